@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..config.text import counted
+from ..common.blocks import listed
+from ..common.text import counted
 from ..db.compare import Build, Row
 from ..db.toolkits import StoredToolkit
 from .compare import Skipped, weigh
 from .rules import CONSTANTS_RULE, CRITICAL, MAJOR, MINOR, Context, Severity, Values
-from .sections import listed
 
 _EXAMPLES = 3
 

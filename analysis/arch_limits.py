@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from ..config.arch import RESERVED_SMEM
+from ..common.arch import RESERVED_SMEM
 
 WARP_SIZE = 32
 MAX_BLOCK_SIZE = 1024

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ..common.blocks import listed
 from ..config.budgets import Budgets, constant_limit, limits_of
 from ..config.settings import CaseSettings
 from ..db.metrics import METRICS
@@ -12,7 +13,6 @@ from ..db.records import LINKED
 from .check_budgets import as_launched, constants_overrun, kernel_overruns
 from .check_state import Built, Kernel, KernelAt, Place, State, pair_states, without_parameters
 from .rules import CONSTANTS_RULE, CRITICAL, KERNEL_RULES, MAJOR, MINOR, Context, Severity, judge_kernel, occupancy_of
-from .sections import listed
 
 Outcome = Literal["regression", "known", "minor", "better", "added", "gone", "renamed"]
 """`known`: over its budget, and no worse than it was."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ..config.text import percent
+from ..common.text import percent
 from .rules import Context, occupancy_of
 
 Figures = Mapping[str, Any]

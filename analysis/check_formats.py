@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from xml.etree import ElementTree
 
-from ..config.text import markdown_table, markdown_text, terminal_text
+from ..common.text import markdown_table, markdown_text, terminal_text
 from .check import Outcome
 from .check_report import Entry, Location, Report
 from .check_state import Place

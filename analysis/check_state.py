@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..config.arch import arch_order
+from ..common.arch import arch_order
+from ..common.versions import version_order
 from ..config.settings import CaseSettings
-from ..config.versions import version_order
 from ..db.kernels import StoredKernel
 from ..db.records import LINKED
 from ..db.series import KERNEL_COLUMNS, RevisionFigures, StoredBuild

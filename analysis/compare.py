@@ -7,7 +7,7 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
-from ..config.arch import arch_order
+from ..common.arch import arch_order
 from ..db.compare import FELL, ROSE, SAME, UNKNOWN, Build, Kernel, KernelPair, Movement, Row
 from ..db.metrics import METRICS
 from ..db.toolkits import StoredToolkit

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..config.arch import arch_order
-from ..config.text import counted
+from ..common.arch import arch_order
+from ..common.blocks import Section, listed
+from ..common.text import counted
 from ..db.metrics import METRICS
 from .advice import Ranking
 from .compare import Outcome
-from .sections import Section, listed
 from .wording import case_label, subject_label
 
 Record = Mapping[str, Any]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ..collector.names import function_name
-from ..config.arch import arch_order
+from ..common.arch import arch_order
 from ..db.constants import ModuleBuild
 from ..db.metrics import CONSTANT_LIMIT
 from ..db.records import LINKED, Module

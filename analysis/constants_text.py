@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from ..common.blocks import Section, listed
 from ..db.metrics import CONSTANT_LIMIT
 from .constants import Budget, Share
-from .sections import Section, listed
 
 _FIGURES = ("library", "sum", "linked", "headroom")
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ..config.versions import version_order
+from ..common.versions import version_order
 from ..db.series import StoredBuild
 from .rules import NONE, Severity, Values
 

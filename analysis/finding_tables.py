@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..config.text import percent
+from ..common.blocks import Section
+from ..common.text import percent
 from ..db.metrics import TITLES
-from .sections import Section
 from .wording import FindingRow, archs_label, remarks, standing, subject_label
 
 Figures = Mapping[str, Any]

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any
 
-from ..config.arch import arch_order
-from ..config.versions import version_order
+from ..common.arch import arch_order
+from ..common.versions import version_order
 from ..db.cases import StoredCase
 from ..db.findings import Finding, FindingStatus
 from ..db.recipe import digest

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from operator import attrgetter
 
-from ..config.versions import version_order
+from ..common.versions import version_order
 from ..db.cases import StoredCase
 from ..db.findings import Finding
 from ..db.kernels import StoredKernel

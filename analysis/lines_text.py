@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..config.text import counted, percent
+from ..common.text import counted, percent
 from .stack_reserve import DRIVER_DEFAULT_STACK, StackReserve
 
 if TYPE_CHECKING:

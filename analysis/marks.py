@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..config.versions import version_order
+from ..common.versions import version_order
 from .rules import BUILD_RULE, CONSTANTS_RULE, KERNEL_RULES, MAJOR, Context, Rule, Severity
 from .wording import FindingRow
 

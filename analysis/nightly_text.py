@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
-from ..config.text import counted, markdown_table, markdown_text, terminal_text
+from ..common.text import counted, markdown_table, markdown_text, terminal_text
 from .wording import subject_label
 
 Change = Mapping[str, Any]

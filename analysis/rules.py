@@ -7,8 +7,8 @@ from enum import IntEnum
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
+from ..common.text import percent
 from ..config.settings import CaseSettings
-from ..config.text import percent
 from ..db.metrics import CONSTANT_LIMIT, METRICS, Metric
 from .arch_limits import MAX_BLOCK_SIZE
 from .occupancy import Demand, Occupancy, occupancy

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..config.arch import arch_number
+from ..common.arch import arch_number
 from .arch_limits import LIMITS
 
 DRIVER_DEFAULT_STACK = 1024

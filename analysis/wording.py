@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..config.text import markdown_table
+from ..common.text import markdown_table
 from ..db.records import DEFAULT_VARIANT
 
 FindingRow = Mapping[str, Any]

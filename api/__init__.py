@@ -7,7 +7,7 @@ change. No public name may be that of a module, which would take its place as so
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ..config.errors import InputError, PtxwatchError, WorkError
+from ..common.errors import InputError, PtxwatchError, WorkError
 
 if TYPE_CHECKING:
     from .frames import commit_history, compare_toolkits, findings, results, run, toolkits

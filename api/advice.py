@@ -12,8 +12,8 @@ from ..analysis.compare import COLUMNS, Skipped, absence, describe
 from ..analysis.compare_text import by_reason
 from ..analysis.rules import CONSTANTS_RULE, CRITICAL, MAJOR, MINOR
 from ..analysis.wording import case_label
-from ..config.arch import arch_order
-from ..config.text import counted
+from ..common.arch import arch_order
+from ..common.text import counted
 from ..db import compare as queries
 from ..db.compare import Build
 from ..db.results import Selection

@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..config.machine import usable_cores
+from ..common.machine import usable_cores
 
 MEASUREMENTS_PER_PROCESS = 100_000
 """Fewer are judged in about the time that a process takes to start."""

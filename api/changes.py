@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from ..analysis.changes import OPENING, news_of, place_of, unexplained_failures
 from ..analysis.marks import mark_of
 from ..analysis.triage import standing_of
-from ..config.arch import arch_order
+from ..common.arch import arch_order
 from ..db.cases import StoredCase, load_cases
 from ..db.changes import Outcome, Recorded, add_change, current_outcomes, half_built_cases, last_recorded
 from ..db.findings import load_findings

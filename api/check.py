@@ -13,7 +13,7 @@ from ..collector.cases import CORPUS
 from ..collector.commit_copy import find_commit
 from ..collector.git import repository_of
 from ..collector.toolkits import resolve
-from ..config.errors import InputError, WorkError
+from ..common.errors import InputError, WorkError
 from ..config.project import PROJECT_FILE, Project, load_project
 from ..config.settings import name_matches
 from ..db.commits import SHORT_COMMIT

@@ -10,7 +10,7 @@ from ..collector.commit_copy import Copy
 from ..collector.flags import INCLUDE_FOLDER, PRE_INCLUDE, SYSTEM_FOLDER, Flag
 from ..collector.includes import IncludeScanner
 from ..collector.revision import freeze
-from ..config.errors import InputError, WorkError
+from ..common.errors import InputError, WorkError
 from ..config.libraries import to_fetch
 from ..config.project import Project, load_project
 from ..db.commits import Commit

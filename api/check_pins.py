@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..collector.toolkits import Wanted, resolve
-from ..config.errors import InputError
-from ..config.versions import release_of, version_order
+from ..common.errors import InputError
+from ..common.versions import release_of, version_order
 from .baseline import Baseline
 
 

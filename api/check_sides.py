@@ -12,7 +12,7 @@ from ..analysis.check_state import State, state_of
 from ..analysis.wording import case_label
 from ..collector.cases import Case
 from ..collector.revision import Revision
-from ..config.errors import InputError
+from ..common.errors import InputError
 from ..db.database import Database
 from ..db.kernels import load_kernels
 from ..db.runs import matrix_of

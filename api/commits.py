@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 
 from ..analysis.compare import describe
 from ..analysis.rules import Context, judge_kernel
-from ..config.arch import arch_order
-from ..config.errors import InputError
+from ..common.arch import arch_order
+from ..common.errors import InputError
 from ..db.cases import StoredCase
 from ..db.commits import Checkout, checkouts_of_case
 from ..db.grids import builds_of, revisions_of

@@ -11,9 +11,9 @@ from sqlalchemy import Connection
 from ..analysis import compare as rules
 from ..analysis.compare import COLUMNS, JUDGED, Outcome, Side, Weight
 from ..analysis.rules import MAJOR, Context
-from ..analysis.sections import listed
-from ..config.errors import InputError
-from ..config.text import counted
+from ..common.blocks import listed
+from ..common.errors import InputError
+from ..common.text import counted
 from ..db import compare as queries
 from ..db.cases import load_cases
 from ..db.compare import FELL, ROSE, KernelPair, Pairs

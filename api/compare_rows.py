@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from ..analysis import compare as rules
 from ..analysis import compare_text as text
 from ..analysis.compare import JUDGED, Outcome, Weight
-from ..analysis.sections import Section
+from ..common.blocks import Section
 from ..db import compare as queries
 from ..db.compare import KernelPair
 from ..db.metrics import METRICS

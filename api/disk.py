@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ..collector.disk import Kept, discard, kept_folders
-from ..config.sizes import size_text
-from ..config.text import counted
+from ..common.sizes import size_text
+from ..common.text import counted
 from ..db.database import Database
 from ..db.logs import log_bytes, prune_logs
 

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from ..collector.toolkits import obtainable
-from ..config.errors import WorkError
+from ..common.errors import WorkError
 from ..config.runners import RunnerChoice
 from ..db.database import Database
 from ..evidence.bundle.archive import check_destination, write_zip

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..config.arch import arch_order
-from ..config.versions import version_order
+from ..common.arch import arch_order
+from ..common.versions import version_order
 from ..db.metrics import METRICS
 from ..db.toolkits import StoredToolkit
 

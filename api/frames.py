@@ -12,8 +12,8 @@ from typing import Any
 import pandas as pd
 from sqlalchemy import Connection
 
-from ..config.errors import InputError, WorkError
-from ..config.locations import database_path
+from ..common.errors import InputError, WorkError
+from ..common.locations import database_path
 from ..config.runners import RunnerChoice
 from ..db.database import Database
 from ..db.results import Selection, stored_archs

@@ -18,12 +18,12 @@ from ..collector.imports.logs import IN_DOUBT
 from ..collector.imports.placing import Placed, place
 from ..collector.imports.sightings import Contents, Record, Sighting
 from ..collector.names import kernel_name
-from ..config.arch import arch_order, parse_arch
-from ..config.errors import InputError, unknown
-from ..config.locations import database_path
+from ..common.arch import arch_order, parse_arch
+from ..common.errors import InputError, unknown
+from ..common.locations import database_path
+from ..common.text import counted
+from ..common.versions import version_order
 from ..config.settings import CaseSettings
-from ..config.text import counted
-from ..config.versions import version_order
 from ..db.builds import Slot, build_key, store_build
 from ..db.cases import load_cases, store_case, store_revision
 from ..db.commits import Checkout, Commit, store_checkouts

@@ -16,12 +16,12 @@ from ..collector.includes import IncludeScanner
 from ..collector.lacks import libraries_in
 from ..collector.revision import Source, freeze
 from ..collector.survey import survey
-from ..config.arch import arch_number, arch_order
-from ..config.errors import InputError
+from ..common.arch import arch_number, arch_order
+from ..common.errors import InputError
+from ..common.notices import warn
+from ..common.text import counted
 from ..config.manifest import CompileCommands
-from ..config.notices import warn
 from ..config.project import PROJECT_FILE
-from ..config.text import counted
 
 _ARCHS = ("sm_80", "sm_90")
 _OLDEST_ARCH = 50

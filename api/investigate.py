@@ -11,11 +11,11 @@ from sqlalchemy import Connection
 from ..collector.toolkits import Toolkit, Wanted, installed, obtain
 from ..collector.toolkits.package import Source
 from ..collector.toolkits.specs import on_offer
-from ..config.errors import WorkError
-from ..config.machine import usable_cores
+from ..common.errors import WorkError
+from ..common.machine import usable_cores
+from ..common.versions import version_order
 from ..config.project import load_project
 from ..config.runners import RunnerChoice
-from ..config.versions import version_order
 from ..db.database import Database
 from ..db.evidence import load_steps, store_step
 from ..db.findings import load_finding

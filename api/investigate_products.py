@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..analysis.sections import Section
 from ..analysis.wording import subject_label
 from ..collector.snapshot import write_files
-from ..config.errors import InputError, WorkError, unknown
+from ..common.blocks import Section
+from ..common.errors import InputError, WorkError, unknown
 from ..db.recipe import Recipe
 from ..evidence.investigation import Investigation
 

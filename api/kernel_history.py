@@ -10,9 +10,9 @@ from sqlalchemy import Connection, Row
 from ..analysis.occupancy import RegisterStep, register_steps
 from ..analysis.rules import Context, demand_of
 from ..analysis.wording import FindingRow, gap_reason, toolkit_title
-from ..config.arch import arch_order
-from ..config.errors import InputError, unknown
-from ..config.text import percent
+from ..common.arch import arch_order
+from ..common.errors import InputError, unknown
+from ..common.text import percent
 from ..db.cases import StoredCase, load_cases
 from ..db.commits import Checkout, checkouts_of_case
 from ..db.findings import load_findings

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from ..collector.toolkits.disassembler import obtain_disassembler
-from ..config.errors import WorkError
+from ..common.errors import WorkError
 from ..config.runners import RunnerChoice
 from ..db.database import Database
 from ..db.lines import LineReport, load_lines, recorded_kernel, store_lines

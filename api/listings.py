@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 
 from ..analysis.occupancy import next_step, occupancy
 from ..analysis.rules import Context, demand_of
-from ..config.arch import arch_order, parse_arch
-from ..config.errors import unknown
+from ..common.arch import arch_order, parse_arch
+from ..common.errors import unknown
 from ..db.cases import load_cases
 from ..db.commits import Checkout, latest_checkouts
 from ..db.findings import load_findings

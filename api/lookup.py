@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from sqlalchemy import Connection, Row
 
-from ..config.errors import InputError, unknown
+from ..common.errors import InputError, unknown
 from ..db.cases import StoredCase, load_cases
 from ..db.grids import kernel_names, kernels_with_symbol
 

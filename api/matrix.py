@@ -19,10 +19,10 @@ from ..collector.runners import open_runner, require_engine
 from ..collector.shard import Shard
 from ..collector.toolkits import Wanted, resolve, with_bridge
 from ..collector.toolkits.image import names_image
-from ..config.errors import InputError, WorkError
+from ..common.errors import InputError, WorkError
+from ..common.locations import database_path
+from ..common.machine import usable_cores
 from ..config.libraries import to_fetch
-from ..config.locations import database_path
-from ..config.machine import usable_cores
 from ..config.project import load_project
 from ..config.runners import RunnerChoice
 from ..db.builds import BuildResult, store_build

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from ..config.errors import InputError, WorkError
+from ..common.errors import InputError, WorkError
 from ..containers.scratch import Scratch
 from ..db.cases import load_cases
 from ..db.database import Database, exists

@@ -11,9 +11,9 @@ from sqlalchemy import select
 
 from ..collector.toolkits import resolve
 from ..collector.toolkits.catalogue import catalogue
-from ..config.errors import WorkError
+from ..common.errors import WorkError
+from ..common.text import counted
 from ..config.project import load_project
-from ..config.text import counted
 from ..db.changes import half_built_cases, load_changes, stamp
 from ..db.database import Database, now
 from ..db.schema import changes, runs

@@ -6,10 +6,10 @@ from ..analysis.occupancy import known_archs
 from ..collector.build import supply
 from ..collector.plan import Plan
 from ..collector.toolkits import Toolkit, Wanted, download_size, installed, obtain
-from ..config.arch import arch_order, parse_arch
-from ..config.errors import WorkError, unknown
-from ..config.locations import cache_folder
-from ..config.text import counted
+from ..common.arch import arch_order, parse_arch
+from ..common.errors import WorkError, unknown
+from ..common.locations import cache_folder
+from ..common.text import counted
 from .progress import Progress
 
 

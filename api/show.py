@@ -8,8 +8,8 @@ from typing import Any
 from sqlalchemy import Connection
 
 from ..analysis.stack_reserve import whole_stack
-from ..config.arch import arch_order
-from ..config.errors import InputError, unknown
+from ..common.arch import arch_order
+from ..common.errors import InputError, unknown
 from ..db.grids import builds_of, kernels_with_frames, revisions_of
 from ..db.results import SHORT_HASH, Selection
 from ..db.toolkits import StoredToolkit, load_toolkits

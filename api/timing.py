@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from ..config.arch import parse_arch
-from ..config.errors import InputError
+from ..common.arch import parse_arch
+from ..common.errors import InputError
 from ..db.cases import revision_ids
 from ..db.database import Database
 from ..db.evidence import EvidenceKey, load_steps, store_step

@@ -11,9 +11,9 @@ from sqlalchemy import Connection, select
 
 from ..collector.cases import corpus_folders, gather_cases
 from ..collector.toolkits import Toolkit, obtain, resolve
-from ..config.errors import InputError, WorkError, unknown
+from ..common.errors import InputError, WorkError, unknown
+from ..common.machine import usable_cores
 from ..config.launch import Launch
-from ..config.machine import usable_cores
 from ..config.project import load_project
 from ..config.runners import RunnerChoice
 from ..db.cases import StoredCase, case_locations, load_cases, revision_ids

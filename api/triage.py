@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from ..analysis.marks import Contexts, mark_of
 from ..analysis.rules import Context
 from ..analysis.triage import standing_of
-from ..config.errors import InputError, unknown
+from ..common.errors import InputError, unknown
 from ..config.settings import CaseSettings
 from ..db.changes import load_changes
 from ..db.database import Database, now

@@ -10,7 +10,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from ptxwatch.analysis.sections import sections_markdown
+from ptxwatch.common.blocks import sections_markdown
 from ptxwatch.containers.host import HostRunner
 from ptxwatch.db.database import Database
 from ptxwatch.db.findings import load_finding

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ..config.errors import InputError
-from ..config.text import counted
+from ..common.errors import InputError
+from ..common.text import counted
 from .options import Archs, BaseImage, Cases, Config, Db, Jobs, RunnerOption, SchedulerOption, ToolkitSpecs
 from .output import notice
 

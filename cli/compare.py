@@ -30,7 +30,7 @@ def compare(
     from ..analysis.compare_text import ranking_sections
     from ..api import advice, compare_rows, listings
     from ..api import compare as comparing
-    from ..config.errors import InputError
+    from ..common.errors import InputError
 
     names = toolkits or []
     if len(names) == 1:

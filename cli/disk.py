@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..config.errors import InputError
-from ..config.locations import cache_folder, database_path
+from ..common.errors import InputError
+from ..common.locations import cache_folder, database_path
 from .options import Config, Db, TableFormat
 from .output import notice, print_json, print_table
 
@@ -26,7 +26,7 @@ def disk(
       ptxwatch disk
     """
     from ..api.disk import usage
-    from ..config.sizes import size_text
+    from ..common.sizes import size_text
 
     with _database(db) as database:
         rows = usage(database)
@@ -55,8 +55,8 @@ def prune(
       ptxwatch prune 2GB
     """
     from ..api import disk as api
+    from ..common.sizes import parse_size
     from ..config.project import load_project
-    from ..config.sizes import parse_size
 
     try:
         limit = load_project(config)[0].disk_limit if size is None else parse_size(size)

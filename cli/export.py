@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ..config.locations import database_path
-from ..config.text import counted, terminal_text
+from ..common.locations import database_path
+from ..common.text import counted, terminal_text
 from .options import Config, Db, Finding, FindingArch, Jobs, RunnerOption
 from .output import notice
 

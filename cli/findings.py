@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..analysis.wording import FindingRow, archs_label, findings_markdown, remarks, standing, subject_label
-from ..config.text import terminal_text
+from ..common.text import terminal_text
 from .options import Cases, Db, ReportFormat
 from .output import notice, print_json, reading
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from ..analysis.wording import gap_reason, toolkit_title
-from ..config.text import terminal_text
+from ..common.text import terminal_text
 from .output import print_table
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ..config.errors import InputError
-from ..config.text import counted
+from ..common.errors import InputError
+from ..common.text import counted
 from .findings import print_findings
 from .options import Db
 from .output import notice, print_json_rows, reading

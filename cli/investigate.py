@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from ..config.errors import InputError, WorkError
-from ..config.locations import database_path
+from ..common.errors import InputError, WorkError
+from ..common.locations import database_path
 from .options import Config, Db, Finding, FindingArch, Jobs, ReportFormat, RunnerOption
 from .output import notice, print_json
 from .sections import print_sections

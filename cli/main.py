@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ..config.errors import PtxwatchError, WorkError
+from ..common.errors import PtxwatchError, WorkError
 from . import toolkits
 from .check import check
 from .compare import compare

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ..config.locations import database_path
-from ..config.text import counted
+from ..common.locations import database_path
+from ..common.text import counted
 from .options import Db
 from .output import notice
 

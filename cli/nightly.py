@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from ..config.errors import InputError, WorkError
-from ..config.locations import database_path
+from ..common.errors import InputError, WorkError
+from ..common.locations import database_path
 from .options import Archs, BaseImage, Cases, Config, Db, Jobs, RunnerOption, SchedulerOption, ShardOption, ToolkitSpecs
 from .output import notice, print_json
 from .run import summary

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..analysis.arch_limits import LIMITS, MAX_BARRIERS, MAX_BLOCK_SIZE, MAX_REGISTERS
-from ..config.arch import parse_arch
-from ..config.errors import unknown
-from ..config.text import percent
+from ..common.arch import parse_arch
+from ..common.errors import unknown
+from ..common.text import percent
 from .options import TableFormat
 from .output import print_json, print_table
 

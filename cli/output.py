@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..config.text import terminal_text
+from ..common.text import terminal_text
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -50,7 +50,7 @@ def _is_figure(cell: object) -> bool:
 
 @contextlib.contextmanager
 def reading(db: Path | None) -> Iterator["Connection"]:
-    from ..config.locations import database_path
+    from ..common.locations import database_path
     from ..db.database import Database
 
     with Database(database_path(db)) as database, database.read() as connection:

@@ -7,7 +7,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from ..api.progress import Progress
-from ..config.text import counted, terminal_text
+from ..common.text import counted, terminal_text
 from ..db.findings import Finding
 
 _SECONDS_BETWEEN_LINES = 20

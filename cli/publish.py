@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..config.text import counted
+from ..common.text import counted
 from .options import Cases, Db
 from .output import notice, reading
 

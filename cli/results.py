@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from ..analysis.wording import case_label
-from ..config.text import percent, write_csv
+from ..common.text import percent, write_csv
 from .options import Archs, Cases, Db, Toolkits
 from .output import notice, print_json_rows, print_table, reading
 

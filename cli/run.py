@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..config.errors import InputError, WorkError
-from ..config.text import counted
+from ..common.errors import InputError, WorkError
+from ..common.text import counted
 from .findings import print_findings
 from .options import (
     DEFAULT_PORT,

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..analysis.sections import Block, Listing, sections_markdown
-from ..config.text import terminal_text
+from ..common.blocks import Block, Listing, sections_markdown
+from ..common.text import terminal_text
 from .output import print_table
 
 

@@ -31,7 +31,7 @@ def serve(
       ptxwatch serve --port 8060
       ptxwatch serve --host 0.0.0.0 --public
     """
-    from ..config.locations import database_path
+    from ..common.locations import database_path
     from ..dashboard.server import Server
 
     with closing(Server(database_path(db), port, host, public, runner, config)) as server:

@@ -10,9 +10,9 @@ import typer
 from ..analysis.lines_text import blocks_text, next_step_text, reserve_sentences
 from ..analysis.stack_reserve import stack_reserve
 from ..analysis.wording import case_label, standing, subject_label
-from ..config.errors import InputError, WorkError, unknown
+from ..common.errors import InputError, WorkError, unknown
+from ..common.text import percent
 from ..config.runners import RunnerChoice
-from ..config.text import percent
 from ..db.metrics import METRICS, TITLES
 from .grids import Footnotes, print_grid, say, toolkit_heading
 from .options import Archs, Cases, Config, Db, RunnerOption, Toolkits
@@ -67,7 +67,7 @@ def show(
     from ..api.commits import over_commits
     from ..api.lookup import look_up
     from ..api.show import build_in_focus, case_grid, kernel_grid
-    from ..config.locations import database_path
+    from ..common.locations import database_path
     from ..db.database import Database
 
     if strange := [metric for metric in metrics or () if metric not in TITLES]:

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from ..analysis.wording import gap_reason, subject_label
-from ..config.text import percent
+from ..common.text import percent
 from ..db.metrics import TITLES
 from .grids import say, toolkit_heading
 from .output import notice, print_table

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..analysis.lines_text import CAUSES, callers, own_line, provenance, traffic
-from ..config.text import counted
+from ..common.text import counted
 from .grids import say
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ..config.errors import InputError
-from ..config.text import counted
+from ..common.errors import InputError
+from ..common.text import counted
 from .options import Archs, Config, Db, Jobs, ReportFormat, RunnerOption, ToolkitSpecs
 from .output import notice, print_json
 from .sections import print_sections
@@ -53,7 +53,7 @@ def time(
         raise InputError("--rounds is for a run. A pack takes it when it runs: python3 PACK --rounds N")
 
     from ..api.timing import Packing, import_result, stored_timing, time_here, write_pack
-    from ..config.locations import database_path
+    from ..common.locations import database_path
     from ..db.database import Database
     from ..evidence.timing import Timing, timing_blocks
     from .progress import TerminalProgress

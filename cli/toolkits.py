@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ..config.errors import WorkError
+from ..common.errors import WorkError
 from .options import Config, TableFormat
 from .output import notice, print_json, print_table
 

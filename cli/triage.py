@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from ..config.locations import database_path
+from ..common.locations import database_path
 from .findings import print_findings
 from .options import Db, Finding
 from .output import notice, print_json, print_table

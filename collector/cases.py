@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from ..common.errors import InputError, unknown
 from ..config.budgets import Budgets
-from ..config.errors import InputError, unknown
 from ..config.libraries import parse_need
 from ..config.manifest import MANIFEST_NAME, CompileCommands, Description, Manifest, Variant
 from ..config.model import read_model

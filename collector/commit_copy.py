@@ -8,7 +8,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..config.errors import InputError, WorkError
+from ..common.errors import InputError, WorkError
 from ..db.commits import Commit
 from .git import commit_of, git, read_objects
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from ..config.errors import WorkError
+from ..common.errors import WorkError
 from ..db.commits import Checkout, Commit
 from .cases import CORPUS, Case
 from .git import commit_of, git, read_objects, repository_of, submodule_commit

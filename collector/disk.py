@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ..config.holds import claimed
-from ..config.locations import cache_folder
+from ..common.cache_locks import claimed
+from ..common.locations import cache_folder
 from ..containers.scratch import is_abandoned, swept_scratch
 from .toolkits import installed
 from .toolkits.store import disk_usage

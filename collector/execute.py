@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import replace
 
-from ..config.errors import WorkError
+from ..common.errors import WorkError
 from ..containers.runner import Runner
 from ..db.builds import BuildResult
 from .build import build

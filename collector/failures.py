@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 from typing import NamedTuple
 
-from ..config.errors import WorkError
+from ..common.errors import WorkError
 from ..containers.runner import Limit, Outcome
 from ..db.records import Status
 from .toolkits import Toolkit

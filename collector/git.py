@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from ..config.errors import WorkError
+from ..common.errors import WorkError
 from ..db.commits import Commit
 
 _LONGEST_SUBJECT = 200

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from ..config.errors import InputError
+from ..common.errors import InputError
 from ..db.blobs import content_hash
 from .system_headers import is_shared, is_toolkits
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from ..common.versions import version_order
 from ..config.libraries import LIBRARIES, library_of
-from ..config.versions import version_order
 from ..db.recipe import Recipe, Unit
 from .toolkits import Toolkit
 from .toolkits.on_demand import is_downloaded

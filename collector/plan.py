@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from ..config.arch import arch_number
+from ..common.arch import arch_number
+from ..common.versions import version_order
 from ..config.libraries import LIBRARIES
-from ..config.versions import version_order
 from ..db.builds import KnownBuild, Slot, build_key, known_builds, usual_seconds
 from ..db.cases import store_case, store_revision
 from ..db.recipe import Recipe

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..config.errors import InputError
+from ..common.errors import InputError
 from ..db.recipe import Recipe, Unit
 from .flags import (
     INCLUDE_FOLDER,

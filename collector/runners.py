@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, get_args
 
-from ..config.errors import WorkError, unknown
+from ..common.errors import WorkError, unknown
 from ..config.runners import RunnerChoice
 from ..containers.host import HostRunner
 from ..containers.runner import Command, Outcome, Runner

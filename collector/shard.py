@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ..config.errors import InputError
+from ..common.errors import InputError
 from ..db.recipe import digest
 
 

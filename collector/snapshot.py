@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from ..config.errors import InputError
-from ..config.holds import hold
-from ..config.locations import cache_folder
+from ..common.cache_locks import hold
+from ..common.errors import InputError
+from ..common.locations import cache_folder
 from ..db.recipe import Recipe
 
 # gcc takes two files for one under `#pragma once` only if their times agree, as those of a link and its target do.

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from .errors import unknown
+from ..common.errors import unknown
 from .model import Model
 
 FORMATS = {

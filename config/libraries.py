@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .errors import unknown
+from ..common.errors import unknown
 
 
 class Library(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from ..common.errors import InputError
 from .budgets import Budgets
-from .errors import InputError
 from .libraries import parse_need
 from .model import Arch, Model, Text, Texts
 from .settings import CaseSettings, Shape

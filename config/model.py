@@ -7,8 +7,8 @@ from typing import Annotated, Any, TypeVar, get_args
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
-from .arch import parse_arch
-from .errors import InputError, unknown
+from ..common.arch import parse_arch
+from ..common.errors import InputError, unknown
 
 MOST_BYTES = 2**20
 

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from ..common.sizes import Size
 from .budgets import Budgets
 from .manifest import CompileCommands, Manifest
 from .model import Archs, Model, Texts, read_model
 from .runners import RunnerChoice
 from .settings import Thresholds
-from .sizes import Size
 
 PROJECT_FILE = "ptxwatch.toml"
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
-from ..config.errors import WorkError
+from ..common.errors import WorkError
 from .runner import Command, Outcome
 
 AGENT_SCRIPT = Path(__file__).with_name("agent.py")

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..config.errors import WorkError
+from ..common.errors import WorkError
 
 MOST_PROCESSES = 1024
 

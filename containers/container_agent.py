@@ -6,7 +6,7 @@ import struct
 import uuid
 from typing import Any
 
-from ..config.errors import WorkError
+from ..common.errors import WorkError
 from .engine import Engine
 
 # Each piece of a container's output begins with its stream's number and its length.

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..config.errors import WorkError
+from ..common.errors import WorkError
 from . import confinement
 from .agent_pool import AGENT_SCRIPT, AgentPool
 from .confinement import Place

@@ -15,7 +15,7 @@ from docker.credentials import StoreError
 from docker.errors import APIError, DockerException, NotFound
 from urllib3.exceptions import HTTPError
 
-from ..config.errors import WorkError
+from ..common.errors import WorkError
 
 BASE_DOCKERFILE = Path(__file__).with_name("base.Dockerfile")
 

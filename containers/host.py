@@ -4,7 +4,7 @@ import contextlib
 import subprocess
 import sys
 
-from ..config.errors import WorkError
+from ..common.errors import WorkError
 from .agent_pool import AGENT_SCRIPT, AgentPool
 from .runner import Command, Outcome
 from .scratch import Scratch

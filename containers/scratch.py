@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..config.locations import cache_folder
+from ..common.locations import cache_folder
 
 
 class Scratch:

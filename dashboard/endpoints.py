@@ -8,7 +8,7 @@ from flask import Flask, Response, request, send_file
 from pydantic import BaseModel, ValidationError
 
 from ..api.triage import triage
-from ..config.errors import InputError, PtxwatchError
+from ..common.errors import InputError, PtxwatchError
 from ..db.database import Database
 from ..db.findings import load_finding
 from ..db.lines import recorded_kernel

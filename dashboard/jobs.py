@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..api.progress import Progress
-from ..config.errors import InputError, PtxwatchError
+from ..common.errors import InputError, PtxwatchError
 from ..config.runners import RunnerChoice
 from ..containers.scratch import Scratch
 from ..db.database import Database

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar, get_origin
 from pydantic import BaseModel, ValidationError
 from sqlalchemy import Connection
 
-from ..config.errors import InputError
+from ..common.errors import InputError
 from . import links
 from .jobs import Jobs
 

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs
 
 from sqlalchemy import Connection
 
-from ..config.errors import InputError, WorkError
+from ..common.errors import InputError, WorkError
 from ..db.database import Database
 from ..db.results import has_builds
 from .jobs import Jobs

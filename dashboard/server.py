@@ -15,7 +15,7 @@ from typing import Any
 from waitress import wasyncore
 from waitress.server import create_server
 
-from ..config.errors import InputError
+from ..common.errors import InputError
 from ..config.runners import RunnerChoice
 from ..db.database import Database
 from . import links

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from sqlalchemy import URL, Connection, Engine, NullPool, QueuePool, create_engine, event, text
 from sqlalchemy.engine import ExceptionContext
 
-from ..config.errors import InputError, WorkError
+from ..common.errors import InputError, WorkError
 
 if TYPE_CHECKING:
     from alembic.config import Config

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Select, select
 
-from ..config.errors import InputError
+from ..common.errors import InputError
 from .bulk import as_json, insert_rows
 from .results import SHORT_HASH
 from .schema import cases, findings, revisions

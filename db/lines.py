@@ -6,7 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, select
 from sqlalchemy.dialects.sqlite import insert
 
-from ..config.errors import InputError
+from ..common.errors import InputError
 from .metrics import METRICS
 from .schema import kernels, measurements, source_lines
 

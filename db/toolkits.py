@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, replace
 from sqlalchemy import Connection, select
 from sqlalchemy.dialects.sqlite import insert
 
-from ..config.errors import unknown
-from ..config.versions import release_of, version_order
+from ..common.errors import unknown
+from ..common.versions import release_of, version_order
 from .recipe import digest
 from .records import IMPORTED, ToolkitRecord
 from .schema import toolkits

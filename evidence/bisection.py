@@ -5,9 +5,9 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from ..analysis.sections import Block, Section, listed
 from ..collector.toolkits import Wanted
-from ..config.versions import version_order
+from ..common.blocks import Block, Section, listed
+from ..common.versions import version_order
 from .bench import Bench
 from .problem import Problem, sides_of
 from .samples import Sample, Untried, try_toolkit

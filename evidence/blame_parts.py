@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from ..collector.build import Compiled, Parts, build
 from ..collector.toolkits import Toolkit, Wanted
-from ..config.errors import WorkError
-from ..config.versions import version_order
+from ..common.errors import WorkError
+from ..common.versions import version_order
 from ..db.records import LINKED
 from .bench import Bench, Trial
 from .problem import Observation

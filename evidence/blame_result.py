@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ..analysis.sections import Block, Section
+from ..common.blocks import Block, Section
 from .problem import Observation
 from .samples import Verdict
 

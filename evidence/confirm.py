@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
-from ..analysis.sections import Block, Section
 from ..collector.toolkits import Wanted
-from ..config.versions import version_order
+from ..common.blocks import Block, Section
+from ..common.versions import version_order
 from .bench import Bench
 from .problem import Observation, sides_of
 from .samples import Sample, Untried, try_toolkit

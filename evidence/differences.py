@@ -8,7 +8,7 @@ from ..collector.names.naming import function_name
 from ..collector.readers.graph import callees
 from ..collector.readers.ptx import Ptx
 from ..collector.toolkits.disassembler import Disassembler, obtain_disassembler
-from ..config.errors import WorkError
+from ..common.errors import WorkError
 from ..db.lines import Chain, Frame, LineReport
 from ..db.metrics import METRICS
 from ..db.records import LINKED, Measurement

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from ..analysis.sections import Block, Section
+from ..common.blocks import Block, Section
 from .bisection import Bisection, bisection_blocks, bisection_sentence
 from .blame_result import Blame, blame_blocks, blame_sentence
 from .confirm import Confirmation, confirmation_blocks, confirmation_sentence

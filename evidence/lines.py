@@ -13,8 +13,8 @@ from ..collector.readers.ptx_lines import local_uses
 from ..collector.readers.sass import Instruction, read_instructions, read_live_registers
 from ..collector.toolkits import Toolkit
 from ..collector.toolkits.disassembler import Disassembler
-from ..config.errors import WorkError
-from ..config.versions import version_order
+from ..common.errors import WorkError
+from ..common.versions import version_order
 from ..containers.runner import Command, Runner
 from ..db.lines import Cause, Chain, LineReport, LocalLine, PressureLine
 from ..db.metrics import METRICS

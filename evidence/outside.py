@@ -3,11 +3,11 @@
 import posixpath
 from pathlib import Path
 
-from ..analysis.sections import listed
 from ..collector.flags import read_flags
 from ..collector.includes import IncludeScanner
 from ..collector.revision import Revision, Source, anchored, freeze
-from ..config.errors import WorkError
+from ..common.blocks import listed
+from ..common.errors import WorkError
 from ..db.recipe import Recipe
 
 

@@ -22,8 +22,8 @@ from ..analysis.rules import (
     local_totals,
 )
 from ..collector.names import kernel_name
-from ..config.arch import parse_arch
-from ..config.errors import InputError, unknown
+from ..common.arch import parse_arch
+from ..common.errors import InputError, unknown
 from ..config.settings import CaseSettings
 from ..db.builds import BuildResult, comparable_figures
 from ..db.cases import load_cases

@@ -12,7 +12,7 @@ from ..collector.snapshot import snapshot
 from ..collector.toolkits import Toolkit, image, local
 from ..collector.toolkits.contents import Progress
 from ..collector.toolkits.exact import described, published, require_same
-from ..config.errors import InputError, WorkError
+from ..common.errors import InputError, WorkError
 from ..containers.runner import Runner
 from ..db.blobs import load_blob
 from ..db.cases import load_recipe

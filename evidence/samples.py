@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from ..collector.toolkits import Toolkit, Wanted, obtain
-from ..config.errors import InputError, WorkError
+from ..common.errors import InputError, WorkError
 from .bench import Bench, Trial
 from .problem import Observation
 

@@ -15,7 +15,19 @@ from ptxwatch.cli.main import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LAYERS = ["config", "db", "containers", "collector", "analysis", "evidence", "api", "dashboard", "cli"]
+LAYERS = [
+    "common",
+    "config",
+    "db",
+    "containers",
+    "collector",
+    "analysis",
+    "evidence",
+    "jobs",
+    "api",
+    "dashboard",
+    "cli",
+]
 
 
 def imported_layers(path):

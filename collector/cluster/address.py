@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ...config.errors import InputError, WorkError
+from ...common.errors import InputError, WorkError
 
 Scheduler = str | Path
 

@@ -11,8 +11,8 @@ from dataclasses import astuple
 from functools import partial
 from typing import Any
 
-from ...config.errors import WorkError
-from ...config.text import counted
+from ...common.errors import WorkError
+from ...common.text import counted
 from ...db.toolkits import toolkit_key
 from ..execute import MOST_FAULTS_IN_A_ROW, Abandoned, Finished
 from ..plan import Job

@@ -19,7 +19,7 @@ import dask.config
 from dask.utils import parse_timedelta
 from distributed import Client, Future
 
-from ...config.errors import WorkError
+from ...common.errors import WorkError
 from ..execute import Abandoned
 from .address import Scheduler, address_of
 

@@ -12,7 +12,7 @@ from ..system_headers import is_toolkits
 from ..toolkits import Toolkit
 from ..toolkits.on_demand import header_packages
 
-_LAYERS_THAT_BUILD = ("config", "db", "containers", "collector")
+_LAYERS_THAT_BUILD = ("common", "config", "db", "containers", "collector")
 _TOOLS = ("bin/nvcc", "bin/nvcc.profile", "bin/cudafe++", "bin/cicc", "bin/ptxas", "bin/nvlink", "nvvm/bin/cicc")
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...config.errors import WorkError
+from ...common.errors import WorkError
 from ...config.runners import RunnerChoice
 from ...containers.runner import Runner
 from ...db.builds import BuildResult, Slot

@@ -8,7 +8,7 @@ from typing import Any
 from distributed import Worker, get_worker
 from distributed.core import Status
 
-from ...config.errors import PtxwatchError, WorkError
+from ...common.errors import PtxwatchError, WorkError
 from ...db.toolkits import toolkit_key
 from ..toolkits import installed
 from .link import Key

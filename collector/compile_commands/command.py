@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...config.errors import InputError
+from ...common.errors import InputError
 from ..flags import (
     INCLUDE_FOLDER,
     LTO,

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...config.errors import InputError
-from ...config.notices import warn
-from ...config.text import counted
+from ...common.errors import InputError
+from ...common.notices import warn
+from ...common.text import counted
 from .moved import Relocate, relocation
 
 MOST_BYTES = 512 * 2**20

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...config.errors import InputError
+from ...common.errors import InputError
 from .entries import with_response_files
 from .moved import Relocate
 

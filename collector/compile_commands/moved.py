@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from ...config.notices import warn
+from ...common.notices import warn
 
 Relocate = Callable[[Path], Path]
 

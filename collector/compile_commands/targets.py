@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...config.errors import InputError, unknown
+from ...common.errors import InputError, unknown
+from ...common.notices import warn
+from ...common.text import counted
 from ...config.manifest import CompileCommands
-from ...config.notices import warn
-from ...config.text import counted
 from ..flags import Flag
 from ..globs import matches
 from ..revision import Source

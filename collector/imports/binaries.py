@@ -3,7 +3,7 @@
 import re
 import struct
 
-from ...config.errors import WorkError
+from ...common.errors import WorkError
 from ..readers.cubin import USER_BANK, Code, Cubin, code_hash, read_cubin
 from ..readers.elf import Elf
 from .fatbins import UNREADABLE, Bytes, Image, find_cubins

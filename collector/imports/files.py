@@ -18,7 +18,7 @@ from typing import IO, Any
 
 import zstandard
 
-from ...config.errors import InputError
+from ...common.errors import InputError
 from . import limits
 from .binaries import read_binary
 from .fatbins import FATBIN_MAGIC

@@ -1,6 +1,6 @@
 """How much an import reads before it refuses. docs/import.md states these for users."""
 
-from ...config.errors import InputError
+from ...common.errors import InputError
 
 MOST_BYTES = 4 * 10**9
 """Of one log, or one unpacked member of an archive."""

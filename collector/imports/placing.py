@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ...config.arch import RESERVED_SMEM, arch_order
-from ...config.errors import InputError
-from ...config.versions import release_of, version_order
+from ...common.arch import RESERVED_SMEM, arch_order
+from ...common.errors import InputError
+from ...common.versions import release_of, version_order
 from ..readers.cubin import counts_reserve
 from .sightings import Contents, Record, Sighting
 

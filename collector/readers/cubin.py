@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import prod
 
-from ...config.arch import RESERVED_SMEM, arch_number
-from ...config.errors import WorkError
+from ...common.arch import RESERVED_SMEM, arch_number
+from ...common.errors import WorkError
 from ...db.records import Constant, Producer
 from .elf import Elf
 from .graph import callees

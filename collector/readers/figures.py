@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ...config.errors import WorkError
+from ...common.errors import WorkError
 from ...db.records import Diagnostic, Figures, Function, Measurement, Module
 from .cubin import Code, Cubin, code_hash, static_smem
 from .graph import callees, recurses

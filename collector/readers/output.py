@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ...config.arch import arch_number
-from ...config.errors import WorkError
+from ...common.arch import arch_number
+from ...common.errors import WorkError
 from ...db.records import Diagnostic, Function, Module
 from .cubin import USER_BANK, Code, read_cubin
 from .diagnostics import refused_constant_bytes

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
-from ...config.errors import InputError, WorkError
-from ...config.versions import version_order
+from ...common.errors import InputError, WorkError
+from ...common.versions import version_order
 from . import conda, wheels
 from .machine import this_machine
 from .memory import recall

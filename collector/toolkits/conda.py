@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from ...config.errors import WorkError
+from ...common.errors import WorkError
 from .machine import glibc_version, this_machine
 from .memory import catalogue_folder, remembered
 from .package import Package, Received

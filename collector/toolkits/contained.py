@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...config.locations import cache_folder
+from ...common.locations import cache_folder
 from ...containers.docker_runner import DockerRunner
 from ...containers.engine import Engine
 from ...containers.scratch import Scratch

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from ...config.errors import WorkError
-from ...config.holds import hold
-from ...config.versions import version_order
+from ...common.cache_locks import hold
+from ...common.errors import WorkError
+from ...common.versions import version_order
 from . import conda, store, wheels
 from .contents import Contents, Progress
 from .machine import this_machine

@@ -1,6 +1,6 @@
 """Gets the very toolkit that a record describes, or refuses: one that is only like it could give other figures."""
 
-from ...config.errors import InputError, WorkError
+from ...common.errors import InputError, WorkError
 from ...db.records import ToolkitRecord
 from ...db.toolkits import toolkit_key
 from .contents import Progress

@@ -5,7 +5,7 @@ import json
 import re
 from pathlib import Path
 
-from ...config.errors import WorkError
+from ...common.errors import WorkError
 from . import conda, store
 from .contents import Contents, Progress
 from .machine import this_machine

@@ -6,9 +6,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...config.errors import InputError, WorkError
-from ...config.locations import cache_folder, cache_name
-from ...config.notices import warn
+from ...common.errors import InputError, WorkError
+from ...common.locations import cache_folder, cache_name
+from ...common.notices import warn
 from ...containers.runner import Command, Runner
 from ...containers.scratch import Scratch
 from . import store

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from ...config.errors import WorkError
-from ...config.holds import claimed, hold
-from ...config.versions import release_of
+from ...common.cache_locks import claimed, hold
+from ...common.errors import WorkError
+from ...common.versions import release_of
 from . import host_compiler, image, local, store
 from .catalogue import Offer
 from .contents import Contents, Progress

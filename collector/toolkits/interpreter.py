@@ -5,8 +5,8 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from ...config.errors import WorkError
-from ...config.holds import hold
+from ...common.cache_locks import hold
+from ...common.errors import WorkError
 from . import conda, store
 from .contents import Contents
 from .machine import this_machine

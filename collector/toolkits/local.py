@@ -7,8 +7,8 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...config.errors import InputError, WorkError
-from ...config.locations import cache_folder, cache_name
+from ...common.errors import InputError, WorkError
+from ...common.locations import cache_folder, cache_name
 from . import host_compiler, store
 from .catalogue import refuse_too_old
 from .contents import Progress

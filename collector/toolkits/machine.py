@@ -3,7 +3,7 @@
 import platform
 from dataclasses import dataclass
 
-from ...config.errors import WorkError
+from ...common.errors import WorkError
 
 
 @dataclass(frozen=True)

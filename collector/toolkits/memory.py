@@ -9,9 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...config.errors import WorkError
-from ...config.locations import cache_folder, cache_name
-from ...config.whole_files import replacing
+from ...common.atomic_write import replacing
+from ...common.errors import WorkError
+from ...common.locations import cache_folder, cache_name
 
 _SECONDS_FRESH = 6 * 3600
 _SECONDS_BEFORE_RETRY = 15 * 60

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...config.versions import version_order
+from ...common.versions import version_order
 from .toolkit import Toolkit
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from ...config.errors import WorkError
+from ...common.errors import WorkError
 from ...config.libraries import LIBRARIES, Library
 from . import conda, store, wheels
 from .contents import Contents, Progress

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from ...config.arch import arch_number, arch_order
-from ...config.errors import WorkError
+from ...common.arch import arch_number, arch_order
+from ...common.errors import WorkError
 from ...containers.host import HostRunner
 from ...containers.runner import Command, Outcome, Runner
 from .commands import compile_command, link_command, nvrtc_archs_command, outputs, tool_command

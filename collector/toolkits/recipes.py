@@ -2,8 +2,8 @@
 
 import re
 
-from ...config.errors import WorkError
-from ...config.versions import release_of
+from ...common.errors import WorkError
+from ...common.versions import release_of
 from . import conda, wheels
 from .catalogue import Offer
 from .contents import Contents

@@ -6,9 +6,9 @@ from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
 
-from ...config.errors import InputError, unknown
-from ...config.notices import warn
-from ...config.versions import release_of, version_order
+from ...common.errors import InputError, unknown
+from ...common.notices import warn
+from ...common.versions import release_of, version_order
 from . import image, store
 from .catalogue import OLDEST, Catalogue, catalogue
 from .local import wanted_at

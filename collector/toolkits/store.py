@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ...config.errors import InputError, WorkError
-from ...config.locations import cache_folder
-from ...config.versions import version_order
+from ...common.errors import InputError, WorkError
+from ...common.locations import cache_folder
+from ...common.versions import version_order
 from .memory import write_json
 from .toolkit import Compiler, Toolkit
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from ...config.versions import release_of
+from ...common.versions import release_of
 from ...db.records import ToolkitRecord
 
 Compiler = Literal["nvcc", "nvrtc"]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...config.versions import release_of, version_order
+from ...common.versions import release_of, version_order
 from . import store
 from .catalogue import Offer
 from .toolkit import Compiler

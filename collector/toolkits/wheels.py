@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from ...config.errors import WorkError
+from ...common.errors import WorkError
 from .machine import this_machine
 from .memory import remembered
 from .package import Package, Received

@@ -5,10 +5,10 @@ from typing import Any
 
 from dash import html
 
-from ...analysis.sections import Listing
 from ...analysis.wording import case_label
 from ...api.kernel_history import toolkit_name
-from ...config.errors import InputError
+from ...common.blocks import Listing
+from ...common.errors import InputError
 from ...db import run_grid
 from ...db.builds import load_log
 from ...db.metrics import METRICS

@@ -14,8 +14,8 @@ from ...api.compare import Comparison, compare
 from ...api.compare_rows import kernel_page
 from ...api.kernel_history import toolkit_name
 from ...api.spread import spread
-from ...config.arch import arch_order
-from ...config.errors import unknown
+from ...common.arch import arch_order
+from ...common.errors import unknown
 from ...db.cases import case_locations
 from ...db.metrics import METRICS
 from ...db.results import Selection, stored_archs

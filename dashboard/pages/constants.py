@@ -8,8 +8,8 @@ from ...analysis.constants import Budget
 from ...analysis.constants_text import case_sections, failing_toolkits, room, tightest_of
 from ...api import listings
 from ...api.constants import CaseBudgets, constant_budgets
-from ...config.arch import arch_order
-from ...config.text import percent
+from ...common.arch import arch_order
+from ...common.text import percent
 from ...db.metrics import CONSTANT_LIMIT
 from ...db.results import Selection
 from .. import widgets as ui

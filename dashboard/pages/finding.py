@@ -6,12 +6,12 @@ from typing import Any
 from dash import html
 
 from ...analysis.finding_tables import Side, arch_story, before_and_after, finding_blocks, sides, verdict_of
-from ...analysis.sections import Section, sections_markdown
 from ...analysis.wording import FindingRow, archs_label, case_label, remarks, standing
 from ...api.investigate import stored_investigation
 from ...api.kernel_history import kernel_history
-from ...config.arch import parse_arch
-from ...config.errors import unknown
+from ...common.arch import parse_arch
+from ...common.blocks import Section, sections_markdown
+from ...common.errors import unknown
 from ...db.findings import load_finding
 from .. import links
 from ..page import Page, Params, View

@@ -8,9 +8,9 @@ from dash import html
 
 from ...analysis.rules import KINDS
 from ...analysis.wording import FindingRow, case_label, standing
-from ...config.arch import arch_order
-from ...config.errors import unknown
-from ...config.text import counted
+from ...common.arch import arch_order
+from ...common.errors import unknown
+from ...common.text import counted
 from ...db.cases import load_cases
 from ...db.finding_search import ALL_STATES, SEVERITIES, Filter, count_findings, search_findings
 from ...db.findings import SERIOUS

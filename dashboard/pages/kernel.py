@@ -7,7 +7,7 @@ from dash import html
 from ...analysis.wording import FindingRow, archs_label, case_label, standing
 from ...api.kernel_history import KernelHistory, kernel_history, revision_history, toolkit_name
 from ...api.show import Cell
-from ...config.errors import unknown
+from ...common.errors import unknown
 from ...db.metrics import TITLES
 from ...db.toolkits import StoredToolkit
 from .. import links

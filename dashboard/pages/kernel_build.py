@@ -14,7 +14,7 @@ from ...api.annotated import SourceLine, annotated_source
 from ...api.kernel_history import KernelHistory, likeness, toolkit_name
 from ...api.lines import stored_lines
 from ...api.show import Cell
-from ...config.text import counted, percent
+from ...common.text import counted, percent
 from ...db.lines import LineReport, LocalLine
 from ...db.run_grid import load_build_row
 from ...db.toolkits import StoredToolkit

@@ -7,7 +7,7 @@ from dash import html
 
 from ...api.kernel_history import KernelHistory, gap_groups, likeness
 from ...api.show import Cell
-from ...config.text import percent
+from ...common.text import percent
 from ...db.metrics import TITLES, worse_direction
 from .. import links
 from .. import widgets as ui

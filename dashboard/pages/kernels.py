@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...config.text import counted
+from ...common.text import counted
 from ...db.cases import case_locations
 from ...db.kernel_history import count_kernels, kernel_index
 from .. import links

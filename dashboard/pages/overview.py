@@ -8,10 +8,10 @@ from dash import html
 from sqlalchemy import Row
 
 from ...analysis.wording import FindingRow, archs_label, case_label, standing
-from ...config.arch import arch_order, parse_arch
-from ...config.errors import unknown
-from ...config.text import counted
-from ...config.versions import version_order
+from ...common.arch import arch_order, parse_arch
+from ...common.errors import unknown
+from ...common.text import counted
+from ...common.versions import version_order
 from ...db.finding_search import Filter, search_findings, serious_counts
 from ...db.metrics import TITLES
 from ...db.overview import built_places, kernel_count

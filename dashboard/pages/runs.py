@@ -10,9 +10,9 @@ from dash import html
 from sqlalchemy import Row
 
 from ...analysis.wording import case_label
-from ...config.arch import arch_order
-from ...config.errors import InputError
-from ...config.text import counted
+from ...common.arch import arch_order
+from ...common.errors import InputError
+from ...common.text import counted
 from ...db import run_grid
 from ...db.run_grid import FAILURES
 from ...db.runs import Matrix

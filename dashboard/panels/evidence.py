@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 
 from ...analysis.wording import FindingRow
-from ...config.errors import unknown
+from ...common.errors import unknown
 from ...evidence.investigation import TITLES, Investigation
 from ..jobs import Job, Task
 from ..page import View

@@ -6,8 +6,8 @@ from ...analysis.finding_tables import Side
 from ...analysis.wording import FindingRow, case_label
 from ...api.constants import constant_budgets
 from ...api.kernel_history import KernelHistory
-from ...config.arch import arch_order
-from ...config.errors import unknown
+from ...common.arch import arch_order
+from ...common.errors import unknown
 from ...db.grids import builds_of
 from ...db.metrics import METRICS, TITLES
 from ...db.results import Selection

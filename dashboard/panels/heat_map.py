@@ -8,7 +8,7 @@ from dash import html
 from ...analysis.wording import case_label
 from ...api.heat import HeatCell, HeatRow, heat_map
 from ...api.kernel_history import toolkit_name
-from ...config.text import percent
+from ...common.text import percent
 from ...db.metrics import TITLES, worse_direction
 from ...db.toolkits import StoredToolkit
 from .. import links

@@ -8,7 +8,7 @@ from ...analysis.occupancy import RegisterStep
 from ...analysis.wording import gap_reason
 from ...api.kernel_history import KernelHistory, RevisionHistory, figure_text, likeness, toolkit_name
 from ...api.show import Cell
-from ...config.text import percent
+from ...common.text import percent
 from ...db.metrics import TITLES, kinds_of
 from ...db.run_grid import FAILURES
 from ..theme import BAND, BETTER, GREY, WORSE, WORSE_BAND, series_style

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...analysis.arch_limits import MAX_BLOCK_SIZE, WARP_SIZE
 from ...analysis.occupancy import Demand, Occupancy, occupancy
-from ...config.text import counted, percent
+from ...common.text import counted, percent
 from ..theme import GREY, series_style
 from .parts import Figure, axis, figure, hover, label
 

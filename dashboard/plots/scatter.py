@@ -6,7 +6,7 @@ from typing import Any
 
 from ...analysis.wording import subject_label
 from ...api.spread import Point
-from ...config.text import counted
+from ...common.text import counted
 from ...db.metrics import TITLES
 from ..theme import BETTER, GREY, WORSE
 from .parts import Figure, axis, figure, hover, label, shortened

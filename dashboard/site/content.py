@@ -15,7 +15,7 @@ from ...api.heat import HeatRow, heat_map
 from ...api.kernel_history import KernelHistory, gap_groups, kernel_history
 from ...api.show import Grid
 from ...api.triage import triage_history
-from ...config.arch import arch_order
+from ...common.arch import arch_order
 from ...db.cases import StoredCase
 from ...db.finding_search import Filter, search_findings
 from ...db.metrics import TITLES

@@ -5,8 +5,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
-from ...analysis.sections import listed
-from ...config.errors import InputError
+from ...common.blocks import listed
+from ...common.errors import InputError
 
 MANIFEST = "ptxwatch-site.json"
 _DRAFT = "ptxwatch-site.part"

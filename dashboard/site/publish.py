@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 
 from ...analysis import wording
 from ...analysis.finding_tables import arch_story, verdict_of
-from ...config.text import counted, percent
+from ...common.text import counted, percent
 from ...db.cases import load_cases
 from ...db.database import now
 from ...db.findings import load_findings

@@ -6,8 +6,8 @@ from typing import Any
 
 from dash import html
 
-from ...analysis.sections import Block, Listing, Section
-from ...config.text import counted
+from ...common.blocks import Block, Listing, Section
+from ...common.text import counted
 from ..page import View
 from .controls import button
 from .tables import csv_link, pager, plain_table, window_of

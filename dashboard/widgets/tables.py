@@ -7,8 +7,8 @@ from typing import Any
 
 from dash import html
 
-from ...config.errors import InputError, unknown
-from ...config.text import write_csv
+from ...common.errors import InputError, unknown
+from ...common.text import write_csv
 from .. import links
 from ..page import View
 from .text import attributes, clip, figure

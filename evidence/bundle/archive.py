@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
-from ...config.errors import InputError, WorkError
-from ...config.whole_files import draft_beside, replacing
+from ...common.atomic_write import draft_beside, replacing
+from ...common.errors import InputError, WorkError
 
 Files = dict[str, bytes]
 """By path in the bundle. A path that ends in a slash is a folder."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...collector.toolkits import Toolkit, Wanted
-from ...config.errors import InputError, WorkError
+from ...common.errors import InputError, WorkError
 from ...db.recipe import Recipe
 from ..bench import Bench
 from ..blame_parts import assembler_for, ptx_of

@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from ...analysis.rules import occupancy_of
-from ...config.arch import arch_order
-from ...config.text import write_csv
-from ...config.versions import release_of, version_order
+from ...common.arch import arch_order
+from ...common.text import write_csv
+from ...common.versions import release_of, version_order
 from ...db.metrics import METRICS
 from ...db.results import Selection, result_rows
 from ...db.schema import builds, modules

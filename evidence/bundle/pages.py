@@ -10,8 +10,8 @@ from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 from tabulate import tabulate
 
-from ...analysis.sections import Block, Listing, sections_markdown
-from ...config.text import markdown_text, terminal_text
+from ...common.blocks import Block, Listing, sections_markdown
+from ...common.text import markdown_text, terminal_text
 from .archive import Files
 
 

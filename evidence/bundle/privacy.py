@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from ...config.locations import cache_folder
+from ...common.locations import cache_folder
 
 _START, _END = r"(?:(?<![\w./~+)\]-])|(?<=-[IL]))", r"(?![\w+-]|\.\w)"
 _COMPONENT = r"[\w.@+-]+"

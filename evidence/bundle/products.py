@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...collector.toolkits.disassembler import obtain_disassembler
-from ...config.errors import WorkError
+from ...common.errors import WorkError
 from ...containers.runner import Command
 from ...db.recipe import Unit
 from ...db.records import LINKED

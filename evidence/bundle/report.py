@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from ...analysis.sections import Block, Listing, Section
-from ...config.text import counted
+from ...common.blocks import Block, Listing, Section
+from ...common.text import counted
 from ..bench import Bench
 from ..investigation import TITLES, Investigation
 from ..problem import Observation

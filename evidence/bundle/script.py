@@ -10,8 +10,8 @@ from ...collector.flags import read_flags
 from ...collector.toolkits import Toolkit, compile_command, link_command
 from ...collector.toolkits.commands import NVRTC_PROGRAM
 from ...collector.toolkits.on_demand import header_packages
+from ...common.versions import version_order
 from ...config.libraries import LIBRARIES
-from ...config.versions import version_order
 from ...db.recipe import Recipe
 from .archive import Files
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...analysis.rules import BUILD_RULE, occupancy_of
 from ...analysis.wording import case_label
-from ...config.text import percent
+from ...common.text import percent
 from ..bench import Bench
 from ..blame_result import CULPRIT_NAMES
 from ..confirm import newest_sentence

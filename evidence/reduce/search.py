@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from ...collector.names import kernel_name
-from ...config.errors import WorkError
+from ...common.errors import WorkError
 from ..bench import Bench
 from ..drafts import files_of, flags_of, live_parts
 from ..edits import Files

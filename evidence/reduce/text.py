@@ -1,7 +1,7 @@
 """How a reduction reads."""
 
-from ...analysis.sections import Block, Listing, Section
-from ...config.text import counted
+from ...common.blocks import Block, Listing, Section
+from ...common.text import counted
 from .model import Reduction
 
 _MOST_LINES_SHOWN = 150

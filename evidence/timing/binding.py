@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...collector.names import function_name, kernel_name
-from ...config.errors import InputError, unknown
+from ...common.errors import InputError, unknown
+from ...common.text import counted
 from ...config.launch import FORMATS, Call, Launch, Step, lay_out
 from ...config.settings import name_matches
-from ...config.text import counted
 from ...db.blobs import content_hash
 from .interface import Interface
 from .pack import Entry, Target

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from ...config.errors import WorkError
+from ...common.errors import WorkError
 from .model import Device, GpuRun
 from .pack import Manifest, Pack, Subject
 from .results import read_result

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from ...collector.build import Compiled, Parts, build
 from ...collector.toolkits import Toolkit
-from ...config.arch import arch_number
-from ...config.errors import WorkError
+from ...common.arch import arch_number
+from ...common.errors import WorkError
 from ...db.builds import BuildResult
 from ..bench import Bench, Trial
 from ..problem import Problem

@@ -11,7 +11,7 @@ from ...analysis.occupancy import Demand, occupancy
 from ...collector.build import Compiled, build
 from ...collector.names import kernel_name
 from ...collector.toolkits import Toolkit
-from ...config.errors import InputError, WorkError
+from ...common.errors import InputError, WorkError
 from ...config.launch import Launch
 from ...containers.runner import Runner
 from ...db.blobs import content_hash

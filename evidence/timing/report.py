@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...analysis.sections import Block, Section
-from ...config.text import counted
+from ...common.blocks import Block, Section
+from ...common.text import counted
 from .model import Comparison, Difference, GpuRun, Timed, Timing
 
 _HEADER = ("cubin", "registers", "blocks per SM", "median ms", "spread ms", "against the first", "outputs")

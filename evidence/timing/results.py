@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from ...config.errors import InputError
+from ...common.errors import InputError
 from ...db.blobs import content_hash
 from .model import Comparison, Device, Difference, GpuRun, Spread, Timed, Verdict
 from .pack import Entry, Group, Manifest, Subject

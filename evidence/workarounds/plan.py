@@ -10,7 +10,7 @@ from ...analysis.occupancy import register_steps
 from ...analysis.rules import BUILD_RULE, CONSTANTS_RULE, demand_of, occupancy_of
 from ...collector.names import kernel_name
 from ...collector.toolkits import Toolkit
-from ...config.versions import version_order
+from ...common.versions import version_order
 from ..bench import Bench
 from ..drafts import files_of, flags_of, live_parts
 from ..syntax.definitions import Definition, definitions, reach

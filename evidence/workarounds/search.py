@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...collector.toolkits import Toolkit
-from ...config.text import counted
+from ...common.text import counted
 from ..bench import Bench, Trial
 from ..drafts import build_draft, files_of
 from ..edits import Edit, edited

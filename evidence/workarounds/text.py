@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from ...analysis.sections import Block, Listing, Section, listed
-from ...config.text import counted
+from ...common.blocks import Block, Listing, Section, listed
+from ...common.text import counted
 from .model import Workaround, Workarounds
 
 _MOST_ROWS = 12

@@ -10,7 +10,7 @@ import pytest
 from ptxwatch.analysis.arch_limits import LIMITS
 from ptxwatch.analysis.occupancy import Demand, known_archs, occupancy
 from ptxwatch.collector.toolkits import environment
-from ptxwatch.config.arch import arch_number
+from ptxwatch.common.arch import arch_number
 from real_toolkits import toolkit
 
 PLAIN_ARCHS = [arch for arch in known_archs() if arch[-1].isdigit()]

@@ -10,7 +10,7 @@ from command_line import ptxwatch
 from nights import SOURCE, contents, request
 from ptxwatch.api import check_pins, provision
 from ptxwatch.api.check import CheckRequest, accept, check
-from ptxwatch.config.errors import InputError, WorkError
+from ptxwatch.common.errors import InputError, WorkError
 from repositories import commit, config, framed, git, plain, state_of, write
 
 BASELINE = "ptxwatch-baseline.toml"

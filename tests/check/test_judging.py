@@ -9,8 +9,8 @@ from ptxwatch.analysis.check_formats import FORMATS
 from ptxwatch.analysis.check_report import Location, make_report
 from ptxwatch.analysis.check_state import FIGURES, Built, Kernel, Place, without_parameters
 from ptxwatch.api.baseline import Baseline, baseline_text, baseline_to_replace, read_baseline, write_baseline
+from ptxwatch.common.errors import InputError
 from ptxwatch.config.budgets import Budgets, limits_of
-from ptxwatch.config.errors import InputError
 from ptxwatch.config.settings import CaseSettings
 
 HERE = Place("app", "12.9.86:nvcc", "sm_80")

@@ -6,7 +6,7 @@ from nights import make_project, request
 from ptxwatch.api.matrix import prepare
 from ptxwatch.collector.cluster import address
 from ptxwatch.collector.cluster.address import address_of, named_scheduler
-from ptxwatch.config.errors import InputError, WorkError
+from ptxwatch.common.errors import InputError, WorkError
 
 
 @pytest.mark.parametrize(

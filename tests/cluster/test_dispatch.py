@@ -10,7 +10,7 @@ from ptxwatch.collector.cluster.session import Ended, RunnerSettings, Unlike
 from ptxwatch.collector.plan import Job
 from ptxwatch.collector.revision import Revision
 from ptxwatch.collector.toolkits.proof import unproved
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from ptxwatch.db.builds import BuildResult, Slot
 from ptxwatch.db.recipe import Recipe, Unit
 from ptxwatch.db.toolkits import toolkit_key

@@ -10,7 +10,7 @@ from ptxwatch.collector.cluster.session import Ended, RunnerSettings, Session, U
 from ptxwatch.collector.includes import IncludeScanner
 from ptxwatch.collector.revision import Source, freeze
 from ptxwatch.collector.toolkits.proof import unproved
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from ptxwatch.db.builds import Slot
 from real_toolkits import toolkit
 

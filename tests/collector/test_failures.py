@@ -1,6 +1,6 @@
 import pytest
 from ptxwatch.collector.failures import classify
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from ptxwatch.containers.runner import Outcome
 from real_toolkits import toolkit
 

@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 from command_line import ptxwatch, rows
 from made_up import built, kernel, toolkit_record
-from ptxwatch.analysis.sections import sections_markdown
 from ptxwatch.api import compare as api
 from ptxwatch.api import compare_rows
 from ptxwatch.api.listings import select
-from ptxwatch.config.errors import InputError
+from ptxwatch.common.blocks import sections_markdown
+from ptxwatch.common.errors import InputError
 from ptxwatch.db.builds import BuildResult
 
 FAILED = BuildResult("failed", "error: no", command="")

@@ -1,7 +1,7 @@
 import os
 from unittest.mock import mock_open, patch
 
-from ptxwatch.config.machine import usable_cores
+from ptxwatch.common.machine import usable_cores
 
 QUOTA_FILE = "/sys/fs/cgroup/cpu.max"
 

@@ -1,8 +1,8 @@
 import pytest
-from ptxwatch.config.errors import InputError
+from ptxwatch.common.errors import InputError
+from ptxwatch.common.text import markdown_text
 from ptxwatch.config.project import load_project
 from ptxwatch.config.settings import Thresholds
-from ptxwatch.config.text import markdown_text
 
 
 def load(tmp_path, text):

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 from ptxwatch.collector.toolkits.interpreter import container_python
-from ptxwatch.config.locations import cache_folder
+from ptxwatch.common.locations import cache_folder
 from ptxwatch.containers.engine import Engine
 from real_toolkits import toolkit
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from engines import wait_until
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from ptxwatch.containers.runner import PYTHON, Command
 
 

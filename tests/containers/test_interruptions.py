@@ -12,7 +12,7 @@ import pytest
 from command_line import PROGRAM
 from engines import BASE, ENGINE_SCRIPT, HANGING_KERNEL, containers_of, wait_until
 from ptxwatch.collector.runners import open_runner
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from ptxwatch.containers.docker_runner import CACHE_LABEL, SCRATCH_LABEL
 from ptxwatch.containers.engine import Engine
 from ptxwatch.containers.runner import Command

@@ -17,7 +17,7 @@ from ptxwatch.api import listings
 from ptxwatch.api.matrix import RunRequest, prepare, run_matrix
 from ptxwatch.api.progress import Progress
 from ptxwatch.collector.runners import open_runner
-from ptxwatch.config.errors import InputError, WorkError
+from ptxwatch.common.errors import InputError, WorkError
 from ptxwatch.containers.engine import BASE_DOCKERFILE
 from ptxwatch.db.database import Database
 from ptxwatch.evidence.rebuild import load_build, rebuild, same_toolkit

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 from file_modes import run_bound_by_modes
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from ptxwatch.containers.engine import Engine
 
 

@@ -12,7 +12,7 @@ from made_up import built, kernel
 from playwright.sync_api import expect
 from ptxwatch.api import investigate
 from ptxwatch.api.heat import heat_map
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from ptxwatch.dashboard import links
 from ptxwatch.dashboard.jobs import Jobs
 from ptxwatch.db.builds import BuildResult

@@ -10,7 +10,7 @@ from command_line import ptxwatch
 from made_up import kernel
 from playwright.sync_api import expect
 from ptxwatch.api.triage import triage
-from ptxwatch.config.errors import InputError
+from ptxwatch.common.errors import InputError
 from ptxwatch.dashboard.site.folder import MANIFEST
 from ptxwatch.dashboard.site.privacy import without_folders
 from ptxwatch.dashboard.site.publish import Options, publish_site

@@ -2,7 +2,7 @@ import sqlite3
 
 import pytest
 from file_modes import run_bound_by_modes
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from ptxwatch.db.database import Database
 
 READER = """

@@ -10,7 +10,7 @@ from made_up import toolkit_record
 from ptxwatch.api.investigate import investigate, stored_investigation
 from ptxwatch.api.investigate_products import patch_of
 from ptxwatch.collector import cases
-from ptxwatch.config.errors import InputError, WorkError
+from ptxwatch.common.errors import InputError, WorkError
 from ptxwatch.db.database import Database
 from ptxwatch.db.findings import load_finding
 from ptxwatch.db.toolkits import store_toolkit

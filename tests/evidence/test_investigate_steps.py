@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from ptxwatch.collector.toolkits import Wanted, resolve
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from ptxwatch.evidence import blame as blaming
 from ptxwatch.evidence import differences
 from ptxwatch.evidence.bisection import bisect, bisection_sentence

@@ -13,8 +13,8 @@ import pytest
 from bundles import NEW, repro, root, texts, unpacked, write
 from command_line import ptxwatch, rows
 from ptxwatch.api.export import export
-from ptxwatch.config.errors import InputError
-from ptxwatch.config.locations import cache_folder
+from ptxwatch.common.errors import InputError
+from ptxwatch.common.locations import cache_folder
 from ptxwatch.evidence.bundle.archive import unpack
 from ptxwatch.evidence.problem import Observation
 from ptxwatch.evidence.reduce import Reduction

@@ -3,8 +3,8 @@
 import pytest
 from bundles import NEW, repro, root, texts, unpacked, write
 from command_line import ptxwatch
-from ptxwatch.config.errors import InputError
-from ptxwatch.config.locations import cache_folder
+from ptxwatch.common.errors import InputError
+from ptxwatch.common.locations import cache_folder
 
 CONFIGURATION = """
 [cases.linked]

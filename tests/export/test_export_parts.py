@@ -3,7 +3,7 @@ import socket
 
 import pytest
 from ptxwatch.collector.names.demangle import stable_symbol
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from ptxwatch.db.recipe import Recipe, Unit
 from ptxwatch.evidence.bundle import archive
 from ptxwatch.evidence.bundle.privacy import Scrubber

@@ -12,7 +12,7 @@ import pytest
 from ptxwatch.collector.imports.binaries import read_binary
 from ptxwatch.collector.imports.limits import Allowance
 from ptxwatch.collector.toolkits.commands import compile_command, outputs, tool_command
-from ptxwatch.config.errors import InputError
+from ptxwatch.common.errors import InputError
 from real_toolkits import toolkit
 
 SOURCE = Path(__file__).with_name("kernels.cu")

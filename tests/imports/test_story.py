@@ -13,7 +13,7 @@ from made_up_logs import linked, record
 from news import changes_of_run
 from ptxwatch.api.compare import compare
 from ptxwatch.collector.imports import limits
-from ptxwatch.config.errors import InputError
+from ptxwatch.common.errors import InputError
 from ptxwatch.config.settings import CaseSettings
 from ptxwatch.db.builds import load_log
 from ptxwatch.db.cases import store_case, store_revision

@@ -12,8 +12,8 @@ from ptxwatch.api.merge import merge
 from ptxwatch.api.nightly import build_night
 from ptxwatch.api.triage import triage
 from ptxwatch.collector.toolkits import installed, store
-from ptxwatch.config.locations import cache_folder
-from ptxwatch.config.sizes import parse_size
+from ptxwatch.common.locations import cache_folder
+from ptxwatch.common.sizes import parse_size
 from ptxwatch.containers.scratch import Scratch
 from ptxwatch.db.blobs import content_hash, load_blob
 from ptxwatch.db.builds import load_log

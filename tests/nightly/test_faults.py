@@ -18,8 +18,8 @@ from ptxwatch.api.nightly import build_night
 from ptxwatch.api.nightly_webhook import Webhook
 from ptxwatch.collector.toolkits import installed, obtain, resolve
 from ptxwatch.collector.toolkits.machine import this_machine
-from ptxwatch.config.errors import WorkError
-from ptxwatch.config.locations import cache_folder
+from ptxwatch.common.errors import WorkError
+from ptxwatch.common.locations import cache_folder
 from ptxwatch.db.database import Database
 from real_toolkits import toolkit
 

@@ -10,7 +10,7 @@ from ptxwatch.api.merge import merge
 from ptxwatch.api.nightly import build_night, close_night, report_news
 from ptxwatch.api.triage import triage, triage_history
 from ptxwatch.collector.shard import Shard
-from ptxwatch.config.errors import InputError
+from ptxwatch.common.errors import InputError
 from ptxwatch.db.blobs import content_hash, load_blob
 from ptxwatch.db.builds import BuildResult
 from ptxwatch.db.changes import half_built_cases

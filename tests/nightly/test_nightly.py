@@ -12,7 +12,7 @@ from ptxwatch.api.nightly import build_night, report_news
 from ptxwatch.api.nightly_webhook import Webhook
 from ptxwatch.api.progress import Progress
 from ptxwatch.collector.toolkits.machine import this_machine
-from ptxwatch.config.errors import InputError, WorkError
+from ptxwatch.common.errors import InputError, WorkError
 from ptxwatch.db.database import Database
 from real_toolkits import toolkit
 

@@ -6,7 +6,7 @@ from made_up import built, kernel
 from news import changes_of_run
 from ptxwatch.api.changes import record_changes
 from ptxwatch.api.triage import triage, triage_history
-from ptxwatch.config.errors import InputError
+from ptxwatch.common.errors import InputError
 from ptxwatch.db.builds import BuildResult
 from ptxwatch.db.runs import Matrix, start_run
 

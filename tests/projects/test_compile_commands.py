@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from ptxwatch.config.errors import InputError
+from ptxwatch.common.errors import InputError
 
 HEADERS = {"k.cu": '#include "a.h"', "inc/a.h": ""}
 

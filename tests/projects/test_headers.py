@@ -10,7 +10,7 @@ from ptxwatch.collector.includes import IncludeScanner
 from ptxwatch.collector.revision import Source, freeze
 from ptxwatch.collector.toolkits.machine import this_machine
 from ptxwatch.collector.toolkits.on_demand import header_folders, header_packages
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from real_toolkits import toolkit
 
 

@@ -3,7 +3,7 @@ import re
 import pytest
 from command_line import ptxwatch
 from ptxwatch.api.init import write_project
-from ptxwatch.config.errors import InputError
+from ptxwatch.common.errors import InputError
 from ptxwatch.config.project import load_project
 
 GLOBBED = {

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 from ptxwatch.collector.readers.figures import read_linked
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from ptxwatch.db.records import LINKED, Constant
 
 IN_BOTH = "_Z7in_bothIfEvPT_"

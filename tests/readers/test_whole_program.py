@@ -6,7 +6,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 from ptxwatch.collector.readers.elf import Elf
 from ptxwatch.collector.readers.figures import read_module
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from ptxwatch.db.records import Constant
 
 BUILDS = [

@@ -2,8 +2,8 @@ import math
 
 import pytest
 from benches import bench_for
-from ptxwatch.analysis.sections import sections_markdown
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.blocks import sections_markdown
+from ptxwatch.common.errors import WorkError
 from ptxwatch.evidence.reduce import Reduction, reduce, reduction_blocks
 from ptxwatch.evidence.reduce.check import Check
 

@@ -11,7 +11,7 @@ from ptxwatch.api import listings
 from ptxwatch.api.matrix import RunRequest, prepare, run_matrix
 from ptxwatch.collector.readers.sass import read_instructions
 from ptxwatch.collector.toolkits.disassembler import fitting
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from ptxwatch.db.results import Selection
 from ptxwatch.db.schema import measurements
 from ptxwatch.evidence.lines_spills import causes

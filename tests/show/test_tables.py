@@ -5,7 +5,7 @@ from made_up import built, kernel
 from ptxwatch.analysis.stack_reserve import stack_reserve
 from ptxwatch.api.lookup import look_up
 from ptxwatch.cli.main import app
-from ptxwatch.config.errors import InputError
+from ptxwatch.common.errors import InputError
 from ptxwatch.db.builds import BuildResult
 from typer.testing import CliRunner
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from engines import wait_until
 from ptxwatch.api.progress import Progress
-from ptxwatch.config.locations import cache_folder
+from ptxwatch.common.locations import cache_folder
 
 DASK = str(Path(sys.executable).with_name("dask"))
 # Even with no dashboard, each process serves its health over HTTP, by default to every interface.

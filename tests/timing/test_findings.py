@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 from pretend_gpu import pretend_run
-from ptxwatch.analysis.sections import sections_markdown
 from ptxwatch.api.investigate import stored_investigation
 from ptxwatch.api.timing import import_result, write_pack
+from ptxwatch.common.blocks import sections_markdown
 from ptxwatch.db.database import Database
 from ptxwatch.db.evidence import store_step
 from ptxwatch.db.findings import load_findings

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from ptxwatch.collector.cases import gather_cases
-from ptxwatch.config.errors import InputError
+from ptxwatch.common.errors import InputError
 from ptxwatch.config.launch import Launch, lay_out
 from ptxwatch.config.manifest import Manifest
 from ptxwatch.config.model import read_model

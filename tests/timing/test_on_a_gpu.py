@@ -2,7 +2,7 @@
 
 import pytest
 from command_line import rows
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from ptxwatch.evidence.timing.here import local_device
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from command_line import ptxwatch, rows
 from pretend_gpu import pretend_run
-from ptxwatch.analysis.sections import sections_markdown
 from ptxwatch.api.timing import import_result, stored_timing, write_pack
-from ptxwatch.config.errors import InputError
+from ptxwatch.common.blocks import sections_markdown
+from ptxwatch.common.errors import InputError
 from ptxwatch.db.database import Database
 from ptxwatch.evidence.timing import Timing, timing_blocks
 from ptxwatch.evidence.timing.program.supervise import Stopped

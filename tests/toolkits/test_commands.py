@@ -9,7 +9,7 @@ import pytest
 from ptxwatch.collector.toolkits import Unsupported, link_command, obtain, outputs, resolve, store
 from ptxwatch.collector.toolkits.nvrtc_flags import nvrtc_flags
 from ptxwatch.collector.toolkits.proof import prove_with
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from real_toolkits import toolkit
 
 HUNGRY = """

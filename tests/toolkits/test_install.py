@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from ptxwatch.collector.toolkits import download_size, installed, obtain, resolve
-from ptxwatch.config.errors import InputError, WorkError
+from ptxwatch.common.errors import InputError, WorkError
 
 CONDA_PACKAGE = "cuda-nvrtc-11.2.152-0.tar.bz2"
 WHEEL = "nvidia_cuda_nvrtc_cu11-11.2.152-py3-none-any.whl"

@@ -6,7 +6,7 @@ import pytest
 from package_server import PackageServer, point_at
 from ptxwatch.collector.toolkits import conda, wheels
 from ptxwatch.collector.toolkits.contents import Contents
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 
 
 @pytest.fixture

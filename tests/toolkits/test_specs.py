@@ -7,7 +7,7 @@ from ptxwatch.collector.toolkits import download_size, obtain, obtainable, resol
 from ptxwatch.collector.toolkits.catalogue import Offer
 from ptxwatch.collector.toolkits.machine import this_machine
 from ptxwatch.collector.toolkits.recipes import contents_of
-from ptxwatch.config.errors import InputError, WorkError
+from ptxwatch.common.errors import InputError, WorkError
 
 pytestmark = pytest.mark.usefixtures("server")
 

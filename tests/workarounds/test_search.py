@@ -4,7 +4,7 @@ from pathlib import Path
 import ptxwatch.collector
 import pytest
 from benches import bench_for
-from ptxwatch.analysis.sections import sections_markdown
+from ptxwatch.common.blocks import sections_markdown
 from ptxwatch.evidence.drafts import build_draft
 from ptxwatch.evidence.workarounds import Workarounds, find_workarounds, try_again, workaround_blocks
 from ptxwatch.evidence.workarounds.judge import judge

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ..config.text import markdown_table, markdown_text
+from .text import markdown_table, markdown_text
 
 
 class Section(NamedTuple):
