@@ -9,9 +9,10 @@ from typing import NamedTuple
 from ..analysis.check import Judge, Judgement, Policy, places_text
 from ..analysis.check_report import Entry, Report, make_report
 from ..analysis.check_state import State
+from ..collector.build.progress import SILENT, Progress
 from ..collector.cases import CORPUS
-from ..collector.commit_copy import find_commit
-from ..collector.git import repository_of
+from ..collector.git.commit_copy import find_commit
+from ..collector.git.repository import repository_of
 from ..collector.toolkits import resolve
 from ..common.errors import InputError, WorkError
 from ..config.project import PROJECT_FILE, Project, load_project
@@ -24,7 +25,6 @@ from .check_locations import Locator
 from .check_pins import pinned
 from .check_sides import build_commit, build_side, label_of
 from .matrix import PreparedRun, RunRequest, prepare
-from .progress import SILENT, Progress
 
 
 @dataclass(frozen=True)

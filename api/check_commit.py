@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..collector.cases import Case, gather_cases
-from ..collector.commit_copy import Copy
-from ..collector.flags import INCLUDE_FOLDER, PRE_INCLUDE, SYSTEM_FOLDER, Flag
-from ..collector.includes import IncludeScanner
-from ..collector.revision import freeze
+from ..collector.git.commit_copy import Copy
+from ..collector.sources.flags import INCLUDE_FOLDER, PRE_INCLUDE, SYSTEM_FOLDER, Flag
+from ..collector.sources.includes import IncludeScanner
+from ..collector.sources.revision import freeze
 from ..common.errors import InputError, WorkError
 from ..config.libraries import to_fetch
 from ..config.project import Project, load_project

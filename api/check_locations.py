@@ -9,7 +9,7 @@ from pathlib import Path
 from ..analysis.check import Item
 from ..analysis.check_report import Location
 from ..analysis.check_state import without_parameters
-from ..collector.revision import Revision
+from ..collector.sources.revision import Revision
 from ..evidence.syntax.lexing import without_comments
 
 # __global__ void __launch_bounds__(256) scale(float* x) {

@@ -10,8 +10,9 @@ from sqlalchemy import Connection, select
 
 from ..analysis.check_state import State, state_of
 from ..analysis.wording import case_label
+from ..collector.build.progress import Progress
 from ..collector.cases import Case
-from ..collector.revision import Revision
+from ..collector.sources.revision import Revision
 from ..common.errors import InputError
 from ..db.database import Database
 from ..db.kernels import load_kernels
@@ -20,7 +21,6 @@ from ..db.schema import cases, revisions
 from ..db.series import load_revision
 from ..db.toolkits import load_toolkits
 from .matrix import PreparedRun, run_matrix
-from .progress import Progress
 
 Frozen = tuple[Case, Revision]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from ..collector.build.progress import SILENT, Progress
 from ..collector.toolkits import obtainable
 from ..common.errors import WorkError
 from ..config.runners import RunnerChoice
@@ -12,7 +13,6 @@ from ..evidence.bundle.archive import check_destination, write_zip
 from ..evidence.bundle.assemble import assemble
 from ..evidence.bundle.figures import stored_rows
 from .investigate import investigate, open_bench
-from .progress import SILENT, Progress
 
 
 @dataclass(frozen=True)

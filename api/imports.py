@@ -9,8 +9,8 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from ..collector.commit_copy import find_commit
-from ..collector.git import repository_of
+from ..collector.git.commit_copy import find_commit
+from ..collector.git.repository import repository_of
 from ..collector.imports.assemble import assemble
 from ..collector.imports.files import read_file
 from ..collector.imports.ledger import read_ledger

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..analysis.occupancy import known_archs
+from ..collector.build.unsupported import libraries_in
 from ..collector.cases import corpus_folders
 from ..collector.compile_commands import DATABASE_NAME, Target, targets_of
-from ..collector.flags import INCLUDE_FOLDER, Flag
-from ..collector.includes import IncludeScanner
-from ..collector.lacks import libraries_in
-from ..collector.revision import Source, freeze
-from ..collector.survey import survey
+from ..collector.sources.flags import INCLUDE_FOLDER, Flag
+from ..collector.sources.includes import IncludeScanner
+from ..collector.sources.revision import Source, freeze
+from ..collector.sources.survey import survey
 from ..common.arch import arch_number, arch_order
 from ..common.errors import InputError
 from ..common.notices import warn

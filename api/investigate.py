@@ -8,6 +8,8 @@ from typing import Any, get_args
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
+from ..collector.build.configured_runner import configured_runner
+from ..collector.build.progress import SILENT, Progress
 from ..collector.toolkits import Toolkit, Wanted, installed, obtain
 from ..collector.toolkits.package import Source
 from ..collector.toolkits.specs import on_offer
@@ -31,8 +33,6 @@ from ..evidence.rebuild import same_toolkit
 from ..evidence.reduce import reduce as reduce_source
 from ..evidence.samples import toolkit_label
 from ..evidence.workarounds import find_workarounds
-from .progress import SILENT, Progress
-from .runners import configured_runner
 
 DEFAULT_BUDGET = 300
 

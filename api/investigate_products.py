@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..analysis.wording import subject_label
-from ..collector.snapshot import write_files
+from ..collector.sources.snapshot import write_files
 from ..common.blocks import Section
 from ..common.errors import InputError, WorkError, unknown
 from ..db.recipe import Recipe

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from ..collector.build.configured_runner import configured_runner
+from ..collector.build.progress import SILENT, Progress
 from ..collector.toolkits.disassembler import obtain_disassembler
 from ..common.errors import WorkError
 from ..config.runners import RunnerChoice
@@ -12,8 +14,6 @@ from ..db.database import Database
 from ..db.lines import LineReport, load_lines, recorded_kernel, store_lines
 from ..evidence.lines import analyse_lines, build_with_lines, find_kernel
 from ..evidence.rebuild import load_build, same_toolkit
-from .progress import SILENT, Progress
-from .runners import configured_runner
 
 
 def stored_lines(connection: Connection, build_id: int, history: str) -> LineReport | None:

@@ -7,16 +7,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..analysis.wording import case_label
+from ..collector.build.execute import Abandoned, Finished, execute
+from ..collector.build.plan import Plan, make_plan
+from ..collector.build.progress import SILENT, Progress
+from ..collector.build.provision import checked_archs, provision, supply_jobs
+from ..collector.build.runners import open_runner, require_engine
+from ..collector.build.shard import Shard
+from ..collector.build.unsupported import HOW_TO_ASK
 from ..collector.cases import Case, Overrides, gather_cases
 from ..collector.cluster.address import Scheduler, named_scheduler
-from ..collector.commits import checkouts_of
-from ..collector.execute import Abandoned, Finished, execute
-from ..collector.includes import IncludeScanner
-from ..collector.lacks import HOW_TO_ASK
-from ..collector.plan import Plan, make_plan
-from ..collector.revision import Revision, freeze
-from ..collector.runners import open_runner, require_engine
-from ..collector.shard import Shard
+from ..collector.git.commits import checkouts_of
+from ..collector.sources.includes import IncludeScanner
+from ..collector.sources.revision import Revision, freeze
 from ..collector.toolkits import Wanted, resolve, with_bridge
 from ..collector.toolkits.image import names_image
 from ..common.errors import InputError, WorkError
@@ -33,8 +35,6 @@ from ..db.findings import SERIOUS
 from ..db.runs import finish_run, start_run
 from .analyse import analyse, analyse_case
 from .changes import record_changes
-from .progress import SILENT, Progress
-from .provision import checked_archs, provision, supply_jobs
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any
 from filelock import FileLock
 from sqlalchemy import select
 
+from ..collector.build.progress import SILENT, Progress
 from ..collector.toolkits import resolve
 from ..collector.toolkits.catalogue import catalogue
 from ..common.errors import WorkError
@@ -22,7 +23,6 @@ from .changes import FIELDS, record_changes, record_problem
 from .disk import prune
 from .matrix import RunReport, RunRequest, prepare, run_matrix
 from .nightly_webhook import Webhook
-from .progress import SILENT, Progress
 
 Changes = list[dict[str, Any]]
 

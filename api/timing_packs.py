@@ -9,6 +9,8 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from ..collector.build.configured_runner import configured_runner
+from ..collector.build.progress import SILENT, Progress
 from ..collector.cases import corpus_folders, gather_cases
 from ..collector.toolkits import Toolkit, obtain, resolve
 from ..common.errors import InputError, WorkError, unknown
@@ -31,8 +33,6 @@ from ..evidence.timing.pack import Pack, Subject
 from ..evidence.timing.packer import Candidate, Packer, SetupCompiler, toolkit_name
 from ..evidence.workarounds import Workaround
 from .investigate import investigate, open_bench, stored_investigation
-from .progress import SILENT, Progress
-from .runners import configured_runner
 
 DEFAULT_WORKAROUNDS = 8
 

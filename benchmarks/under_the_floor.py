@@ -14,7 +14,7 @@ from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
 
-from ptxwatch.collector.order import starting_order
+from ptxwatch.collector.build.order import starting_order
 from speed.bare import BareBuild, bare_builds, copy_corpus, under_xargs
 from tabulate import tabulate
 

@@ -6,7 +6,7 @@ from typing import Self
 from rich import progress as bars
 from rich.console import Console
 
-from ..api.progress import Progress
+from ..collector.build.progress import Progress
 from ..common.text import counted, terminal_text
 from ..db.findings import Finding
 

@@ -67,7 +67,7 @@ def install(
     Example:
       ptxwatch toolkits install 11.2 12.4..13.1 latest
     """
-    from ..api.provision import provision
+    from ..collector.build.provision import provision
     from ..collector.toolkits import download_size, resolve, with_bridge
     from ..config.project import load_project
     from .progress import TerminalProgress

@@ -16,9 +16,9 @@ from ..config.project import Project
 from ..config.settings import CaseSettings, Shape, Thresholds
 from ..db.records import DEFAULT_VARIANT
 from .compile_commands import DATABASE_NAME, Target, targets_of
-from .flags import INCLUDE_FOLDER, Flag, read_flags, refuse_reserved
-from .globs import matches
-from .revision import Source, anchored
+from .sources.flags import INCLUDE_FOLDER, Flag, read_flags, refuse_reserved
+from .sources.globs import matches
+from .sources.revision import Source, anchored
 
 CORPUS = Path(__file__).with_name("corpus")
 SOURCE_SUFFIXES = (".cu", ".ptx", ".cuh", ".cpp", ".cc", ".cxx")

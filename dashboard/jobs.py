@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from ..api.progress import Progress
+from ..collector.build.progress import Progress
 from ..common.errors import InputError, PtxwatchError
 from ..config.runners import RunnerChoice
 from ..containers.scratch import Scratch

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
 
-from ..collector.build import Compiled
+from ..collector.build.compile import Compiled
 from ..collector.toolkits import Toolkit
 from ..collector.toolkits.contents import Progress
 from ..containers.runner import Runner

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ..collector.build import Parts
+from ..collector.build.compile import Parts
 from ..collector.toolkits import Toolkit, Wanted
 from .bench import Bench, Trial
 from .blame_headers import swap_headers

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ..collector.build import Compiled, Parts, build
+from ..collector.build.compile import Compiled, Parts, build
 from ..collector.toolkits import Toolkit, Wanted
 from ..common.errors import WorkError
 from ..common.versions import version_order

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..collector.snapshot import write_files
+from ..collector.sources.snapshot import write_files
 from ..collector.toolkits import Toolkit
 from ..db.recipe import Recipe
 from .bench import Bench, Trial

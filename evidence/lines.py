@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..collector.build import Compiled
+from ..collector.build.compile import Compiled
 from ..collector.readers.cubin import read_cubin
 from ..collector.readers.elf import Elf
 from ..collector.readers.ptx_lines import local_uses

@@ -3,9 +3,9 @@
 import posixpath
 from pathlib import Path
 
-from ..collector.flags import read_flags
-from ..collector.includes import IncludeScanner
-from ..collector.revision import Revision, Source, anchored, freeze
+from ..collector.sources.flags import read_flags
+from ..collector.sources.includes import IncludeScanner
+from ..collector.sources.revision import Revision, Source, anchored, freeze
 from ..common.blocks import listed
 from ..common.errors import WorkError
 from ..db.recipe import Recipe

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from sqlalchemy import Connection, select
 
-from ..collector.build import Compiled, build
-from ..collector.flags import read_flags, refuse_shell_text
-from ..collector.snapshot import snapshot
+from ..collector.build.compile import Compiled, build
+from ..collector.sources.flags import read_flags, refuse_shell_text
+from ..collector.sources.snapshot import snapshot
 from ..collector.toolkits import Toolkit, image, local
 from ..collector.toolkits.contents import Progress
 from ..collector.toolkits.exact import described, published, require_same

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ptxwatch.api.matrix import RunRequest, prepare
+from ptxwatch.collector.build.plan import lacking
 from ptxwatch.collector.cases import corpus_folders
 from ptxwatch.collector.names import kernel_name
-from ptxwatch.collector.plan import lacking
-from ptxwatch.collector.snapshot import snapshot
+from ptxwatch.collector.sources.snapshot import snapshot
 from ptxwatch.collector.toolkits import Toolkit, environment, obtain
 
 from .measure import CORES, Cost, run

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..plan import Job
+from ..build.plan import Job
 
 
 @dataclass(eq=False)

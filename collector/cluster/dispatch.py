@@ -14,13 +14,13 @@ from typing import Any
 from ...common.errors import WorkError
 from ...common.text import counted
 from ...db.toolkits import toolkit_key
-from ..execute import MOST_FAULTS_IN_A_ROW, Abandoned, Finished
-from ..plan import Job
+from ..build.execute import MOST_FAULTS_IN_A_ROW, Abandoned, Finished
+from ..build.plan import Job
 from . import worker
 from .backlog import Backlog, Member, Taken
 from .link import Key, Link
-from .sameness import PROGRAM, library_versions, outside_digests, toolkit_digest
 from .session import Ended, RunnerSettings, Session, Unlike
+from .worker_fingerprint import PROGRAM, library_versions, outside_digests, toolkit_digest
 
 _SECONDS_A_TURN = 0.2
 _SECONDS_TO_ANSWER_GREETINGS = 10

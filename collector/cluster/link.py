@@ -20,7 +20,7 @@ from dask.utils import parse_timedelta
 from distributed import Client, Future
 
 from ...common.errors import WorkError
-from ..execute import Abandoned
+from ..build.execute import Abandoned
 from .address import Scheduler, address_of
 
 Key = tuple[str, int]

@@ -12,13 +12,13 @@ from ...containers.runner import Runner
 from ...db.builds import BuildResult, Slot
 from ...db.recipe import Recipe
 from ...db.records import ToolkitRecord
-from ..execute import Job, run_job
-from ..revision import Revision
-from ..runners import open_runner
-from ..snapshot import snapshot
+from ..build.execute import Job, run_job
+from ..build.runners import open_runner
+from ..sources.revision import Revision
+from ..sources.snapshot import snapshot
 from ..toolkits import Toolkit, image, local, obtain
 from ..toolkits.exact import published, require_same
-from .sameness import file_digest, library_versions, toolkit_digest
+from .worker_fingerprint import file_digest, library_versions, toolkit_digest
 
 _WHOSE = "the coordinator has"
 

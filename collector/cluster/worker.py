@@ -12,8 +12,8 @@ from ...common.errors import PtxwatchError, WorkError
 from ...db.toolkits import toolkit_key
 from ..toolkits import installed
 from .link import Key
-from .sameness import PROGRAM
 from .session import Ended, RunnerSettings, Session
+from .worker_fingerprint import PROGRAM
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...common.errors import InputError
-from ..flags import (
+from ..sources.flags import (
     INCLUDE_FOLDER,
     LTO,
     RELOCATABLE,
@@ -18,7 +18,7 @@ from ..flags import (
     read_flags,
     refuse_shell_text,
 )
-from ..revision import anchored
+from ..sources.revision import anchored
 from .entries import Entry
 from .moved import Relocate
 

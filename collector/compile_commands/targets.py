@@ -10,9 +10,9 @@ from ...common.errors import InputError, unknown
 from ...common.notices import warn
 from ...common.text import counted
 from ...config.manifest import CompileCommands
-from ..flags import Flag
-from ..globs import matches
-from ..revision import Source
+from ..sources.flags import Flag
+from ..sources.globs import matches
+from ..sources.revision import Source
 from .command import Compile, compile_of
 from .entries import read_entries
 from .links import device_links, target_of

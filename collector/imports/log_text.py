@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from ..readers.log_lines import ENTRY, PROPERTIES
+from ..readers.log.lines import ENTRY, PROPERTIES
 
 _LONGEST_PIECE = 2**20
 _MOST_WRAPS = 200

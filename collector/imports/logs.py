@@ -8,7 +8,7 @@ from functools import cache
 from ...db.records import Diagnostic, Function
 from ..names import function_name
 from ..readers.diagnostics import read_foreign_diagnostic
-from ..readers.log import LoggedFunction, LoggedKernel, LoggedModule, read_log
+from ..readers.log.reader import LoggedFunction, LoggedKernel, LoggedModule, read_log
 from . import limits
 from .log_text import log_lines
 from .sightings import Banks, Contents, ModuleSighting, Place, Sighting

@@ -8,7 +8,7 @@ from ...common.errors import WorkError
 from ...db.records import Diagnostic, Figures, Function, Measurement, Module
 from .cubin import Code, Cubin, code_hash, static_smem
 from .graph import callees, recurses
-from .log import LoggedKernel
+from .log.reader import LoggedKernel
 from .output import ModuleOutput, Reading
 
 __all__ = ["ModuleOutput", "read_linked", "read_module"]

@@ -7,7 +7,7 @@ from ...common.errors import WorkError
 from ...db.records import Diagnostic, Function, Module
 from .cubin import USER_BANK, Code, read_cubin
 from .diagnostics import refused_constant_bytes
-from .log import LoggedFunction, LoggedKernel, LoggedModule, Tool, read_log
+from .log.reader import LoggedFunction, LoggedKernel, LoggedModule, Tool, read_log
 from .ptx import Ptx
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...collector.build import commands_lack
-from ...collector.flags import read_flags
+from ...collector.build.compile import commands_lack
+from ...collector.sources.flags import read_flags
 from ...collector.toolkits import Toolkit, compile_command, link_command
 from ...collector.toolkits.commands import NVRTC_PROGRAM
 from ...collector.toolkits.on_demand import header_packages

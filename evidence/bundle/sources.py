@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...analysis.rules import BUILD_RULE
-from ...collector.build import supply
-from ...collector.snapshot import write_files
+from ...collector.build.compile import supply
+from ...collector.sources.snapshot import write_files
 from ...collector.toolkits.commands import tool_command
 from ...db.blobs import content_hash
 from ...db.recipe import Recipe, Unit

@@ -12,7 +12,7 @@ from itertools import pairwise
 import tree_sitter_cuda
 from tree_sitter import Language, Node, Parser
 
-from ...collector.flags import MACRO, read_flags
+from ...collector.sources.flags import MACRO, read_flags
 from .lexing import blanked, conditionals, directives, without_comments
 from .macros import Decoration, Macro, Macros, read_macro
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ...collector.build import Compiled, Parts, build
+from ...collector.build.compile import Compiled, Parts, build
 from ...collector.toolkits import Toolkit
 from ...common.arch import arch_number
 from ...common.errors import WorkError

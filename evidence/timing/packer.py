@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...analysis.occupancy import Demand, occupancy
-from ...collector.build import Compiled, build
+from ...collector.build.compile import Compiled, build
 from ...collector.names import kernel_name
 from ...collector.toolkits import Toolkit
 from ...common.errors import InputError, WorkError

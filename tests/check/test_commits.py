@@ -8,9 +8,9 @@ from nights import contents, run
 from ptxwatch.api.kernel_history import kernel_history, revision_history
 from ptxwatch.api.merge import merge
 from ptxwatch.collector.cases import gather_cases
-from ptxwatch.collector.commits import checkouts_of
-from ptxwatch.collector.includes import IncludeScanner
-from ptxwatch.collector.revision import freeze
+from ptxwatch.collector.git.commits import checkouts_of
+from ptxwatch.collector.sources.includes import IncludeScanner
+from ptxwatch.collector.sources.revision import freeze
 from ptxwatch.config.project import load_project
 from ptxwatch.db.database import Database
 from ptxwatch.db.toolkits import load_toolkits

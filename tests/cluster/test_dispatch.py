@@ -4,11 +4,11 @@ from collections import Counter
 from itertools import count
 from pathlib import Path
 
+from ptxwatch.collector.build.plan import Job
 from ptxwatch.collector.cluster import worker
 from ptxwatch.collector.cluster.dispatch import Dispatcher
 from ptxwatch.collector.cluster.session import Ended, RunnerSettings, Unlike
-from ptxwatch.collector.plan import Job
-from ptxwatch.collector.revision import Revision
+from ptxwatch.collector.sources.revision import Revision
 from ptxwatch.collector.toolkits.proof import unproved
 from ptxwatch.common.errors import WorkError
 from ptxwatch.db.builds import BuildResult, Slot

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 from engines import SMALL_KERNEL
-from ptxwatch.collector.cluster.sameness import outside_digests, toolkit_digest
 from ptxwatch.collector.cluster.session import Ended, RunnerSettings, Session, Unlike
-from ptxwatch.collector.includes import IncludeScanner
-from ptxwatch.collector.revision import Source, freeze
+from ptxwatch.collector.cluster.worker_fingerprint import outside_digests, toolkit_digest
+from ptxwatch.collector.sources.includes import IncludeScanner
+from ptxwatch.collector.sources.revision import Source, freeze
 from ptxwatch.collector.toolkits.proof import unproved
 from ptxwatch.common.errors import WorkError
 from ptxwatch.db.builds import Slot

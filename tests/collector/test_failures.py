@@ -1,5 +1,5 @@
 import pytest
-from ptxwatch.collector.failures import classify
+from ptxwatch.collector.build.failures import classify
 from ptxwatch.common.errors import WorkError
 from ptxwatch.containers.runner import Outcome
 from real_toolkits import toolkit

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from made_up import built, kernel
-from ptxwatch.collector.order import starting_order
+from ptxwatch.collector.build.order import starting_order
 from ptxwatch.db.builds import usual_seconds
 
 

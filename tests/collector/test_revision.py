@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
-from ptxwatch.collector.flags import read_flags
-from ptxwatch.collector.includes import IncludeScanner
-from ptxwatch.collector.revision import Source, anchored, freeze
+from ptxwatch.collector.sources.flags import read_flags
+from ptxwatch.collector.sources.includes import IncludeScanner
+from ptxwatch.collector.sources.revision import Source, anchored, freeze
 
 
 def write(folder, files):

@@ -1,7 +1,7 @@
 import pytest
-from ptxwatch.collector.build import build
+from ptxwatch.collector.build.compile import build
 from ptxwatch.collector.names import function_name
-from ptxwatch.collector.snapshot import snapshot
+from ptxwatch.collector.sources.snapshot import snapshot
 from ptxwatch.db.recipe import Recipe, Unit, digest
 from ptxwatch.db.records import LINKED
 from real_toolkits import toolkit

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 from engines import BASE, containers_of, wait_until
-from ptxwatch.collector.runners import open_runner
+from ptxwatch.collector.build.runners import open_runner
 from ptxwatch.common.errors import WorkError
 from ptxwatch.containers import agent_pool, confinement
 from ptxwatch.containers.runner import PYTHON, Command

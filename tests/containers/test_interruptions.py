@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from command_line import PROGRAM
 from engines import BASE, ENGINE_SCRIPT, HANGING_KERNEL, containers_of, wait_until
-from ptxwatch.collector.runners import open_runner
+from ptxwatch.collector.build.runners import open_runner
 from ptxwatch.common.errors import WorkError
 from ptxwatch.containers.docker_runner import CACHE_LABEL, SCRATCH_LABEL
 from ptxwatch.containers.engine import Engine

@@ -15,8 +15,8 @@ from command_line import ptxwatch
 from engines import BASE, HANGING_KERNEL, SMALL_KERNEL, containers_of
 from ptxwatch.api import listings
 from ptxwatch.api.matrix import RunRequest, prepare, run_matrix
-from ptxwatch.api.progress import Progress
-from ptxwatch.collector.runners import open_runner
+from ptxwatch.collector.build.progress import Progress
+from ptxwatch.collector.build.runners import open_runner
 from ptxwatch.common.errors import InputError, WorkError
 from ptxwatch.containers.engine import BASE_DOCKERFILE
 from ptxwatch.db.database import Database

@@ -9,7 +9,7 @@ from nights import SOURCE, contents, dump, request, run
 from ptxwatch.api.merge import merge
 from ptxwatch.api.nightly import build_night, close_night, report_news
 from ptxwatch.api.triage import triage, triage_history
-from ptxwatch.collector.shard import Shard
+from ptxwatch.collector.build.shard import Shard
 from ptxwatch.common.errors import InputError
 from ptxwatch.db.blobs import content_hash, load_blob
 from ptxwatch.db.builds import BuildResult

@@ -10,7 +10,7 @@ from ptxwatch.analysis.nightly_text import SECTIONS, chat_text, report_markdown
 from ptxwatch.api.changes import FIELDS
 from ptxwatch.api.nightly import build_night, report_news
 from ptxwatch.api.nightly_webhook import Webhook
-from ptxwatch.api.progress import Progress
+from ptxwatch.collector.build.progress import Progress
 from ptxwatch.collector.toolkits.machine import this_machine
 from ptxwatch.common.errors import InputError, WorkError
 from ptxwatch.db.database import Database

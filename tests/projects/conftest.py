@@ -2,8 +2,8 @@ import json
 
 import pytest
 from ptxwatch.collector.cases import gather_cases
-from ptxwatch.collector.includes import IncludeScanner
-from ptxwatch.collector.revision import freeze
+from ptxwatch.collector.sources.includes import IncludeScanner
+from ptxwatch.collector.sources.revision import freeze
 from ptxwatch.config.project import load_project
 
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 from package_server import PackageServer, point_at
-from ptxwatch.collector import revision, system_headers
-from ptxwatch.collector.flags import Flag
-from ptxwatch.collector.includes import IncludeScanner
-from ptxwatch.collector.revision import Source, freeze
+from ptxwatch.collector.sources import revision, system_headers
+from ptxwatch.collector.sources.flags import Flag
+from ptxwatch.collector.sources.includes import IncludeScanner
+from ptxwatch.collector.sources.revision import Source, freeze
 from ptxwatch.collector.toolkits.machine import this_machine
 from ptxwatch.collector.toolkits.on_demand import header_folders, header_packages
 from ptxwatch.common.errors import WorkError

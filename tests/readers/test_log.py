@@ -2,7 +2,7 @@ import json
 
 import pytest
 from ptxwatch.collector.readers.diagnostics import read_diagnostic
-from ptxwatch.collector.readers.log import LoggedFunction, LoggedKernel, LoggedModule, read_log
+from ptxwatch.collector.readers.log.reader import LoggedFunction, LoggedKernel, LoggedModule, read_log
 from ptxwatch.db.records import Diagnostic, Function
 
 LOG = """\

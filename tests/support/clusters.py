@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from engines import wait_until
-from ptxwatch.api.progress import Progress
+from ptxwatch.collector.build.progress import Progress
 from ptxwatch.common.locations import cache_folder
 
 DASK = str(Path(sys.executable).with_name("dask"))

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ..common.versions import version_order
-from ..config.libraries import LIBRARIES, library_of
-from ..db.recipe import Recipe, Unit
-from .toolkits import Toolkit
-from .toolkits.on_demand import is_downloaded
+from ...common.versions import version_order
+from ...config.libraries import LIBRARIES, library_of
+from ...db.recipe import Recipe, Unit
+from ..toolkits import Toolkit
+from ..toolkits.on_demand import is_downloaded
 
 HOW_TO_ASK = "Ask with needs = "
 

@@ -8,9 +8,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..common.errors import InputError, WorkError
-from ..db.commits import Commit
-from .git import commit_of, git, read_objects
+from ...common.errors import InputError, WorkError
+from ...db.commits import Commit
+from .repository import commit_of, git, read_objects
 
 _LINK, _SUBMODULE = b"120000", b"160000"
 _FETCH = "In a shallow clone, fetch it first, as with `git fetch --depth=1 origin BRANCH`, and name FETCH_HEAD."

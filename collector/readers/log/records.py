@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ...db.records import Diagnostic, Function
+from ....db.records import Diagnostic, Function
 
 Tool = Literal["ptxas", "nvlink", "cuobjdump"]
 

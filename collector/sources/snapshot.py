@@ -6,10 +6,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from ..common.cache_locks import hold
-from ..common.errors import InputError
-from ..common.locations import cache_folder
-from ..db.recipe import Recipe
+from ...common.cache_locks import hold
+from ...common.errors import InputError
+from ...common.locations import cache_folder
+from ...db.recipe import Recipe
 
 # gcc takes two files for one under `#pragma once` only if their times agree, as those of a link and its target do.
 _ONE_TIME = (10**9, 10**9)

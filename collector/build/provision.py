@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from ..analysis.occupancy import known_archs
-from ..collector.build import supply
-from ..collector.plan import Plan
-from ..collector.toolkits import Toolkit, Wanted, download_size, installed, obtain
-from ..common.arch import arch_order, parse_arch
-from ..common.errors import WorkError, unknown
-from ..common.locations import cache_folder
-from ..common.text import counted
+from ...analysis.occupancy import known_archs
+from ...common.arch import arch_order, parse_arch
+from ...common.errors import WorkError, unknown
+from ...common.locations import cache_folder
+from ...common.text import counted
+from ..toolkits import Toolkit, Wanted, download_size, installed, obtain
+from .compile import supply
+from .plan import Plan
 from .progress import Progress
 
 

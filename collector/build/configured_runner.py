@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..collector.runners import open_runner
-from ..collector.toolkits import Toolkit
-from ..config.project import load_project
-from ..config.runners import RunnerChoice
-from ..containers.runner import Runner
+from ...config.project import load_project
+from ...config.runners import RunnerChoice
+from ...containers.runner import Runner
+from ..toolkits import Toolkit
 from .progress import SILENT, Progress
+from .runners import open_runner
 
 
 def configured_runner(

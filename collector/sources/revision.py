@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..common.errors import InputError
-from ..db.recipe import Recipe, Unit
+from ...common.errors import InputError
+from ...db.recipe import Recipe, Unit
 from .flags import (
     INCLUDE_FOLDER,
     LTO,

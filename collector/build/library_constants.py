@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..db.records import LINKED, Module
-from .names.demangle import demangle, without_static_prefix
+from ...db.records import LINKED, Module
+from ..names.demangle import demangle, without_static_prefix
 
 _CONSTANT = "__attribute__((constant))"
 # # 1 "/usr/local/cuda/include/curand_kernel.h" 1

@@ -5,19 +5,19 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from ..common.arch import arch_number
-from ..common.versions import version_order
-from ..config.libraries import LIBRARIES
-from ..db.builds import KnownBuild, Slot, build_key, known_builds, usual_seconds
-from ..db.cases import store_case, store_revision
-from ..db.recipe import Recipe
-from ..db.runs import Matrix
-from ..db.toolkits import store_toolkit, toolkit_key
-from .build import commands_lack
-from .cases import Case
-from .revision import Revision
+from ...common.arch import arch_number
+from ...common.versions import version_order
+from ...config.libraries import LIBRARIES
+from ...db.builds import KnownBuild, Slot, build_key, known_builds, usual_seconds
+from ...db.cases import store_case, store_revision
+from ...db.recipe import Recipe
+from ...db.runs import Matrix
+from ...db.toolkits import store_toolkit, toolkit_key
+from ..cases import Case
+from ..sources.revision import Revision
+from ..toolkits import Toolkit
+from .compile import commands_lack
 from .shard import Shard
-from .toolkits import Toolkit
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..common.errors import InputError
+from ...common.errors import InputError
 
 INCLUDE_FOLDER = "-I"
 SYSTEM_FOLDER = "-isystem"

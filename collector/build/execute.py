@@ -5,13 +5,13 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import replace
 
-from ..common.errors import WorkError
-from ..containers.runner import Runner
-from ..db.builds import BuildResult
-from .build import build
+from ...common.errors import WorkError
+from ...containers.runner import Runner
+from ...db.builds import BuildResult
+from ..sources.snapshot import snapshot
+from .compile import build
 from .order import starting_order
 from .plan import Job
-from .snapshot import snapshot
 
 Finished = tuple[Job, BuildResult | WorkError]
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from ..common.errors import WorkError
-from ..db.commits import Commit
+from ...common.errors import WorkError
+from ...db.commits import Commit
 
 _LONGEST_SUBJECT = 200
 # A hook is given these, and they would point every call at the hook's own repository.

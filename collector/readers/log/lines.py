@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from ...db.records import Diagnostic
-from .log_records import NAMELESS, LoggedKernel, LoggedModule, Tool
+from ....db.records import Diagnostic
+from .records import NAMELESS, LoggedKernel, LoggedModule, Tool
 
 _NUMBER = r"([0-9]{1,12})"
 _ARCH = r"(sm_[1-9][0-9]{1,2}[af]?)"

@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from ..common.errors import WorkError
-from ..db.commits import Checkout, Commit
-from .cases import CORPUS, Case
-from .git import commit_of, git, read_objects, repository_of, submodule_commit
-from .revision import Revision
+from ...common.errors import WorkError
+from ...db.commits import Checkout, Commit
+from ..cases import CORPUS, Case
+from ..sources.revision import Revision
+from .repository import commit_of, git, read_objects, repository_of, submodule_commit
 
 Files = Mapping[Path, bytes]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..common.errors import InputError
+from ...common.errors import InputError
 from .includes import IncludeScanner
 from .system_headers import SYSTEM_FOLDERS
 

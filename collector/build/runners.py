@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, get_args
 
-from ..common.errors import WorkError, unknown
-from ..config.runners import RunnerChoice
-from ..containers.host import HostRunner
-from ..containers.runner import Command, Outcome, Runner
-from ..containers.scratch import Scratch
-from .toolkits import Toolkit
-from .toolkits.proof import confirm
+from ...common.errors import WorkError, unknown
+from ...config.runners import RunnerChoice
+from ...containers.host import HostRunner
+from ...containers.runner import Command, Outcome, Runner
+from ...containers.scratch import Scratch
+from ..toolkits import Toolkit
+from ..toolkits.proof import confirm
 
 if TYPE_CHECKING:
-    from ..containers.docker_runner import DockerRunner
-    from ..containers.engine import Engine
+    from ...containers.docker_runner import DockerRunner
+    from ...containers.engine import Engine
 
 
 def open_runner(
@@ -51,7 +51,7 @@ def open_runner(
 
 def require_engine() -> None:
     """Raises WorkError if none answers, which is better known before a long download than after it."""
-    from ..containers.engine import Engine
+    from ...containers.engine import Engine
 
     Engine().close()
 
@@ -72,7 +72,7 @@ class _ChosenRunner:
         self._docker: DockerRunner | None = None
 
     def use_containers(self, base_image: str | None, toolkits: Sequence[Toolkit]) -> None:
-        from ..containers.engine import Engine
+        from ...containers.engine import Engine
 
         engine = self._opened.enter_context(closing(Engine()))
         if toolkits and all(toolkit.image for toolkit in toolkits):
@@ -103,7 +103,7 @@ class _ChosenRunner:
             if self._closed:
                 raise WorkError("the runner was stopped")
             if self._docker is None:
-                from ..containers.engine import Engine
+                from ...containers.engine import Engine
 
                 self._docker = self._connect(self._opened.enter_context(closing(Engine())), None)
         return self._docker.run(command)
@@ -114,7 +114,7 @@ class _ChosenRunner:
         self._opened.close()
 
     def _connect(self, engine: "Engine", base_image: str | None) -> "DockerRunner":
-        from .toolkits.contained import docker_runner
+        from ..toolkits.contained import docker_runner
 
         self._docker = self._opened.enter_context(
             closing(docker_runner(engine, self._scratch, base_image, self._notify, self._memory))

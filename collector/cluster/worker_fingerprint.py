@@ -7,8 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ...db.recipe import Recipe, digest
-from ..revision import Revision
-from ..system_headers import is_toolkits
+from ..sources.revision import Revision
+from ..sources.system_headers import is_toolkits
 from ..toolkits import Toolkit
 from ..toolkits.on_demand import header_packages
 

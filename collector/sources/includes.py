@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from ..common.errors import InputError
-from ..db.blobs import content_hash
+from ...common.errors import InputError
+from ...db.blobs import content_hash
 from .system_headers import is_shared, is_toolkits
 
 MOST_FILE_BYTES = 256 * 2**20

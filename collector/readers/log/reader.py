@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from ...db.records import Diagnostic, Function
-from .diagnostics import read_diagnostic
-from .log_lines import Frame, Line, Named, Said, Usage, read_lines
-from .log_pairing import Pairing
-from .log_records import NAMELESS, Logged, LoggedFunction, LoggedKernel, LoggedModule, Tool
+from ....db.records import Diagnostic, Function
+from ..diagnostics import read_diagnostic
+from .lines import Frame, Line, Named, Said, Usage, read_lines
+from .pairing import Pairing
+from .records import NAMELESS, Logged, LoggedFunction, LoggedKernel, LoggedModule, Tool
 
 __all__ = ["Logged", "LoggedFunction", "LoggedKernel", "LoggedModule", "Tool", "read_log"]
 

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from ..common.errors import InputError
-from ..db.recipe import digest
+from ...common.errors import InputError
+from ...db.recipe import digest
 
 
 @dataclass(frozen=True)

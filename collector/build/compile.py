@@ -7,20 +7,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..containers.runner import PYTHON, Command, Outcome, Runner
-from ..db.builds import BuildResult
-from ..db.recipe import Recipe, Unit
-from ..db.records import LINKED, Figures, KernelName, Measurement, Module
+from ...containers.runner import PYTHON, Command, Outcome, Runner
+from ...db.builds import BuildResult
+from ...db.recipe import Recipe, Unit
+from ...db.records import LINKED, Figures, KernelName, Measurement, Module
+from ..names import kernel_name
+from ..readers.figures import ModuleOutput, read_linked, read_module
+from ..sources.flags import STD, SYSTEM_FOLDER, last_value, read_flags
+from ..toolkits import Toolkit, Unsupported, compile_command, link_command, outputs
+from ..toolkits.contents import Progress
+from ..toolkits.nvrtc_flags import nvrtc_flags
+from ..toolkits.on_demand import ensure_libnvvm, header_folders
 from .failures import Failure, classify
-from .flags import STD, SYSTEM_FOLDER, last_value, read_flags
-from .lacks import lack_shown_by
 from .library_constants import mark_library_constants
-from .names import kernel_name
-from .readers.figures import ModuleOutput, read_linked, read_module
-from .toolkits import Toolkit, Unsupported, compile_command, link_command, outputs
-from .toolkits.contents import Progress
-from .toolkits.nvrtc_flags import nvrtc_flags
-from .toolkits.on_demand import ensure_libnvvm, header_folders
+from .unsupported import lack_shown_by
 
 
 @dataclass(frozen=True)

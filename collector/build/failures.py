@@ -6,10 +6,10 @@ import signal
 from pathlib import Path
 from typing import NamedTuple
 
-from ..common.errors import WorkError
-from ..containers.runner import Limit, Outcome
-from ..db.records import Status
-from .toolkits import Toolkit
+from ...common.errors import WorkError
+from ...containers.runner import Limit, Outcome
+from ...db.records import Status
+from ..toolkits import Toolkit
 
 _LEAST_FREE_BYTES = 16 * 2**20
 _LONGEST_REASON = 300
