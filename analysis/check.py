@@ -12,7 +12,17 @@ from ..db.metrics import METRICS
 from ..db.records import LINKED
 from .check_budgets import as_launched, constants_overrun, kernel_overruns
 from .check_state import Built, Kernel, KernelAt, Place, State, pair_states, without_parameters
-from .rules import CONSTANTS_RULE, CRITICAL, KERNEL_RULES, MAJOR, MINOR, Context, Severity, judge_kernel, occupancy_of
+from .rules.judge import (
+    CONSTANTS_RULE,
+    CRITICAL,
+    KERNEL_RULES,
+    MAJOR,
+    MINOR,
+    Context,
+    Severity,
+    judge_kernel,
+    occupancy_of,
+)
 
 Outcome = Literal["regression", "known", "minor", "better", "added", "gone", "renamed"]
 """`known`: over its budget, and no worse than it was."""

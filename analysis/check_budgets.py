@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..common.text import percent
-from .rules import Context, occupancy_of
+from .rules.judge import Context, occupancy_of
 
 Figures = Mapping[str, Any]
 

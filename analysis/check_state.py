@@ -12,7 +12,7 @@ from ..config.settings import CaseSettings
 from ..db.kernels import StoredKernel
 from ..db.records import LINKED
 from ..db.series import KERNEL_COLUMNS, RevisionFigures, StoredBuild
-from .compare import COLUMNS
+from .compare.matching import COLUMNS
 
 LAUNCH = ("block_size", "dynamic_smem")
 FIGURES = (*(name for name in KERNEL_COLUMNS if name in COLUMNS), *LAUNCH)

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import Any
 
 from ..common.text import counted, markdown_table, markdown_text, terminal_text
-from .wording import subject_label
+from .findings.wording import subject_label
 
 Change = Mapping[str, Any]
 

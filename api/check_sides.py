@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from ..analysis.check_state import State, state_of
-from ..analysis.wording import case_label
+from ..analysis.findings.wording import case_label
 from ..collector.build.progress import Progress
 from ..collector.cases import Case
 from ..collector.sources.revision import Revision

@@ -12,6 +12,11 @@ from typing import Any
 import pandas as pd
 from sqlalchemy import Connection
 
+from ..analysis.compare.comparison import compare
+from ..analysis.compare.rows import records
+from ..analysis.kernels import listings
+from ..analysis.kernels.commits import over_commits
+from ..analysis.kernels.lookup import look_up
 from ..common.errors import InputError, WorkError
 from ..common.locations import database_path
 from ..config.runners import RunnerChoice
@@ -20,11 +25,6 @@ from ..db.results import Selection, stored_archs
 from ..db.runs import matrix_of
 from ..db.toolkits import load_toolkits
 from . import frame_columns as columns
-from . import listings
-from .commits import over_commits
-from .compare import compare
-from .compare_rows import records
-from .lookup import look_up
 from .matrix import RunRequest, prepare, run_matrix
 
 File = str | PathLike[str]

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from ..analysis.findings.analyse import analyse
+from ..analysis.findings.record_news import record_changes
 from ..collector.git.commit_copy import find_commit
 from ..collector.git.repository import repository_of
 from ..collector.imports.assemble import assemble
@@ -33,8 +35,6 @@ from ..db.logs import drop_unused_blobs
 from ..db.records import DEFAULT_VARIANT, IMPORTED, Diagnostic, ToolkitRecord
 from ..db.runs import Matrix, finish_run, start_run
 from ..db.toolkits import store_toolkit, toolkit_key
-from .analyse import analyse
-from .changes import record_changes
 
 DEFAULT_CASE = "imported"
 UNLABELLED = "unlabelled"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..analysis.occupancy import known_archs
+from ..analysis.rules.occupancy import known_archs
 from ..collector.build.unsupported import libraries_in
 from ..collector.cases import corpus_folders
 from ..collector.compile_commands import DATABASE_NAME, Target, targets_of

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..analysis.wording import subject_label
+from ..analysis.findings.wording import subject_label
 from ..collector.sources.snapshot import write_files
 from ..common.blocks import Section
 from ..common.errors import InputError, WorkError, unknown

@@ -6,7 +6,9 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..analysis.wording import case_label
+from ..analysis.findings.analyse import analyse, analyse_case
+from ..analysis.findings.record_news import record_changes
+from ..analysis.findings.wording import case_label
 from ..collector.build.execute import Abandoned, Finished, execute
 from ..collector.build.plan import Plan, make_plan
 from ..collector.build.progress import SILENT, Progress
@@ -33,8 +35,6 @@ from ..db.commits import Checkout, store_checkouts
 from ..db.database import Database, exists
 from ..db.findings import SERIOUS
 from ..db.runs import finish_run, start_run
-from .analyse import analyse, analyse_case
-from .changes import record_changes
 
 
 @dataclass(frozen=True)

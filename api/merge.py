@@ -8,6 +8,8 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from ..analysis.findings.analyse import analyse
+from ..analysis.findings.record_news import record_changes
 from ..common.errors import InputError, WorkError
 from ..containers.scratch import Scratch
 from ..db.cases import load_cases
@@ -16,8 +18,6 @@ from ..db.kernels import relabel
 from ..db.merge import merge_rows
 from ..db.runs import Matrix, finish_run, start_run
 from ..db.schema import runs
-from .analyse import analyse
-from .changes import record_changes
 
 
 def merge(target: Path, inputs: Sequence[Path]) -> Counter[str]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from ..analysis.kernels.grid_queries import kernel_names
 from ..collector.build.configured_runner import configured_runner
 from ..collector.build.progress import SILENT, Progress
 from ..collector.cases import corpus_folders, gather_cases
@@ -21,7 +22,6 @@ from ..config.runners import RunnerChoice
 from ..db.cases import StoredCase, case_locations, load_cases, revision_ids
 from ..db.database import Database
 from ..db.findings import load_finding
-from ..db.grids import kernel_names
 from ..db.schema import builds, revisions
 from ..db.timings import builds_by_toolkit, side_keys
 from ..db.toolkits import load_toolkits

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from ptxwatch.api.advice import best_toolkits
-from ptxwatch.api.compare import compare
-from ptxwatch.api.compare_rows import kernel_page
+from ptxwatch.analysis.compare.best_toolkit import best_toolkits
+from ptxwatch.analysis.compare.comparison import compare
+from ptxwatch.analysis.compare.rows import kernel_page
 from ptxwatch.db.database import Database
 from ptxwatch.db.toolkits import load_toolkits
 

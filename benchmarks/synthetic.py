@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ptxwatch.api.analyse import analyse
+from ptxwatch.analysis.findings.analyse import analyse
 from ptxwatch.config.settings import CaseSettings
 from ptxwatch.db.builds import BuildResult, Slot, build_key, store_build
 from ptxwatch.db.cases import store_case, store_revision

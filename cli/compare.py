@@ -27,9 +27,11 @@ def compare(
       ptxwatch compare 12.9 13.0
       ptxwatch compare --case boids --arch sm_80
     """
-    from ..analysis.compare_text import ranking_sections
-    from ..api import advice, compare_rows, listings
-    from ..api import compare as comparing
+    from ..analysis.compare import best_toolkit as advice
+    from ..analysis.compare import comparison as comparing
+    from ..analysis.compare import rows as compare_rows
+    from ..analysis.compare.text import ranking_sections
+    from ..analysis.kernels import listings
     from ..common.errors import InputError
 
     names = toolkits or []

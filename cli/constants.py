@@ -24,9 +24,9 @@ def constants(
     Example:
       ptxwatch constants spiking_network --arch sm_80
     """
-    from ..analysis.constants_text import case_sections, overview
-    from ..api import listings
-    from ..api.constants import constant_budgets
+    from ..analysis.kernels import listings
+    from ..analysis.kernels.constants.stored import constant_budgets
+    from ..analysis.kernels.constants.text import case_sections, overview
 
     with reading(db) as connection:
         selection = listings.select(connection, [] if case is None else [case], toolkits or (), archs or ())

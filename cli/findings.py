@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..analysis.wording import FindingRow, archs_label, findings_markdown, remarks, standing, subject_label
+from ..analysis.findings.wording import FindingRow, archs_label, findings_markdown, remarks, standing, subject_label
 from ..common.text import terminal_text
 from .options import Cases, Db, ReportFormat
 from .output import notice, print_json, reading
@@ -25,7 +25,7 @@ def findings(
     Example:
       ptxwatch findings --case boids --format markdown
     """
-    from ..api import listings
+    from ..analysis.kernels import listings
 
     with reading(db) as connection:
         rows = listings.findings(connection, everything, listings.select(connection, cases or ()).case_ids)

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ..analysis.wording import gap_reason, toolkit_title
+from ..analysis.findings.wording import gap_reason, toolkit_title
 from ..common.text import terminal_text
 from .output import print_table
 
 if TYPE_CHECKING:
-    from ..api.show import Cell
+    from ..analysis.kernels.show import Cell
 
 
 def say(text: str = "") -> None:

@@ -65,7 +65,7 @@ def import_(
       ptxwatch import build-12.4.log --case solver --revision v2.1 --toolkit 12.4
       ptxwatch import build-12.9.log --case solver --revision v2.1 --toolkit 12.9
     """
-    from ..api import listings
+    from ..analysis.kernels import listings
     from ..api.imports import ImportRequest, import_files
 
     if not files and sys.stdin.isatty():

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..analysis.arch_limits import LIMITS, MAX_BARRIERS, MAX_BLOCK_SIZE, MAX_REGISTERS
+from ..analysis.rules.arch_limits import LIMITS, MAX_BARRIERS, MAX_BLOCK_SIZE, MAX_REGISTERS
 from ..common.arch import parse_arch
 from ..common.errors import unknown
 from ..common.text import percent
@@ -13,7 +13,7 @@ from .options import TableFormat
 from .output import print_json, print_table
 
 if TYPE_CHECKING:
-    from ..analysis.occupancy import NextStep, Occupancy
+    from ..analysis.rules.occupancy import NextStep, Occupancy
 
 
 def occupancy(
@@ -37,7 +37,7 @@ def occupancy(
     Example:
       ptxwatch occupancy --arch sm_80 --registers 44
     """
-    from ..analysis import occupancy as model
+    from ..analysis.rules import occupancy as model
 
     arch = parse_arch(arch)
     demand = model.Demand(registers, smem, dynamic_smem, barriers, max_threads)

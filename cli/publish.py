@@ -28,7 +28,7 @@ def publish(
     Example:
       ptxwatch publish site
     """
-    from ..api import listings
+    from ..analysis.kernels import listings
     from ..dashboard.site.publish import Options, publish_site
 
     with reading(db) as connection:

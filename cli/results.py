@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from ..analysis.wording import case_label
+from ..analysis.findings.wording import case_label
 from ..common.text import percent, write_csv
 from .options import Archs, Cases, Db, Toolkits
 from .output import notice, print_json_rows, print_table, reading
@@ -37,7 +37,7 @@ def results(
     Example:
       ptxwatch results --case boids:default --arch sm_80
     """
-    from ..api import listings
+    from ..analysis.kernels import listings
 
     with reading(db) as connection:
         selection = listings.select(connection, cases or (), toolkits or (), archs or (), current)

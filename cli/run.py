@@ -68,7 +68,7 @@ def run(
       ptxwatch run build/compile_commands.json --needs cublas
       ptxwatch run --toolkit all --scheduler tcp://head:8786
     """
-    from ..api import listings
+    from ..analysis.kernels import listings
     from ..api.matrix import RunRequest, prepare, run_matrix
     from ..db.database import Database
     from .progress import TerminalProgress

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from ..analysis.lines_text import blocks_text, next_step_text, reserve_sentences
-from ..analysis.stack_reserve import stack_reserve
-from ..analysis.wording import case_label, standing, subject_label
+from ..analysis.findings.wording import case_label, standing, subject_label
+from ..analysis.kernels.lines_text import blocks_text, next_step_text, reserve_sentences
+from ..analysis.rules.stack_reserve import stack_reserve
 from ..common.errors import InputError, WorkError, unknown
 from ..common.text import percent
 from ..config.runners import RunnerChoice
@@ -21,7 +21,7 @@ from .show_commits import print_commits
 from .show_lines import print_lines
 
 if TYPE_CHECKING:
-    from ..api.show import Cell, Grid
+    from ..analysis.kernels.show import Cell, Grid
     from ..db.database import Database
     from ..db.lines import LineReport
 
@@ -63,10 +63,10 @@ def show(
     Example:
       ptxwatch show particle_boundary/apply_walls --arch sm_80
     """
-    from ..api import listings
-    from ..api.commits import over_commits
-    from ..api.lookup import look_up
-    from ..api.show import build_in_focus, case_grid, kernel_grid
+    from ..analysis.kernels import listings
+    from ..analysis.kernels.commits import over_commits
+    from ..analysis.kernels.lookup import look_up
+    from ..analysis.kernels.show import build_in_focus, case_grid, kernel_grid
     from ..common.locations import database_path
     from ..db.database import Database
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from ..analysis.wording import gap_reason, subject_label
+from ..analysis.findings.wording import gap_reason, subject_label
 from ..common.text import percent
 from ..db.metrics import TITLES
 from .grids import say, toolkit_heading
 from .output import notice, print_table
 
 if TYPE_CHECKING:
-    from ..api.show import Cell
+    from ..analysis.kernels.show import Cell
 
 _LONGEST_SUBJECT = 50
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..analysis.lines_text import CAUSES, callers, own_line, provenance, traffic
+from ..analysis.kernels.lines_text import CAUSES, callers, own_line, provenance, traffic
 from ..common.text import counted
 from .grids import say
 

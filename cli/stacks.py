@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ..analysis.stack_reserve import whole_stack
-from ..analysis.wording import case_label
+from ..analysis.findings.wording import case_label
+from ..analysis.rules.stack_reserve import whole_stack
 from .grids import Footnotes, print_grid, toolkit_heading
 from .options import Archs, Cases, Db, Toolkits
 from .output import notice, print_json_rows, reading
 
 if TYPE_CHECKING:
-    from ..api.show import Cell
+    from ..analysis.kernels.show import Cell
 
 
 def stacks(
@@ -29,8 +29,8 @@ def stacks(
     Example:
       ptxwatch stacks --arch sm_80
     """
-    from ..api import listings
-    from ..api.show import stacks_grid
+    from ..analysis.kernels import listings
+    from ..analysis.kernels.show import stacks_grid
 
     with reading(db) as connection:
         grid = stacks_grid(connection, listings.select(connection, cases or (), toolkits or (), archs or ()))

@@ -33,7 +33,7 @@ def triage(
       ptxwatch triage 46a0 reported --bug 5123456
       ptxwatch triage 46a0
     """
-    from ..api import triage as api
+    from ..analysis.findings import triage as api
     from ..db.database import Database
 
     with Database(database_path(db)) as database:

@@ -7,7 +7,7 @@ from typing import Any
 from flask import Flask, Response, request, send_file
 from pydantic import BaseModel, ValidationError
 
-from ..api.triage import triage
+from ..analysis.findings.triage import triage
 from ..common.errors import InputError, PtxwatchError
 from ..db.database import Database
 from ..db.findings import load_finding

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from dash import html
 from sqlalchemy import Connection, Engine
 
-from ..db.compare import stamp
+from ..analysis.compare.queries import stamp
 from .page import View
 from .widgets.text import attributes
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ..analysis.rules import BUILD_RULE, CONSTANTS_RULE
+from ..analysis.rules.judge import BUILD_RULE, CONSTANTS_RULE
 from ..collector.names.naming import function_name
 from ..collector.readers.graph import callees
 from ..collector.readers.ptx import Ptx

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from ..analysis.rules import (
+from ..analysis.rules.judge import (
     BUILD_RULE,
     CONSTANTS_RULE,
     KERNEL_RULES,

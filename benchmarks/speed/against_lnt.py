@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import requests
-from ptxwatch.api.analyse import analyse
+from ptxwatch.analysis.findings.analyse import analyse
 from ptxwatch.dashboard import links
 from ptxwatch.db.database import Database
 from serving import Timings, served, view

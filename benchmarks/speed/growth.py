@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ptxwatch.api.analyse import analyse
-from ptxwatch.api.changes import record_changes
+from ptxwatch.analysis.findings.analyse import analyse
+from ptxwatch.analysis.findings.record_news import record_changes
 from ptxwatch.db.database import Database
 from ptxwatch.db.runs import finish_run
 from synthetic import (

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...analysis.occupancy import known_archs
+from ...analysis.rules.occupancy import known_archs
 from ...common.arch import arch_order, parse_arch
 from ...common.errors import WorkError, unknown
 from ...common.locations import cache_folder

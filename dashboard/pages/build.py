@@ -5,8 +5,8 @@ from typing import Any
 
 from dash import html
 
-from ...analysis.wording import case_label
-from ...api.kernel_history import toolkit_name
+from ...analysis.findings.wording import case_label
+from ...analysis.kernels.history import toolkit_name
 from ...common.blocks import Listing
 from ...common.errors import InputError
 from ...db import run_grid

@@ -5,15 +5,15 @@ from typing import Any, Literal, get_args
 
 from dash import html
 
-from ...analysis import compare_text
-from ...analysis.compare import Outcome
-from ...analysis.wording import subject_label
-from ...api import listings
-from ...api.advice import best_toolkits
-from ...api.compare import Comparison, compare
-from ...api.compare_rows import kernel_page
-from ...api.kernel_history import toolkit_name
-from ...api.spread import spread
+from ...analysis.compare import text as compare_text
+from ...analysis.compare.best_toolkit import best_toolkits
+from ...analysis.compare.comparison import Comparison, compare
+from ...analysis.compare.matching import Outcome
+from ...analysis.compare.rows import kernel_page
+from ...analysis.compare.spread import spread
+from ...analysis.findings.wording import subject_label
+from ...analysis.kernels import listings
+from ...analysis.kernels.history import toolkit_name
 from ...common.arch import arch_order
 from ...common.errors import unknown
 from ...db.cases import case_locations

@@ -4,10 +4,10 @@ from typing import Any
 
 from dash import html
 
-from ...analysis.constants import Budget
-from ...analysis.constants_text import case_sections, failing_toolkits, room, tightest_of
-from ...api import listings
-from ...api.constants import CaseBudgets, constant_budgets
+from ...analysis.kernels import listings
+from ...analysis.kernels.constants.budget import Budget
+from ...analysis.kernels.constants.stored import CaseBudgets, constant_budgets
+from ...analysis.kernels.constants.text import case_sections, failing_toolkits, room, tightest_of
 from ...common.arch import arch_order
 from ...common.text import percent
 from ...db.metrics import CONSTANT_LIMIT

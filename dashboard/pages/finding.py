@@ -5,10 +5,10 @@ from typing import Any
 
 from dash import html
 
-from ...analysis.finding_tables import Side, arch_story, before_and_after, finding_blocks, sides, verdict_of
-from ...analysis.wording import FindingRow, archs_label, case_label, remarks, standing
+from ...analysis.findings.tables import Side, arch_story, before_and_after, finding_blocks, sides, verdict_of
+from ...analysis.findings.wording import FindingRow, archs_label, case_label, remarks, standing
+from ...analysis.kernels.history import kernel_history
 from ...api.investigate import stored_investigation
-from ...api.kernel_history import kernel_history
 from ...common.arch import parse_arch
 from ...common.blocks import Section, sections_markdown
 from ...common.errors import unknown

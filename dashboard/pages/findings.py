@@ -6,13 +6,13 @@ from typing import Any
 
 from dash import html
 
-from ...analysis.rules import KINDS
-from ...analysis.wording import FindingRow, case_label, standing
+from ...analysis.findings.search import ALL_STATES, SEVERITIES, Filter, count_findings, search_findings
+from ...analysis.findings.wording import FindingRow, case_label, standing
+from ...analysis.rules.judge import KINDS
 from ...common.arch import arch_order
 from ...common.errors import unknown
 from ...common.text import counted
 from ...db.cases import load_cases
-from ...db.finding_search import ALL_STATES, SEVERITIES, Filter, count_findings, search_findings
 from ...db.findings import SERIOUS
 from ...db.results import stored_archs
 from ...db.toolkits import load_toolkits

@@ -4,9 +4,9 @@ from typing import Any
 
 from dash import html
 
-from ...analysis.wording import FindingRow, archs_label, case_label, standing
-from ...api.kernel_history import KernelHistory, kernel_history, revision_history, toolkit_name
-from ...api.show import Cell
+from ...analysis.findings.wording import FindingRow, archs_label, case_label, standing
+from ...analysis.kernels.history import KernelHistory, kernel_history, revision_history, toolkit_name
+from ...analysis.kernels.show import Cell
 from ...common.errors import unknown
 from ...db.metrics import TITLES
 from ...db.toolkits import StoredToolkit

@@ -5,15 +5,15 @@ from typing import Any
 
 from dash import html
 
-from ...analysis import lines_text
-from ...analysis.arch_limits import LIMITS
-from ...analysis.rules import demand_of
-from ...analysis.stack_reserve import stack_reserve
-from ...analysis.wording import gap_reason
-from ...api.annotated import SourceLine, annotated_source
-from ...api.kernel_history import KernelHistory, likeness, toolkit_name
+from ...analysis.findings.wording import gap_reason
+from ...analysis.kernels import lines_text
+from ...analysis.kernels.annotated import SourceLine, annotated_source
+from ...analysis.kernels.history import KernelHistory, likeness, toolkit_name
+from ...analysis.kernels.show import Cell
+from ...analysis.rules.arch_limits import LIMITS
+from ...analysis.rules.judge import demand_of
+from ...analysis.rules.stack_reserve import stack_reserve
 from ...api.lines import stored_lines
-from ...api.show import Cell
 from ...common.text import counted, percent
 from ...db.lines import LineReport, LocalLine
 from ...db.run_grid import load_build_row

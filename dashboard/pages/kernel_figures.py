@@ -5,8 +5,8 @@ from typing import Any
 
 from dash import html
 
-from ...api.kernel_history import KernelHistory, gap_groups, likeness
-from ...api.show import Cell
+from ...analysis.kernels.history import KernelHistory, gap_groups, likeness
+from ...analysis.kernels.show import Cell
 from ...common.text import percent
 from ...db.metrics import TITLES, worse_direction
 from .. import links

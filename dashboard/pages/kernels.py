@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from ...analysis.kernels.history_queries import count_kernels, kernel_index
 from ...common.text import counted
 from ...db.cases import case_locations
-from ...db.kernel_history import count_kernels, kernel_index
 from .. import links
 from .. import widgets as ui
 from ..page import Page, Params, View

@@ -7,14 +7,14 @@ from typing import Any
 from dash import html
 from sqlalchemy import Row
 
-from ...analysis.wording import FindingRow, archs_label, case_label, standing
+from ...analysis.findings.search import Filter, search_findings, serious_counts
+from ...analysis.findings.wording import FindingRow, archs_label, case_label, standing
+from ...analysis.kernels.overview_queries import built_places, kernel_count
 from ...common.arch import arch_order, parse_arch
 from ...common.errors import unknown
 from ...common.text import counted
 from ...common.versions import version_order
-from ...db.finding_search import Filter, search_findings, serious_counts
 from ...db.metrics import TITLES
-from ...db.overview import built_places, kernel_count
 from ...db.run_grid import run_page
 from ...db.toolkits import StoredToolkit, load_toolkits
 from ...db.triage import STATES

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from dash import html
 from sqlalchemy import Row
 
-from ...analysis.wording import case_label
+from ...analysis.findings.wording import case_label
 from ...common.arch import arch_order
 from ...common.errors import InputError
 from ...common.text import counted

@@ -4,7 +4,7 @@ from typing import Any
 
 from dash import html
 
-from ...analysis.wording import FindingRow
+from ...analysis.findings.wording import FindingRow
 from ...common.errors import unknown
 from ...evidence.investigation import TITLES, Investigation
 from ..jobs import Job, Task

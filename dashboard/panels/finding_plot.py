@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ...analysis.finding_tables import Side
-from ...analysis.wording import FindingRow, case_label
-from ...api.constants import constant_budgets
-from ...api.kernel_history import KernelHistory
+from ...analysis.findings.tables import Side
+from ...analysis.findings.wording import FindingRow, case_label
+from ...analysis.kernels.constants.stored import constant_budgets
+from ...analysis.kernels.grid_queries import builds_of
+from ...analysis.kernels.history import KernelHistory
 from ...common.arch import arch_order
 from ...common.errors import unknown
-from ...db.grids import builds_of
 from ...db.metrics import METRICS, TITLES
 from ...db.results import Selection
 from ...db.toolkits import load_toolkits

@@ -5,9 +5,9 @@ from typing import Any
 
 from dash import html
 
-from ...analysis.wording import case_label
-from ...api.heat import HeatCell, HeatRow, heat_map
-from ...api.kernel_history import toolkit_name
+from ...analysis.findings.wording import case_label
+from ...analysis.kernels.heat import HeatCell, HeatRow, heat_map
+from ...analysis.kernels.history import toolkit_name
 from ...common.text import percent
 from ...db.metrics import TITLES, worse_direction
 from ...db.toolkits import StoredToolkit

@@ -6,10 +6,10 @@ from typing import Any
 from dash import html
 from sqlalchemy import Connection, Row
 
+from ...analysis.findings.wording import subject_label
+from ...analysis.kernels.overview_queries import first_news, last_news, news_counts
 from ...analysis.nightly_text import SECTIONS
-from ...analysis.wording import subject_label
 from ...db.findings import findings_by_id
-from ...db.overview import first_news, last_news, news_counts
 from .. import links
 from ..widgets import badge, card, link, name, sentence, when
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from dash import html
 
-from ...analysis.wording import FindingRow
-from ...api.triage import LONGEST_AUTHOR, triage_history
+from ...analysis.findings.triage import LONGEST_AUTHOR, triage_history
+from ...analysis.findings.wording import FindingRow
 from ...db.triage import STATES
 from ..page import View
 from ..widgets import badge, card, clip, csv_link, pager, sentence, when, window_of

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from ...analysis.constants import Budget, Share
+from ...analysis.kernels.constants.budget import Budget, Share
 from ...db.metrics import CONSTANT_LIMIT
 from ..theme import GREY, PALETTE, WORSE
 from .parts import Figure, axis, figure, hover, key, label, places_axis

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ...analysis.occupancy import RegisterStep
-from ...analysis.wording import gap_reason
-from ...api.kernel_history import KernelHistory, RevisionHistory, figure_text, likeness, toolkit_name
-from ...api.show import Cell
+from ...analysis.findings.wording import gap_reason
+from ...analysis.kernels.history import KernelHistory, RevisionHistory, figure_text, likeness, toolkit_name
+from ...analysis.kernels.show import Cell
+from ...analysis.rules.occupancy import RegisterStep
 from ...common.text import percent
 from ...db.metrics import TITLES, kinds_of
 from ...db.run_grid import FAILURES

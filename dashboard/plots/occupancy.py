@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...analysis.arch_limits import MAX_BLOCK_SIZE, WARP_SIZE
-from ...analysis.occupancy import Demand, Occupancy, occupancy
+from ...analysis.rules.arch_limits import MAX_BLOCK_SIZE, WARP_SIZE
+from ...analysis.rules.occupancy import Demand, Occupancy, occupancy
 from ...common.text import counted, percent
 from ..theme import GREY, series_style
 from .parts import Figure, axis, figure, hover, label

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...analysis.wording import subject_label
-from ...api.spread import Point
+from ...analysis.compare.spread import Point
+from ...analysis.findings.wording import subject_label
 from ...common.text import counted
 from ...db.metrics import TITLES
 from ..theme import BETTER, GREY, WORSE

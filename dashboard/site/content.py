@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from ...analysis.finding_tables import before_and_after, sides
-from ...analysis.wording import FindingRow
-from ...api.constants import constant_budgets
-from ...api.heat import HeatRow, heat_map
-from ...api.kernel_history import KernelHistory, gap_groups, kernel_history
-from ...api.show import Grid
-from ...api.triage import triage_history
+from ...analysis.findings.search import Filter, search_findings
+from ...analysis.findings.tables import before_and_after, sides
+from ...analysis.findings.triage import triage_history
+from ...analysis.findings.wording import FindingRow
+from ...analysis.kernels.constants.stored import constant_budgets
+from ...analysis.kernels.heat import HeatRow, heat_map
+from ...analysis.kernels.history import KernelHistory, gap_groups, kernel_history
+from ...analysis.kernels.overview_queries import built_places
+from ...analysis.kernels.show import Grid
 from ...common.arch import arch_order
 from ...db.cases import StoredCase
-from ...db.finding_search import Filter, search_findings
 from ...db.metrics import TITLES
-from ...db.overview import built_places
 from ...db.results import Selection
 from ...db.run_grid import run_page
 from ...db.toolkits import StoredToolkit, load_toolkits

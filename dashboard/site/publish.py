@@ -12,13 +12,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from sqlalchemy import Connection
 
-from ...analysis import wording
-from ...analysis.finding_tables import arch_story, verdict_of
+from ...analysis.findings import wording
+from ...analysis.findings.tables import arch_story, verdict_of
+from ...analysis.kernels.history_queries import kernels_by_variant
 from ...common.text import counted, percent
 from ...db.cases import load_cases
 from ...db.database import now
 from ...db.findings import load_findings
-from ...db.kernel_history import kernels_by_variant
 from ...db.metrics import TITLES
 from ...db.recipe import digest
 from ..theme import TEMPLATE

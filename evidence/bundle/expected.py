@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...analysis.rules import BUILD_RULE, CONSTANTS_RULE, KERNEL_RULES, local_totals
+from ...analysis.rules.judge import BUILD_RULE, CONSTANTS_RULE, KERNEL_RULES, local_totals
 from ...db.metrics import METRICS
 from ...db.recipe import Unit
 from ...db.records import LINKED

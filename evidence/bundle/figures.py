@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from ...analysis.rules import occupancy_of
+from ...analysis.rules.judge import occupancy_of
 from ...common.arch import arch_order
 from ...common.text import write_csv
 from ...common.versions import release_of, version_order

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...analysis.rules import BUILD_RULE
+from ...analysis.rules.judge import BUILD_RULE
 from ...collector.build.compile import supply
 from ...collector.sources.snapshot import write_files
 from ...collector.toolkits.commands import tool_command

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...analysis.rules import BUILD_RULE, occupancy_of
-from ...analysis.wording import case_label
+from ...analysis.findings.wording import case_label
+from ...analysis.rules.judge import BUILD_RULE, occupancy_of
 from ...common.text import percent
 from ..bench import Bench
 from ..blame_result import CULPRIT_NAMES

@@ -4,7 +4,7 @@ import re
 import time
 from collections import Counter
 
-from ...analysis.rules import BUILD_RULE
+from ...analysis.rules.judge import BUILD_RULE
 from ..bench import Bench, Trial
 from ..drafts import NO_WARNINGS, build_draft, flags_of
 from ..edits import Files

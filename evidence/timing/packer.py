@@ -7,7 +7,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from ...analysis.occupancy import Demand, occupancy
+from ...analysis.rules.occupancy import Demand, occupancy
 from ...collector.build.compile import Compiled, build
 from ...collector.names import kernel_name
 from ...collector.toolkits import Toolkit

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, get_args
 
-from ...analysis.rules import BUILD_RULE, MAJOR, Context, judge_kernel, occupancy_of
+from ...analysis.rules.judge import BUILD_RULE, MAJOR, Context, judge_kernel, occupancy_of
 from ...db.builds import comparable_figures
 from ...db.metrics import OCCUPANCY_KINDS
 from ..bench import Bench, Trial

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from ...analysis.arch_limits import MAX_BLOCK_SIZE, MAX_REGISTERS
-from ...analysis.occupancy import register_steps
-from ...analysis.rules import BUILD_RULE, CONSTANTS_RULE, demand_of, occupancy_of
+from ...analysis.rules.arch_limits import MAX_BLOCK_SIZE, MAX_REGISTERS
+from ...analysis.rules.judge import BUILD_RULE, CONSTANTS_RULE, demand_of, occupancy_of
+from ...analysis.rules.occupancy import register_steps
 from ...collector.names import kernel_name
 from ...collector.toolkits import Toolkit
 from ...common.versions import version_order

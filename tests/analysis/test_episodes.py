@@ -5,8 +5,8 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 from made_up import built, kernel, toolkit_record
-from ptxwatch.analysis.episodes import Point, lanes_of, trace
-from ptxwatch.analysis.rules import KERNEL_RULES, MAJOR, Context
+from ptxwatch.analysis.findings.episodes import Point, lanes_of, trace
+from ptxwatch.analysis.rules.judge import KERNEL_RULES, MAJOR, Context
 from ptxwatch.config.settings import CaseSettings
 from ptxwatch.db.builds import BuildResult
 from ptxwatch.db.series import StoredBuild

@@ -2,8 +2,8 @@
 
 import pytest
 from made_up import toolkit_record
-from ptxwatch.api import analyse as judging
-from ptxwatch.api import analyse_workers
+from ptxwatch.analysis.findings import analyse as judging
+from ptxwatch.analysis.findings import analyse_workers
 from ptxwatch.config.settings import CaseSettings
 from ptxwatch.db.cases import store_case, store_revision
 from ptxwatch.db.schema import findings, judged

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from ptxwatch.analysis.occupancy import Demand, known_archs, next_step, occupancy, register_steps
+from ptxwatch.analysis.rules.occupancy import Demand, known_archs, next_step, occupancy, register_steps
 
 archs = st.sampled_from(known_archs())
 sizes = st.none() | st.integers(1, 1024)

@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from ptxwatch.analysis.arch_limits import LIMITS
-from ptxwatch.analysis.occupancy import Demand, known_archs, occupancy
+from ptxwatch.analysis.rules.arch_limits import LIMITS
+from ptxwatch.analysis.rules.occupancy import Demand, known_archs, occupancy
 from ptxwatch.collector.toolkits import environment
 from ptxwatch.common.arch import arch_number
 from real_toolkits import toolkit

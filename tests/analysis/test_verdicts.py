@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from made_up import built, kernel
-from ptxwatch.analysis.rules import MINOR, Context, judge_kernel
+from ptxwatch.analysis.rules.judge import MINOR, Context, judge_kernel
 from ptxwatch.config.settings import CaseSettings
 from ptxwatch.db.builds import BuildResult, comparable_figures
 from ptxwatch.db.records import Diagnostic

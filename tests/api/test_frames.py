@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 from made_up import kernel
 from ptxwatch import api
-from ptxwatch.api import frame_columns, listings
+from ptxwatch.analysis.kernels import listings
+from ptxwatch.api import frame_columns
 from ptxwatch.db.builds import BuildResult
 from repositories import commit, config, framed, plain
 

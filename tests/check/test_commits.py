@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from command_line import ptxwatch, rows
 from nights import contents, run
-from ptxwatch.api.kernel_history import kernel_history, revision_history
+from ptxwatch.analysis.kernels.history import kernel_history, revision_history
 from ptxwatch.api.merge import merge
 from ptxwatch.collector.cases import gather_cases
 from ptxwatch.collector.git.commits import checkouts_of

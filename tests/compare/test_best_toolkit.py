@@ -1,7 +1,7 @@
 import pytest
 from made_up import built, kernel
-from ptxwatch.api.advice import best_toolkits
-from ptxwatch.api.listings import select
+from ptxwatch.analysis.compare.best_toolkit import best_toolkits
+from ptxwatch.analysis.kernels.listings import select
 from ptxwatch.db.builds import BuildResult
 
 

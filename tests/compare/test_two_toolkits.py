@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 from command_line import ptxwatch, rows
 from made_up import built, kernel, toolkit_record
-from ptxwatch.api import compare as api
-from ptxwatch.api import compare_rows
-from ptxwatch.api.listings import select
+from ptxwatch.analysis.compare import comparison as api
+from ptxwatch.analysis.compare import rows as compare_rows
+from ptxwatch.analysis.kernels.listings import select
 from ptxwatch.common.blocks import sections_markdown
 from ptxwatch.common.errors import InputError
 from ptxwatch.db.builds import BuildResult

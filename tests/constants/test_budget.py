@@ -1,8 +1,8 @@
 import pytest
 from command_line import ptxwatch, rows
-from ptxwatch.analysis.constants_text import case_sections, overview
-from ptxwatch.api.constants import constant_budgets
-from ptxwatch.api.listings import select
+from ptxwatch.analysis.kernels.constants.stored import constant_budgets
+from ptxwatch.analysis.kernels.constants.text import case_sections, overview
+from ptxwatch.analysis.kernels.listings import select
 from ptxwatch.db.builds import BuildResult
 from ptxwatch.db.records import LINKED, Constant, Figures, Module
 

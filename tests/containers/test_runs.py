@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from command_line import ptxwatch
 from engines import BASE, HANGING_KERNEL, SMALL_KERNEL, containers_of
-from ptxwatch.api import listings
+from ptxwatch.analysis.kernels import listings
 from ptxwatch.api.matrix import RunRequest, prepare, run_matrix
 from ptxwatch.collector.build.progress import Progress
 from ptxwatch.collector.build.runners import open_runner

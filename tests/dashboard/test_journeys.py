@@ -10,14 +10,14 @@ from command_line import rows
 from engines import wait_until
 from made_up import built, kernel
 from playwright.sync_api import expect
+from ptxwatch.analysis.findings.search import Filter, count_findings, search_findings
+from ptxwatch.analysis.kernels.heat import heat_map
 from ptxwatch.api import investigate
-from ptxwatch.api.heat import heat_map
 from ptxwatch.common.errors import WorkError
 from ptxwatch.dashboard import links
 from ptxwatch.dashboard.jobs import Jobs
 from ptxwatch.db.builds import BuildResult
 from ptxwatch.db.database import Database
-from ptxwatch.db.finding_search import Filter, count_findings, search_findings
 from ptxwatch.db.findings import load_findings
 
 

@@ -9,11 +9,11 @@ import requests
 from made_up import built, kernel
 from playwright.sync_api import expect
 from plotly.io.json import to_json_plotly
+from ptxwatch.analysis.kernels.history_queries import kernel_index
 from ptxwatch.dashboard import links, pending, routes
 from ptxwatch.dashboard.pages import compare as compare_page
 from ptxwatch.db.builds import BuildResult
 from ptxwatch.db.database import Database
-from ptxwatch.db.kernel_history import kernel_index
 
 
 @pytest.fixture

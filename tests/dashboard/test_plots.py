@@ -5,17 +5,17 @@ from dataclasses import replace
 import plotly.graph_objects as go
 import pytest
 from made_up import built, kernel, toolkit_record
-from ptxwatch.analysis.constants import Budget, Share, Symbol
-from ptxwatch.analysis.occupancy import Demand
-from ptxwatch.api.compare import compare
-from ptxwatch.api.kernel_history import kernel_history, revision_history
-from ptxwatch.api.spread import MOST_POINTS, spread
+from ptxwatch.analysis.compare.comparison import compare
+from ptxwatch.analysis.compare.spread import MOST_POINTS, spread
+from ptxwatch.analysis.kernels.constants.budget import Budget, Share, Symbol
+from ptxwatch.analysis.kernels.history import kernel_history, revision_history
+from ptxwatch.analysis.kernels.history_queries import kernel_index
+from ptxwatch.analysis.rules.occupancy import Demand
 from ptxwatch.dashboard.plots.constants import constants_figure
 from ptxwatch.dashboard.plots.history import history_figure, revisions_figure
 from ptxwatch.dashboard.plots.occupancy import occupancy_figure
 from ptxwatch.dashboard.plots.scatter import scatter_figure
 from ptxwatch.db.builds import BuildResult
-from ptxwatch.db.kernel_history import kernel_index
 
 MARKUP = "<a href='x'>%{y}</a>&amp;" + "x" * 10_000
 

@@ -9,7 +9,7 @@ import pytest
 from command_line import ptxwatch
 from made_up import kernel
 from playwright.sync_api import expect
-from ptxwatch.api.triage import triage
+from ptxwatch.analysis.findings.triage import triage
 from ptxwatch.common.errors import InputError
 from ptxwatch.dashboard.site.folder import MANIFEST
 from ptxwatch.dashboard.site.privacy import without_folders

@@ -14,7 +14,7 @@ import requests
 from command_line import PROGRAM, ptxwatch
 from made_up import kernel
 from playwright.sync_api import expect
-from ptxwatch.api.triage import triage
+from ptxwatch.analysis.findings.triage import triage
 from ptxwatch.dashboard import links
 from ptxwatch.dashboard import server as serving
 

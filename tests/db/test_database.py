@@ -11,7 +11,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from command_line import ptxwatch
 from made_up import built, kernel
-from ptxwatch.api import listings
+from ptxwatch.analysis.kernels import listings
 from ptxwatch.common.errors import InputError
 from ptxwatch.db.builds import BuildResult
 from ptxwatch.db.database import FORMAT_VERSION, Database, alembic_config

@@ -11,7 +11,7 @@ import pytest
 from command_line import ptxwatch, rows
 from made_up_logs import linked, record
 from news import changes_of_run
-from ptxwatch.api.compare import compare
+from ptxwatch.analysis.compare.comparison import compare
 from ptxwatch.collector.imports import limits
 from ptxwatch.common.errors import InputError
 from ptxwatch.config.settings import CaseSettings

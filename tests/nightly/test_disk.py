@@ -7,10 +7,10 @@ import pytest
 from command_line import ptxwatch, rows
 from made_up import built, kernel
 from nights import contents, make_project, request
+from ptxwatch.analysis.findings.triage import triage
 from ptxwatch.api.disk import prune, usage
 from ptxwatch.api.merge import merge
 from ptxwatch.api.nightly import build_night
-from ptxwatch.api.triage import triage
 from ptxwatch.collector.toolkits import installed, store
 from ptxwatch.common.locations import cache_folder
 from ptxwatch.common.sizes import parse_size

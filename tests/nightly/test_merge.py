@@ -6,9 +6,9 @@ import pytest
 from command_line import ptxwatch
 from made_up import History, kernel
 from nights import SOURCE, contents, dump, request, run
+from ptxwatch.analysis.findings.triage import triage, triage_history
 from ptxwatch.api.merge import merge
 from ptxwatch.api.nightly import build_night, close_night, report_news
-from ptxwatch.api.triage import triage, triage_history
 from ptxwatch.collector.build.shard import Shard
 from ptxwatch.common.errors import InputError
 from ptxwatch.db.blobs import content_hash, load_blob

@@ -6,8 +6,8 @@ import pytest
 from command_line import ptxwatch
 from nights import make_project, request
 from package_server import PackageServer, point_at
+from ptxwatch.analysis.findings.record_news import FIELDS
 from ptxwatch.analysis.nightly_text import SECTIONS, chat_text, report_markdown
-from ptxwatch.api.changes import FIELDS
 from ptxwatch.api.nightly import build_night, report_news
 from ptxwatch.api.nightly_webhook import Webhook
 from ptxwatch.collector.build.progress import Progress

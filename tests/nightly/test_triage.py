@@ -4,8 +4,8 @@ import pytest
 from command_line import ptxwatch
 from made_up import built, kernel
 from news import changes_of_run
-from ptxwatch.api.changes import record_changes
-from ptxwatch.api.triage import triage, triage_history
+from ptxwatch.analysis.findings.record_news import record_changes
+from ptxwatch.analysis.findings.triage import triage, triage_history
 from ptxwatch.common.errors import InputError
 from ptxwatch.db.builds import BuildResult
 from ptxwatch.db.runs import Matrix, start_run

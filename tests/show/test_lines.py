@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from ptxwatch.analysis.kernels import listings
 from ptxwatch.api import lines as api
-from ptxwatch.api import listings
 from ptxwatch.api.matrix import RunRequest, prepare, run_matrix
 from ptxwatch.collector.readers.sass import read_instructions
 from ptxwatch.collector.toolkits.disassembler import fitting

@@ -2,8 +2,8 @@ import json
 
 import pytest
 from made_up import built, kernel
-from ptxwatch.analysis.stack_reserve import stack_reserve
-from ptxwatch.api.lookup import look_up
+from ptxwatch.analysis.kernels.lookup import look_up
+from ptxwatch.analysis.rules.stack_reserve import stack_reserve
 from ptxwatch.cli.main import app
 from ptxwatch.common.errors import InputError
 from ptxwatch.db.builds import BuildResult

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from ptxwatch.analysis.rules import BUILD_RULE, CONSTANTS_RULE, KERNEL_RULES, Context
+from ptxwatch.analysis.rules.judge import BUILD_RULE, CONSTANTS_RULE, KERNEL_RULES, Context
 from ptxwatch.config.settings import CaseSettings
 from ptxwatch.db.kernels import kernel_key
 from ptxwatch.db.recipe import Recipe, Unit

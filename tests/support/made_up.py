@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ptxwatch.api.analyse import analyse
+from ptxwatch.analysis.findings.analyse import analyse
 from ptxwatch.config.settings import CaseSettings
 from ptxwatch.db.builds import BuildResult, Slot, build_key, store_build
 from ptxwatch.db.cases import store_case, store_revision

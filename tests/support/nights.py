@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-from ptxwatch.api import listings
+from ptxwatch.analysis.kernels import listings
 from ptxwatch.api.matrix import RunRequest, prepare, run_matrix
 from ptxwatch.db.builds import load_log
 from ptxwatch.db.database import Database

@@ -1,0 +1,99 @@
+"""Brings the stored findings up to date with the stored builds."""
+
+import contextlib
+import gc
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from ...db.blobs import content_hash
+from ...db.cases import load_cases, revision_ids
+from ...db.database import Database
+from ...db.findings import Finding, replace_findings
+from ...db.judged import last_judged, measurement_count, set_judged, stored_inputs
+from ...db.kernels import family_appearances, load_kernels, set_histories
+from ...db.recipe import digest
+from ...db.series import load_revision
+from ...db.toolkits import load_toolkits
+from .analyse_workers import shared_out
+from .detect import find
+from .pairing import histories
+from .triage import apply_triage
+
+_JUDGING = [Path(__file__).parents[1] / layer for layer in ("config", "db", "analysis", "api")]
+_OWN_CODE = content_hash(b"".join(path.read_bytes() for folder in _JUDGING for path in sorted(folder.glob("*.py"))))
+"""The rules can change with no new version number, as in a checkout."""
+
+
+def analyse(database: Database, case_names: Iterable[str] | None = None) -> None:
+    """For the named cases, or for all. It passes over those whose findings would come out as they are stored."""
+    if names := _changed(database, _all_names(database) if case_names is None else case_names):
+        with database.read() as connection:
+            measurements = sum(measurement_count(connection, name) for name in names)
+        with shared_out(database.path, names, measurements) as own:
+            for name in own:
+                analyse_case(database, name)
+        for name in _changed(database, sorted(set(names) - set(own))):
+            analyse_case(database, name)
+
+
+def analyse_case(database: Database, name: str) -> list[Finding]:
+    with _cycle_search_paused():
+        with database.read() as connection:
+            inputs = _inputs(connection, name)
+            found = None if _new_histories(connection, name) else _judge(connection, name)
+        with database.write() as connection:
+            # Judged without the write lock, so another run may have made that view stale.
+            if found is None or inputs != _inputs(connection, name):
+                set_histories(connection, name, _new_histories(connection, name))
+                inputs, found = _inputs(connection, name), _judge(connection, name)
+            for case_id, of_variant in found.items():
+                replace_findings(connection, case_id, of_variant)
+            set_judged(connection, name, inputs)
+    return [finding for of_variant in found.values() for finding in of_variant]
+
+
+def _judge(connection: Connection, name: str) -> dict[int, list[Finding]]:
+    """By the id of each variant."""
+    toolkits, kernels, found = load_toolkits(connection), load_kernels(connection, name), {}
+    for case in load_cases(connection, name):
+        ids = revision_ids(connection, case.id)
+        found[case.id] = find(case, (load_revision(connection, id_, toolkits, kernels) for id_ in ids), kernels)
+        apply_triage(connection, found[case.id])
+    return found
+
+
+def _new_histories(connection: Connection, name: str) -> dict[int, str]:
+    if not (appearances := family_appearances(connection, name)):
+        return {}
+    kernels = load_kernels(connection, name)
+    paired = histories(name, kernels, appearances)
+    return {kernel: history for kernel, history in paired.items() if kernels[kernel].history != history}
+
+
+def _changed(database: Database, names: Iterable[str]) -> list[str]:
+    with database.read() as connection:
+        last = {name: last_judged(connection, name) for name in names}
+        return [name for name, inputs in last.items() if inputs is None or inputs != _inputs(connection, name)]
+
+
+def _all_names(database: Database) -> Iterable[str]:
+    with database.read() as connection:
+        return dict.fromkeys(case.name for case in load_cases(connection))
+
+
+def _inputs(connection: Connection, name: str) -> str:
+    return digest(_OWN_CODE, stored_inputs(connection, name))
+
+
+@contextlib.contextmanager
+def _cycle_search_paused() -> Iterator[None]:
+    """Judging makes many small objects and no cycles, and the garbage collector would search them again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -1,0 +1,119 @@
+"""Finds the regressions and improvements of one case variant."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from operator import attrgetter
+
+from ...common.versions import version_order
+from ...db.cases import StoredCase
+from ...db.findings import Finding
+from ...db.kernels import StoredKernel
+from ...db.series import RevisionFigures
+from ..rules.judge import MAJOR, MINOR, Context, Severity, Values
+from .episodes import Episode, Judge, trace
+from .subjects import Subject, subjects_of
+from .write_up import Occurrence, write_finding
+
+_NEVER = (float("inf"),)
+
+
+def find(case: StoredCase, revisions: Iterable[RevisionFigures], kernels: Mapping[int, StoredKernel]) -> list[Finding]:
+    """`revisions` start with the current one. Toolkits are compared only within a revision."""
+    found: dict[str, Finding] = {}
+    newer_builds: list[set[tuple[int, str]]] = []
+    for revision in revisions:
+        for finding in _of_revision(case, revision, kernels, serious_only=bool(newer_builds)):
+            if any(_looked_again(finding, revision, measured) for measured in newer_builds):
+                finding = replace(finding, status="superseded", state="superseded", rank=-1)
+            finding.detail["current"] = not newer_builds
+            known = found.get(finding.id)
+            if known is None or (known.severity == str(MINOR) and finding.status != "superseded"):
+                found[finding.id] = finding
+        newer_builds.append(
+            {(build.toolkit.id, build.arch) for build in revision.builds.values() if build.status == "ok"}
+        )
+    return list(found.values())
+
+
+def _looked_again(finding: Finding, revision: RevisionFigures, measured: set[tuple[int, str]]) -> bool:
+    """Whether a newer revision was built on both sides, wherever it regressed, and so has the last word."""
+
+    def covered(build_id: int) -> bool:
+        build = revision.builds[build_id]
+        return (build.toolkit.id, build.arch) in measured
+
+    regressed = [arch for arch in finding.detail["per_arch"] if arch["verdict"] == "regressed"]
+    wanted = [arch for arch in regressed if arch["status"] == "open"] or regressed
+    return all(
+        covered(arch["before"]["build"]) and (covered(arch["after"]["build"]) or covered(arch["latest"]["build"]))
+        for arch in wanted
+    )
+
+
+def _of_revision(
+    case: StoredCase, revision: RevisionFigures, kernels: Mapping[int, StoredKernel], serious_only: bool
+) -> list[Finding]:
+    toolkits = [build.toolkit for build in revision.builds.values()]
+    still_built = next((toolkit.archs for toolkit in reversed(toolkits) if toolkit.archs), None)
+    findings: dict[str, Finding] = {}
+    for subject in subjects_of(revision, kernels, case.settings):
+        for improvement in (False,) if serious_only else (False, True):
+            if occurrences := _occurrences(subject, improvement, serious_only, still_built):
+                finding = write_finding(case, revision.id, subject, occurrences, improvement)
+                # Several modules share their case's one finding about constant memory.
+                if finding.id not in findings or finding.rank > findings[finding.id].rank:
+                    findings[finding.id] = finding
+    return list(findings.values())
+
+
+def _occurrences(
+    subject: Subject, improvement: bool, serious_only: bool, still_built: Sequence[str] | None
+) -> list[Occurrence]:
+    def traced(floor: Severity) -> list[Episode]:
+        episodes: list[Episode] = []
+        for arch, lanes in subject.changing.items():
+            episodes += trace(lanes, _judge(subject.rule.severity, subject.contexts[arch], improvement), floor)
+        return episodes
+
+    def wanted(episodes: list[Episode]) -> list[Episode]:
+        return [episode for episode in episodes if episode.is_open] if improvement else episodes
+
+    episodes = traced(MINOR)
+    # A serious change is traced on its own terms, so that a small step just before it does not blur where it began.
+    if any(episode.worst_severity > MINOR for episode in episodes) and (serious := wanted(traced(MAJOR))):
+        episodes = serious
+    else:
+        episodes = [] if serious_only else wanted(episodes)
+        for episode in episodes:
+            # Only a baseline carried over from NVRTC could make it more, and drift does not cross compilers.
+            episode.first_severity = episode.latest_severity = episode.worst_severity = MINOR
+    return [Occurrence(group, still_built) for group in _overlapping(episodes, still_built)] if episodes else []
+
+
+@lru_cache(maxsize=256)
+def _judge(severity: Callable[[Values, Values, Context], Severity], context: Context, improvement: bool) -> Judge:
+    """It remembers its verdicts, as many kernels share a context and go through the same figures."""
+
+    @lru_cache(maxsize=2**13)
+    def judge(before: Values, after: Values) -> Severity:
+        return severity(after, before, context) if improvement else severity(before, after, context)
+
+    return judge
+
+
+def _overlapping(episodes: list[Episode], still_built: Sequence[str] | None) -> Iterator[list[Episode]]:
+    """Episodes on different archs are one occurrence while any of them lasts."""
+    group: list[Episode] = []
+    end: tuple[float, ...] = ()
+    for episode in sorted(episodes, key=attrgetter("first_bad.build.toolkit.order")):
+        if group and version_order(episode.first_bad.build.toolkit.version) > end:
+            yield group
+            group = []
+        group.append(episode)
+        latest = episode.latest.build
+        if episode.is_open and (still_built is None or latest.arch in still_built):
+            end = _NEVER
+        elif (version := version_order(latest.toolkit.version)) > end:
+            end = version
+    yield group

@@ -1,0 +1,124 @@
+"""Triage: the one way in for the command line, the dashboard and scripts."""
+
+import re
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from ...common.errors import InputError, unknown
+from ...config.settings import CaseSettings
+from ...db.changes import load_changes
+from ...db.database import Database, now
+from ...db.findings import Finding, load_finding
+from ...db.schema import cases, changes, kernels
+from ...db.triage import STATES, Entry, add_entry, load_entries, set_standing
+from ..rules.judge import Context
+from .snapshots import Contexts, mark_of
+from .triage_state import standing_of
+
+LONGEST_NOTE = 10_000
+LONGEST_AUTHOR = 200
+
+# 5123456    #5123456    NVBug 5123456    https://developer.nvidia.com/bugs/5123456
+_BUG = re.compile(r"(?:https?://\S*/|(?:nv)?bugs? ?)?#?(\d{1,12})/?", re.IGNORECASE | re.ASCII)
+_SET_BY_DATA = ("fixed", "ended", "superseded")
+
+
+def triage(
+    database: Database,
+    finding: str,
+    state: str | None = None,
+    *,
+    bug: str | None = None,
+    note: str | None = None,
+    author: str | None = None,
+) -> dict[str, Any]:
+    """Adds an entry to the finding's history, and returns the finding as it then stands.
+
+    A bug number with no state means `reported`. A note alone leaves the state as it is.
+    """
+    bug = _bug_number(bug)
+    state = _checked_state(state) or ("reported" if bug else None)
+    note, author = _limited("note", note, LONGEST_NOTE), _limited("name", author, LONGEST_AUTHOR)
+    if not state and not note:
+        raise InputError(f"nothing to record. Give a note, a bug number, or a state: {', '.join(STATES)}.")
+    with database.write() as connection:
+        row = load_finding(connection, finding)
+        if row["severity"] == "improvement":
+            raise InputError(f"{row['id']} is an improvement, and only regressions are triaged.")
+        if state == "reported" and not (bug or row.get("bug")):
+            raise InputError("`reported` needs NVIDIA's bug number, as in --bug 5123456.")
+        add_entry(connection, Entry(row["id"], now(), state, bug, note, author, mark_of(row)))
+        _restate(connection, row, load_entries(connection, row["id"])[row["id"]])
+        return load_finding(connection, row["id"])
+
+
+def triage_history(connection: Connection, finding: str) -> list[dict[str, Any]]:
+    """Oldest first: what people decided (`by` is `person`) and what the figures showed (`data`).
+
+    The whole id also finds the history of a finding that is no more.
+    """
+    if finding not in load_entries(connection, finding):
+        finding = load_finding(connection, finding)["id"]
+    rows = [
+        {"time": e.time, "by": "person", "author": e.author, "state": e.state, "bug": e.bug, "note": e.note}
+        for e in load_entries(connection, finding).get(finding, [])
+    ]
+    rows += [
+        {"time": c["time"], "by": "data", "author": None, "state": c["state"], "bug": None, "note": _data_note(c)}
+        for c in load_changes(connection, changes.c.subject == finding)
+    ]
+    return sorted(rows, key=lambda row: row["time"])
+
+
+def apply_triage(connection: Connection, found: Iterable[Finding]) -> None:
+    """Gives findings that were just rebuilt, and are not stored yet, the state that their entries call for."""
+    entries = load_entries(connection)
+    for finding in found:
+        bug = came_back = None
+        if finding.id in entries:
+            row = {name: getattr(finding, name) for name in Finding.__slots__} | finding.detail
+            finding.state, bug, came_back, _ = standing_of(row, entries[finding.id], contexts_of(connection, row))
+        finding.detail |= {"bug": bug, "came_back": came_back}
+
+
+def contexts_of(connection: Connection, finding: dict[str, Any]) -> Contexts:
+    settings = connection.scalar(select(cases.c.settings).where(cases.c.id == finding["case_id"]))
+    name = select(kernels.c.brief).where(kernels.c.history == finding["history"]).order_by(kernels.c.short)
+    return partial(Context.of, CaseSettings.model_validate(settings), connection.scalar(name.limit(1)))
+
+
+def _restate(connection: Connection, finding: dict[str, Any], entries: list[Entry]) -> None:
+    state, bug, came_back, _ = standing_of(finding, entries, contexts_of(connection, finding))
+    set_standing(connection, finding["id"], state, bug, came_back)
+
+
+def _data_note(change: dict[str, Any]) -> str:
+    if change["change"] in ("fixed", "past"):
+        return f"fixed in {change['fixed_in']}"
+    return f"{'found' if change['change'] == 'new' else change['change']}: {change['why'] or change['summary']}"
+
+
+def _checked_state(given: str | None) -> str | None:
+    state = (given or "").strip().lower()
+    if state in _SET_BY_DATA:
+        raise InputError(f"`{state}` is set by the figures, not by hand. Choose from: {', '.join(STATES)}.")
+    if state and state not in STATES:
+        raise unknown("state", state, STATES)
+    return state or None
+
+
+def _bug_number(given: str | None) -> str | None:
+    if not given or not given.strip():
+        return None
+    if match := _BUG.fullmatch(given.strip()):
+        return match[1]
+    raise InputError(f"{given[:80]!r} is not a bug number. NVIDIA's are digits, as in 5123456.")
+
+
+def _limited(what: str, text: str | None, longest: int) -> str | None:
+    if text and len(text) > longest:
+        raise InputError(f"the {what} has {len(text):,} characters, and the limit is {longest:,}.")
+    return (text or "").encode(errors="replace").decode().strip() or None

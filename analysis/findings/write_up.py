@@ -1,0 +1,228 @@
+"""Writes episodes up as one finding: its headline, and the detail for each arch."""
+
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import Any
+
+from ...common.arch import arch_order
+from ...common.versions import version_order
+from ...db.cases import StoredCase
+from ...db.findings import Finding, FindingStatus
+from ...db.recipe import digest
+from ...db.records import DEFAULT_VARIANT, LOG_PRODUCERS
+from ...db.series import StoredBuild
+from ..rules.judge import MAJOR, Change, Severity, occupancy_of
+from .episodes import Episode, Point
+from .subjects import Subject
+
+ID_LENGTH = 8
+
+_SEVERITY_NAMES = {severity: str(severity) for severity in Severity}
+_toolkit_order = attrgetter("build.toolkit.order")
+
+
+class Occurrence:
+    """One time that a finding went bad: its episodes on all archs."""
+
+    __slots__ = ("archs", "by_arch", "lead", "span", "status", "statuses")
+
+    def __init__(self, episodes: Sequence[Episode], still_built: Sequence[str] | None) -> None:
+        self.by_arch: dict[str, Episode] = {}
+        for episode in episodes:
+            arch = episode.first_bad.build.arch
+            if arch not in self.by_arch or _weight(episode) >= _weight(self.by_arch[arch]):
+                self.by_arch[arch] = episode
+        self.archs = sorted(self.by_arch, key=arch_order)
+        self.statuses = {arch: _status_of(episode, still_built) for arch, episode in self.by_arch.items()}
+        statuses = set(self.statuses.values())
+        self.status: FindingStatus = (
+            "open" if "open" in statuses or statuses == {"dropped"} else "ended" if "ended" in statuses else "fixed"
+        )
+        self.lead = self.by_arch[min(self.archs, key=self._precedence)]
+        """The episode that the headline speaks of."""
+        fixes = [episode.fixed for episode in self.by_arch.values() if episode.fixed] if self.status == "fixed" else []
+        self.span = _span(self.lead, max(fixes, key=_toolkit_order) if fixes else None)
+
+    def _precedence(self, arch: str) -> tuple[bool, int, int]:
+        episode = self.by_arch[arch]
+        return self.statuses[arch] != self.status, -severity_of(episode), episode.first_bad.build.toolkit.order
+
+
+def _weight(episode: Episode) -> tuple[bool, bool, int]:
+    """An arch's open episode speaks for it, else its last, with what nvcc showed before what only NVRTC did."""
+    toolkit = episode.latest.build.toolkit
+    return episode.is_open, toolkit.compiler != "nvrtc", toolkit.order
+
+
+def _status_of(episode: Episode, still_built: Sequence[str] | None) -> str:
+    if not episode.is_open:
+        return "fixed" if episode.fixed else "ended"
+    return "open" if still_built is None or episode.latest.build.arch in still_built else "dropped"
+
+
+def severity_of(episode: Episode) -> Severity:
+    return episode.latest_severity if episode.is_open else episode.worst_severity
+
+
+def finding_id(case: StoredCase, history: str | None, kind: str, improvement: bool = False) -> str:
+    return digest(case.name, case.variant, history, kind, improvement)[:ID_LENGTH]
+
+
+def write_finding(
+    case: StoredCase, revision_id: int, subject: Subject, occurrences: Sequence[Occurrence], improvement: bool
+) -> Finding:
+    shown = max(reversed(occurrences), key=lambda occurrence: occurrence.status == "open")
+    lead, status = shown.lead, shown.status
+    severity = severity_of(lead)
+    serious = severity >= MAJOR and not improvement
+    change = _describe(subject, lead.before, lead.first_bad)
+    span = shown.span
+    history = subject.kernel and subject.kernel.history
+    archs = sorted(subject.points, key=arch_order) if serious else shown.archs
+    detail = {
+        "arch": lead.first_bad.build.arch,
+        "newest": _name(lead.latest.build),
+        "notes": _notes(subject, shown),
+        "paired": subject.paired,
+        "module": subject.kernel.module if subject.kernel else subject.module,
+        "block_size": subject.contexts[lead.first_bad.build.arch].block_size,
+        "per_arch": [(_arch_detail if serious else _brief_arch_detail)(subject, shown, arch) for arch in archs],
+        "episodes": [{**occurrence.span, "archs": occurrence.archs} for occurrence in occurrences],
+    }
+    if improvement:
+        detail |= {"improved_in": span["first_bad"], "weight": str(severity), "episodes": []}
+        span = dict.fromkeys(span)
+    standing = 4 * serious + 2 * (not improvement) + (status == "open")
+    return Finding(
+        id=finding_id(case, history, subject.rule.kind, improvement),
+        case_id=case.id,
+        revision_id=revision_id,
+        history=history,
+        kernel=subject.kernel and subject.kernel.label,
+        kind=subject.rule.kind,
+        severity="improvement" if improvement else str(severity),
+        status=status,
+        state="new" if status == "open" else status,
+        rank=100 * standing + 10 * severity + change.size + (case.variant == DEFAULT_VARIANT) / 10,
+        summary=_summary(subject, lead, change),
+        archs=shown.archs,
+        detail=detail,
+        **span,
+    )
+
+
+def _describe(subject: Subject, before: Point, after: Point) -> Change:
+    return subject.rule.describe(before.values, after.values, subject.contexts[after.build.arch])
+
+
+def _summary(subject: Subject, episode: Episode, change: Change) -> str:
+    first_bad = _name(episode.first_bad.build, beside=episode.last_good.build)
+    drifted = episode.before.values != episode.last_good.values
+    since = _name(episode.before.build, beside=episode.first_bad.build)
+    summary = change.sentence(f" in steps from {since} to {first_bad}" if drifted else f" in {first_bad}")
+    moved = episode.worsened or episode.latest_severity != episode.first_severity
+    if moved and episode.is_open and episode.latest.values != episode.first_bad.values:
+        now = _describe(subject, episode.baseline, episode.latest)
+        summary += f"; by {_name(episode.latest.build, beside=episode.first_bad.build)}, {now.sentence()}"
+    return summary
+
+
+def _name(build: StoredBuild, beside: StoredBuild | None = None) -> str:
+    toolkit = build.toolkit
+    if beside is None or beside.toolkit.release != toolkit.release:
+        return toolkit.release
+    return toolkit.version if beside.toolkit.version != toolkit.version else toolkit.label
+
+
+def _span(episode: Episode, fixed: Point | None) -> dict[str, Any]:
+    good, bad = episode.last_good.build, episode.first_bad.build
+    return {
+        "last_good": _name(good, beside=bad),
+        "first_bad": _name(bad, beside=good),
+        "fixed_in": fixed and _name(fixed.build, beside=episode.latest.build),
+    }
+
+
+def _notes(subject: Subject, occurrence: Occurrence) -> list[str]:
+    lead = occurrence.lead
+    good, bad = lead.before.build, lead.first_bad.build
+    notes = []
+    if good.toolkit.host_compiler != bad.toolkit.host_compiler:
+        sides = (build.toolkit.host_compiler or "unknown" for build in (good, bad))
+        notes.append(f"the host compiler changed too ({' -> '.join(sides)})")
+    if good.std != bad.std:
+        notes.append(f"the default -std changed too ({good.std or 'unknown'} -> {bad.std or 'unknown'})")
+    if bad.toolkit.imported:
+        notes.append("imported: both sides are assumed to have the same source and flags")
+        if "max_threads" in subject.rule.columns and lead.first_bad.producer in LOG_PRODUCERS:
+            notes.append("a log shows no launch bounds, so none are assumed")
+    if subject.paired:
+        notes.append("the library renamed this kernel; its names were paired")
+    dropped = [arch for arch in occurrence.archs if occurrence.statuses[arch] == "dropped"]
+    if dropped and occurrence.statuses[bad.arch] != "open":
+        notes.append(f"never fixed on {', '.join(dropped)}, which newer toolkits do not build")
+    return notes
+
+
+def _brief_arch_detail(subject: Subject, occurrence: Occurrence, arch: str) -> dict[str, Any]:
+    """For minor findings and improvements, which are a hundred times as many as the serious ones."""
+
+    def side(point: Point) -> dict[str, Any]:
+        toolkit = point.build.toolkit
+        figures = {"build": point.build.id, "toolkit": toolkit.release, "version": toolkit.version}
+        for place in range(subject.rule.watched):
+            figures[subject.rule.columns[place]] = point.values[place]
+        return figures
+
+    return _regressed(occurrence, arch, side)
+
+
+def _regressed(occurrence: Occurrence, arch: str, side: Callable[[Point], dict[str, Any]]) -> dict[str, Any]:
+    episode = occurrence.by_arch[arch]
+    return {
+        "arch": arch,
+        "verdict": "regressed",
+        "status": occurrence.statuses[arch],
+        "severity": _SEVERITY_NAMES[severity_of(episode)],
+        "before": side(episode.before),
+        "after": side(episode.first_bad),
+    }
+
+
+def _arch_detail(subject: Subject, occurrence: Occurrence, arch: str) -> dict[str, Any]:
+    def side(point: Point) -> dict[str, Any]:
+        toolkit = point.build.toolkit
+        where = {"build": point.build.id, "toolkit": toolkit.release, "version": toolkit.version}
+        figures = dict(zip(subject.rule.columns, point.values, strict=True))
+        if fit := occupancy_of(figures, subject.contexts[arch]):
+            figures |= {"occupancy": fit.occupancy, "blocks_per_sm": fit.blocks_per_sm}
+            figures |= {"max_block_size": fit.max_block_size}
+        return where | {"compiler": toolkit.compiler} | figures
+
+    if episode := occurrence.by_arch.get(arch):
+        return _regressed(occurrence, arch, side) | {
+            **_span(episode, episode.fixed),
+            "summary": _summary(subject, episode, _describe(subject, episode.before, episode.first_bad)),
+            "worsened_in": episode.worsened and episode.worsened.build.toolkit.version,
+            "good": side(episode.last_good),
+            "latest": side(episode.latest),
+            "fixed": episode.fixed and side(episode.fixed),
+        }
+    first_bad = occurrence.lead.first_bad.build.toolkit
+    last_bad = version_order(occurrence.lead.latest.build.toolkit.version)
+    points = subject.points[arch]
+    lane = [point for point in points if point.build.toolkit.compiler == first_bad.compiler]
+    earlier = [point for point in lane if point.build.toolkit.order <= occurrence.lead.last_good.build.toolkit.order]
+    later = [
+        point
+        for point in lane
+        if first_bad.order <= point.build.toolkit.order and version_order(point.build.toolkit.version) <= last_bad
+    ]
+    verdict = "no baseline" if not earlier else "unaffected" if later else "not measured"
+    return {
+        "arch": arch,
+        "verdict": verdict,
+        "before": side(earlier[-1]) if earlier else None,
+        "after": side(later[0]) if later else None,
+        "latest": side(points[-1]) if points else None,
+    }

@@ -1,0 +1,42 @@
+"""The budget of constant memory of stored cases."""
+
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from ....db.cases import load_cases
+from ....db.constants import cases_with_constants, load_module_builds
+from ....db.metrics import CONSTANT_LIMIT
+from ....db.results import Selection
+from ....db.toolkits import load_toolkits
+from ...findings.wording import case_label
+from .budget import Budget, budgets, folded
+
+
+class CaseBudgets(NamedTuple):
+    case: str
+    variant: str
+    budgets: list[Budget]
+
+    @property
+    def label(self) -> str:
+        return case_label(self._asdict())
+
+    def records(self) -> list[dict[str, Any]]:
+        return [{"case": self.case, "variant": self.variant, "limit": CONSTANT_LIMIT} | asdict(b) for b in self.budgets]
+
+
+def constant_budgets(connection: Connection, selection: Selection) -> list[CaseBudgets]:
+    """For the current revision of the selected cases, or of all that use constant memory."""
+    toolkits = load_toolkits(connection)
+    case_ids = set(selection.case_ids or cases_with_constants(connection))
+    labels = {toolkits[id_].label for id_ in selection.toolkit_ids or toolkits}
+    found = []
+    for case in load_cases(connection):
+        if case.id in case_ids:
+            everything = budgets(load_module_builds(connection, case.id), toolkits)
+            shown = [b for b in everything if b.toolkit in labels and b.archs[0] in (selection.archs or b.archs)]
+            if shown:
+                found.append(CaseBudgets(case.name, case.variant, folded(shown, everything)))
+    return found

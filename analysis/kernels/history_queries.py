@@ -1,0 +1,69 @@
+"""The queries behind one kernel's page: its names, its case's revisions, and a search over all kernels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, func, select
+
+from ...db.cases import is_current_revision
+from ...db.findings import SERIOUS
+from ...db.schema import builds, cases, findings, kernels, measurements, revisions
+
+_MOST_WORDS = 20
+
+
+def names_of(connection: Connection, history: str) -> Sequence[Row]:
+    """More than one if a library renamed it. The latest comes last."""
+    query = select(*kernels.c["case_name", "label", "module", "full"]).where(kernels.c.history == history)
+    return connection.execute(query.order_by(kernels.c.id)).all()
+
+
+def count_kernels(connection: Connection, search: str = "", case: str = "") -> int:
+    query = select(func.count(kernels.c.history.distinct())).where(*_matching(search, case))
+    return connection.execute(query).scalar_one()
+
+
+def kernel_index(
+    connection: Connection, search: str = "", case: str = "", offset: int = 0, limit: int | None = None
+) -> list[dict[str, Any]]:
+    """Those with every word of `search` in their case or name, each with its count of `open` serious findings."""
+    names = kernels.c.case_name.label("case"), kernels.c.label.label("kernel"), *kernels.c["module", "history"]
+    query = select(*names, func.max(kernels.c.id)).where(*_matching(search, case)).group_by(kernels.c.history)
+    page = (
+        query.order_by(kernels.c.case_name, kernels.c.label, kernels.c.history).offset(offset).limit(limit).subquery()
+    )
+    serious = (findings.c.severity + "").in_(SERIOUS), findings.c.status == "open"
+    count = select(func.count()).where(findings.c.history == page.c.history, *serious).scalar_subquery()
+    query = select(page, count.label("open")).order_by(*page.c["case", "kernel", "history"])
+    return [dict(row) for row in connection.execute(query).mappings()]
+
+
+def kernels_by_variant(connection: Connection, case_ids: Sequence[int]) -> list[dict[str, Any]]:
+    """Each kernel once for every variant in whose present source some build holds it."""
+    holds = select(builds.c.id).where(builds.c.revision_id == revisions.c.id).correlate(revisions)
+    measured = select(measurements).where(measurements.c.build_id.in_(holds), measurements.c.kernel_id == kernels.c.id)
+    names = cases.c.name.label("case"), cases.c.variant, kernels.c.label.label("kernel"), kernels.c.history
+    query = select(*names, func.max(kernels.c.id)).join_from(cases, revisions)
+    query = query.join(kernels, kernels.c.case_name == cases.c.name).group_by(cases.c.id, kernels.c.history)
+    query = query.where(cases.c.id.in_(case_ids), is_current_revision(), measured.exists())
+    return [dict(row) for row in connection.execute(query.order_by(cases.c.name, cases.c.id, "kernel")).mappings()]
+
+
+def _matching(search: str, case: str) -> list[ColumnElement[bool]]:
+    text = func.lower(kernels.c.case_name + " / " + kernels.c.label)
+    wanted = [func.instr(text, func.lower(word)) > 0 for word in search.split()[:_MOST_WORDS]]
+    return [*wanted, kernels.c.case_name == case] if case else wanted
+
+
+def case_revisions(connection: Connection, case_id: int) -> Sequence[Row]:
+    """In the order in which they were first seen."""
+    columns = [column for column in revisions.c if column.name != "recipe"]
+    query = select(*columns).where(revisions.c.case_id == case_id).order_by(revisions.c.first_seen)
+    return connection.execute(query).all()
+
+
+def builds_under(connection: Connection, revision_ids: Sequence[int], toolkit_id: int) -> Sequence[Row]:
+    query = select(*builds.c["id", "revision_id", "arch", "status", "reason"])
+    # The sum keeps SQLite off the index by toolkit, which holds every case's builds.
+    wanted = builds.c.revision_id.in_(revision_ids), builds.c.toolkit_id + 0 == toolkit_id
+    return connection.execute(query.where(*wanted)).all()

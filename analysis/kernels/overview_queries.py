@@ -1,0 +1,99 @@
+"""The queries behind the overview: a run's news, and one page of kernels by toolkit."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, case, func, select, text
+
+from ...db.cases import is_current_revision
+from ...db.database import MATERIALIZED
+from ...db.findings import SERIOUS
+from ...db.metrics import METRICS
+from ...db.records import DEFAULT_VARIANT
+from ...db.schema import builds, changes, kernels, revisions
+
+FIGURES = (*METRICS, "max_threads", "required_threads", "producer")
+
+
+def news_counts(connection: Connection, run_id: int) -> dict[str, int]:
+    query = select(changes.c.change, func.count()).where(changes.c.run_id == run_id).group_by(changes.c.change)
+    return {row[0]: row[1] for row in connection.execute(query)}
+
+
+def first_news(connection: Connection, run_id: int, order: Sequence[str], limit: int) -> list[dict[str, Any]]:
+    """By the kinds of change in `order`, with critical findings first in each."""
+    place = case({change: index for index, change in enumerate(order)}, value=changes.c.change)
+    critical = func.json_extract(changes.c.detail, "$.severity") == "critical"
+    query = select(changes.c.change, changes.c.detail).where(changes.c.run_id == run_id)
+    rows = connection.execute(query.order_by(place, critical.desc(), changes.c.id).limit(limit))
+    return [{"change": row.change, **row.detail} for row in rows]
+
+
+def last_news(connection: Connection) -> Row | None:
+    """Its `run_id` and `time`."""
+    return connection.execute(select(changes.c.run_id, changes.c.time).order_by(changes.c.time.desc()).limit(1)).first()
+
+
+def kernel_count(connection: Connection) -> int:
+    return connection.execute(select(func.count(kernels.c.history.distinct()))).scalar_one()
+
+
+def built_places(connection: Connection) -> Sequence[Row]:
+    """Each `arch` and `toolkit_id` under which some present source was built, or failed to."""
+    current = select(revisions.c.id).where(is_current_revision())
+    query = select(builds.c.arch, builds.c.toolkit_id).distinct()
+    return connection.execute(query.where(builds.c.revision_id.in_(current), builds.c.status != "unsupported")).all()
+
+
+def heat_rows(
+    connection: Connection, arch: str, kinds: Sequence[str], words: str, offset: int, limit: int | None
+) -> Sequence[Row]:
+    """The kernels of the present sources that were measured on `arch`, each with the `total` number of them.
+
+    Their worst `finding` of `kinds` gives the order, which so needs no pass over the measurements.
+    """
+    query = f"""
+        WITH current AS {MATERIALIZED} (
+          SELECT r.id AS revision_id, case_id, name, variant, max(last_seen)
+          FROM revisions r JOIN cases c ON c.id = case_id GROUP BY case_id),
+        worst AS {MATERIALIZED} (
+          SELECT case_id, history, id, max(rank) AS rank FROM findings
+          WHERE kind IN (SELECT value FROM json_each(:kinds)) AND instr(archs, :quoted) AND status != 'superseded'
+          GROUP BY case_id, history),
+        measured AS {MATERIALIZED} (
+          SELECT revision_id, case_id, name, variant, history, label FROM current c CROSS JOIN kernels k
+          WHERE k.case_name = c.name AND instr(lower(name || ':' || variant || '/' || label), lower(:words))
+            AND EXISTS (SELECT 1 FROM builds b CROSS JOIN measurements m WHERE b.revision_id = c.revision_id
+                        AND b.arch = :arch AND m.build_id = b.id AND m.kernel_id = k.id)
+          GROUP BY case_id, history)
+        SELECT m.*, w.id AS finding, (SELECT count(*) FROM measured) AS total
+        FROM measured m LEFT JOIN worst w USING (case_id, history)
+        ORDER BY w.rank DESC, name, variant != :default, variant, label, history LIMIT :limit OFFSET :offset"""
+    values = {"arch": arch, "quoted": f'"{arch}"', "kinds": json.dumps(kinds), "words": words}
+    values |= {"default": DEFAULT_VARIANT, "limit": -1 if limit is None else limit, "offset": offset}
+    return connection.execute(text(query), values).all()
+
+
+def heat_cells(connection: Connection, revision_id: int, history: str, arch: str) -> list[dict[str, Any]]:
+    """One for each build, whose FIGURES are None if it does not hold the kernel."""
+    query = f"""
+        SELECT b.id AS build, toolkit_id, status, reason, {", ".join(FIGURES)}
+        FROM builds b LEFT JOIN measurements
+          ON build_id = b.id AND kernel_id IN (SELECT id FROM kernels WHERE history = ?)
+        WHERE revision_id = ? AND arch = ?"""
+    return [dict(row) for row in connection.exec_driver_sql(query, (history, revision_id, arch)).mappings()]
+
+
+def judged_name(connection: Connection, history: str) -> str:
+    """The name by which a case's settings are matched to the kernel."""
+    query = "SELECT brief FROM kernels WHERE history = ? ORDER BY short LIMIT 1"
+    return connection.exec_driver_sql(query, (history,)).scalar_one()
+
+
+def serious_sides(connection: Connection, finding: str, arch: str) -> dict[str, Any] | None:
+    """A finding's detail for one arch, if it is major or critical."""
+    query = """
+        SELECT value FROM findings f, json_each(detail, '$.per_arch')
+        WHERE f.id = ? AND severity IN (?, ?) AND json_extract(value, '$.arch') = ?"""
+    return json.loads(connection.exec_driver_sql(query, (finding, *SERIOUS, arch)).scalar() or "null")

@@ -1,0 +1,122 @@
+"""A kernel's or a case's figures over toolkits and archs, with a reason for every gap."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+from sqlalchemy import Connection
+
+from ...common.arch import arch_order
+from ...common.errors import InputError, unknown
+from ...db.results import SHORT_HASH, Selection
+from ...db.toolkits import StoredToolkit, load_toolkits
+from ..rules.stack_reserve import whole_stack
+from . import listings
+from .grid_queries import builds_of, kernels_with_frames, revisions_of
+from .lookup import Named
+
+Cell = dict[str, Any]
+"""A row of `results` whose `gap` is None; or else where the gap is, its kind in `gap`, and its `reason`."""
+
+_WHOSE = ("case", "variant", "kernel", "history")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A cell for each kernel and variant, arch and toolkit, in that order."""
+
+    toolkits: Sequence[StoredToolkit]
+    archs: Sequence[str]
+    cells: Sequence[Cell]
+
+    @property
+    def measured(self) -> list[Cell]:
+        return [cell for cell in self.cells if not cell["gap"]]
+
+
+def kernel_grid(connection: Connection, named: Named, selection: Selection, revision: str | None = None) -> Grid:
+    """Of the first variant that has the kernel, in the latest revision that has it unless `revision` names one."""
+    latest_first = revisions_of(connection, [case.id for case in named.variants], named.history)
+    found = [row for case in named.variants for row in latest_first if row.case_id == case.id]
+    if not found:
+        raise InputError(f"no build of the chosen variant of {named.variants[0].name} holds {named.kernel}")
+    chosen = _starting_with(revision, found)[0] if revision else found[0]
+    return _grid(
+        connection, [chosen.id], replace(selection, case_ids=[chosen.case_id], histories=[named.history or ""])
+    )
+
+
+def case_grid(connection: Connection, named: Named, selection: Selection, revision: str | None = None) -> Grid:
+    """Every kernel of every variant, in the present sources unless `revision` names others."""
+    case_ids = [case.id for case in named.variants]
+    found = revisions_of(connection, case_ids)
+    chosen = _starting_with(revision, found) if revision else [row for row in found if row.current]
+    return _grid(connection, [row.id for row in chosen], replace(selection, case_ids=case_ids), with_empty=True)
+
+
+def stacks_grid(connection: Connection, selection: Selection) -> Grid:
+    """Each kernel of the present sources, on each arch where some chosen toolkit gives it or a callee a frame."""
+    found = kernels_with_frames(connection, selection)
+    histories = list({row.history for row in found})
+    grid = _grid(connection, {row.revision_id for row in found}, replace(selection, histories=histories))
+
+    def series(cell: Cell) -> tuple[str, ...]:
+        return cell["variant"], cell["history"], cell["arch"]
+
+    framed = {series(cell) for cell in grid.measured if whole_stack(cell)[0]}
+    return replace(grid, cells=[cell for cell in grid.cells if series(cell) in framed])
+
+
+def build_in_focus(grid: Grid) -> Cell | None:
+    """The newest toolkit's, on the arch with the most spills, then stack, then the least occupancy."""
+    order = {toolkit.label: toolkit.order for toolkit in grid.toolkits}
+
+    def weight(cell: Cell) -> tuple[object, ...]:
+        spills = (cell["spill_stores"] or 0) + (cell["callee_spill_stores"] or 0)
+        idle = 0 if cell["occupancy"] is None else 1 - cell["occupancy"]
+        return order[cell["toolkit_label"]], spills, whole_stack(cell)[0] or 0, idle, cell["registers"] or 0
+
+    return max(grid.measured, key=weight, default=None)
+
+
+def _starting_with(revision: str, found: Sequence[Any]) -> list[Any]:
+    chosen = [row for row in found if row.hash.startswith(revision)]
+    if len({row.hash for row in chosen}) != 1:
+        raise unknown("revision", revision, (row.hash[:SHORT_HASH] for row in found))
+    return chosen
+
+
+def _grid(connection: Connection, revision_ids: Iterable[int], selection: Selection, with_empty: bool = False) -> Grid:
+    """`with_empty` keeps a variant that never yielded a kernel, so that its reasons show."""
+    stored = {(b.name, b.variant, b.arch, b.toolkit_id): b for b in builds_of(connection, revision_ids, selection)}
+    used = {build.toolkit_id for build in stored.values()}
+    toolkits = [toolkit for toolkit in load_toolkits(connection).values() if toolkit.id in used]
+    archs = sorted({build.arch for build in stored.values()}, key=arch_order)
+
+    ids = {build.id for build in stored.values()}
+    rows = [row for row in listings.results(connection, selection) if row["build"] in ids] if ids else []
+    figures = {(row["build"], row["history"]): row for row in rows if row["history"]}
+    subjects = dict.fromkeys(tuple(row[name] for name in _WHOSE) for row in rows)
+    with_kernels = {(case, variant) for case, variant, kernel, _ in subjects if kernel}
+    cells = []
+    for subject, arch, toolkit in product(subjects, archs, toolkits):
+        case, variant, kernel, history = subject
+        if kernel or (with_empty and (case, variant) not in with_kernels):
+            build = stored.get((case, variant, arch, toolkit.id))
+            if build and (row := figures.get((build.id, history))):
+                cells.append(row | {"gap": None})
+            else:
+                cells.append({**dict(zip(_WHOSE, subject, strict=True)), **gap_cell(toolkit, arch, build)})
+    return Grid(toolkits, archs, cells)
+
+
+def gap_cell(toolkit: StoredToolkit, arch: str, build: Any) -> Cell:
+    if build is None:
+        gap, reason = "not built", "no run has covered it"
+    elif build.status == "ok":
+        gap, reason = "absent", f"the {'import' if toolkit.imported else 'build'} holds no such kernel"
+    else:
+        gap, reason = build.status, build.reason
+    where = {"toolkit": toolkit.release, "version": toolkit.version, "compiler": toolkit.compiler, "arch": arch}
+    return where | {"toolkit_label": toolkit.label, "build": build and build.id, "gap": gap, "reason": reason}
