@@ -14,8 +14,8 @@ from ptxwatch.common.blocks import sections_markdown
 from ptxwatch.containers.host import HostRunner
 from ptxwatch.db.database import Database
 from ptxwatch.db.findings import load_finding
-from ptxwatch.evidence.bench import Bench
-from ptxwatch.evidence.problem import load_problem
+from ptxwatch.evidence.rebuild.regression import load_problem
+from ptxwatch.evidence.rebuild.session import Bench
 from ptxwatch.evidence.reduce import Reduction, reduce, reduction_blocks
 from ptxwatch.evidence.workarounds import find_workarounds, workaround_blocks
 

@@ -30,8 +30,8 @@ def export(
       ptxwatch export 46a0 -o bug.zip
       ptxwatch export 46a0 -o bug.zip --no-source
     """
-    from ..api.export import export as write_bundle
     from ..db.database import Database
+    from ..evidence.bundle.export import export as write_bundle
     from .progress import TerminalProgress
 
     with Database(database_path(db)) as database, TerminalProgress() as progress:

@@ -42,10 +42,10 @@ def investigate(
       ptxwatch investigate 46a0 --patch best | patch -p1
       ptxwatch investigate 46a0 --reduce --reduced-to small/
     """
-    from ..api import investigate as api
-    from ..api import investigate_products as products
     from ..db.database import Database
     from ..db.findings import load_finding
+    from ..evidence.investigate import products
+    from ..evidence.investigate import steps as api
     from .progress import TerminalProgress
 
     if patch is not None and (diff or output_format != "table"):

@@ -120,7 +120,7 @@ def show(
 def _lines(
     database: "Database", focus: "Cell", runner: RunnerChoice | None, config: Path | None
 ) -> tuple["LineReport | None", str | None]:
-    from ..api.lines import kernel_lines
+    from ..evidence.lines.stored import kernel_lines
     from .progress import TerminalProgress
 
     print(end="", flush=True)

@@ -52,10 +52,10 @@ def time(
     if rounds and (pack or result or stored):
         raise InputError("--rounds is for a run. A pack takes it when it runs: python3 PACK --rounds N")
 
-    from ..api.timing import Packing, import_result, stored_timing, time_here, write_pack
     from ..common.locations import database_path
     from ..db.database import Database
     from ..evidence.timing import Timing, timing_blocks
+    from ..evidence.timing.run import Packing, import_result, stored_timing, time_here, write_pack
     from .progress import TerminalProgress
 
     with Database(database_path(db)) as database, TerminalProgress() as progress:

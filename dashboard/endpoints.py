@@ -12,7 +12,7 @@ from ..common.errors import InputError, PtxwatchError
 from ..db.database import Database
 from ..db.findings import load_finding
 from ..db.lines import recorded_kernel
-from ..evidence.problem import sides_of
+from ..evidence.rebuild.regression import sides_of
 from . import routes
 from .guard import plain
 from .jobs import Jobs, Task

@@ -110,9 +110,9 @@ class Jobs:
 
     def _run(self, job: Job) -> None:
         # These load the toolkit installer and the container client, which browsing does not need.
-        from ..api.export import export
-        from ..api.investigate import investigate
-        from ..api.lines import kernel_lines
+        from ..evidence.bundle.export import export
+        from ..evidence.investigate.steps import investigate
+        from ..evidence.lines.stored import kernel_lines
 
         how: dict[str, Any] = {**self._where, "progress": job}
         if job.task == "lines":

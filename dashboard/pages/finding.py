@@ -8,11 +8,11 @@ from dash import html
 from ...analysis.findings.tables import Side, arch_story, before_and_after, finding_blocks, sides, verdict_of
 from ...analysis.findings.wording import FindingRow, archs_label, case_label, remarks, standing
 from ...analysis.kernels.history import kernel_history
-from ...api.investigate import stored_investigation
 from ...common.arch import parse_arch
 from ...common.blocks import Section, sections_markdown
 from ...common.errors import unknown
 from ...db.findings import load_finding
+from ...evidence.investigate.steps import stored_investigation
 from .. import links
 from ..page import Page, Params, View
 from ..panels.evidence import export_card, investigation_card

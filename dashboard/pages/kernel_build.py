@@ -13,11 +13,11 @@ from ...analysis.kernels.show import Cell
 from ...analysis.rules.arch_limits import LIMITS
 from ...analysis.rules.judge import demand_of
 from ...analysis.rules.stack_reserve import stack_reserve
-from ...api.lines import stored_lines
 from ...common.text import counted, percent
 from ...db.lines import LineReport, LocalLine
 from ...db.run_grid import load_build_row
 from ...db.toolkits import StoredToolkit
+from ...evidence.lines.stored import stored_lines
 from .. import links
 from .. import widgets as ui
 from ..page import View

@@ -6,7 +6,7 @@ from dash import html
 
 from ...analysis.findings.wording import FindingRow
 from ...common.errors import unknown
-from ...evidence.investigation import TITLES, Investigation
+from ...evidence.investigate.investigation import TITLES, Investigation
 from ..jobs import Job, Task
 from ..page import View
 from ..widgets import badge, blocks, card, clip, note, sentence, tabs

@@ -7,9 +7,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ...collector.toolkits import Wanted
-from ..bench import Bench
-from ..investigation import Investigation
-from ..samples import label_of
+from ..investigate.investigation import Investigation
+from ..rebuild.samples import label_of
+from ..rebuild.session import Bench
 from .archive import Files, as_json, with_manifest
 from .contents import Contents, ptx_only, with_source
 from .expected import reported_figures

@@ -7,10 +7,10 @@ from typing import Any
 from ...collector.toolkits import Toolkit, Wanted
 from ...common.errors import InputError, WorkError
 from ...db.recipe import Recipe
-from ..bench import Bench
-from ..blame_parts import assembler_for, ptx_of
-from ..investigation import Investigation
-from ..samples import label_of
+from ..blame.parts import assembler_for, ptx_of
+from ..investigate.investigation import Investigation
+from ..rebuild.samples import label_of
+from ..rebuild.session import Bench
 from .archive import Files, as_json
 from .expected import expectation
 from .privacy import Scrubber

@@ -7,8 +7,8 @@ from ...analysis.rules.judge import BUILD_RULE, CONSTANTS_RULE, KERNEL_RULES, lo
 from ...db.metrics import METRICS
 from ...db.recipe import Unit
 from ...db.records import LINKED
-from ..bench import Bench
-from ..problem import Observation, Problem
+from ..rebuild.regression import Observation, Problem
+from ..rebuild.session import Bench
 
 _LOCAL_COLUMNS = next(rule.columns for rule in KERNEL_RULES if rule.kind == "local memory")
 

@@ -14,8 +14,8 @@ from ...db.metrics import METRICS
 from ...db.results import Selection, result_rows
 from ...db.schema import builds, modules
 from ...db.toolkits import load_toolkits
-from ..problem import Problem
-from ..samples import Sample
+from ..rebuild.regression import Problem
+from ..rebuild.samples import Sample
 
 Row = dict[str, Any]
 

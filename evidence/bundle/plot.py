@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..problem import Problem
+from ..rebuild.regression import Problem
 from .figures import Row, plotted, toolkit_order
 from .pages import render
 

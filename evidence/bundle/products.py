@@ -11,7 +11,7 @@ from ...common.errors import WorkError
 from ...containers.runner import Command
 from ...db.recipe import Unit
 from ...db.records import LINKED
-from ..bench import Bench, Trial
+from ..rebuild.session import Bench, Trial
 from .archive import Files
 from .privacy import Scrubber
 

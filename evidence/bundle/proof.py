@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...collector.toolkits import Toolkit
 from ...containers.runner import PYTHON, Command, Outcome
-from ..bench import Bench
+from ..rebuild.session import Bench
 from .archive import Files, unpack, write_zip
 
 # A container need have no python3 on its PATH, but every runner has this one.

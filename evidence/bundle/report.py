@@ -9,10 +9,10 @@ from typing import Any
 
 from ...common.blocks import Block, Listing, Section
 from ...common.text import counted
-from ..bench import Bench
-from ..investigation import TITLES, Investigation
-from ..problem import Observation
-from ..samples import label_of
+from ..investigate.investigation import TITLES, Investigation
+from ..rebuild.regression import Observation
+from ..rebuild.samples import label_of
+from ..rebuild.session import Bench
 from ..timing import timing_blocks
 from .contents import Contents
 from .pages import Report

@@ -14,9 +14,9 @@ from ...collector.sources.snapshot import write_files
 from ...collector.toolkits.commands import tool_command
 from ...db.blobs import content_hash
 from ...db.recipe import Recipe, Unit
-from ..bench import Bench
-from ..edits import Edit, edited
-from ..outside import reached_from
+from ..rebuild.absolute_includes import reached_from
+from ..rebuild.edits import Edit, edited
+from ..rebuild.session import Bench
 from ..workarounds.patches import unified_diff
 from .archive import Files
 from .privacy import Scrubber

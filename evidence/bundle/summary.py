@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from ...analysis.findings.wording import case_label
 from ...analysis.rules.judge import BUILD_RULE, occupancy_of
 from ...common.text import percent
-from ..bench import Bench
-from ..blame_result import CULPRIT_NAMES
-from ..confirm import newest_sentence
-from ..investigation import Investigation
-from ..samples import label_of
+from ..blame.result import CULPRIT_NAMES
+from ..investigate.confirm import newest_sentence
+from ..investigate.investigation import Investigation
+from ..rebuild.samples import label_of
+from ..rebuild.session import Bench
 from ..timing import Timing
 from ..workarounds import Workaround
 from ..workarounds.candidate import NO_EDIT

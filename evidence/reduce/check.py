@@ -5,11 +5,11 @@ import time
 from collections import Counter
 
 from ...analysis.rules.judge import BUILD_RULE
-from ..bench import Bench, Trial
-from ..drafts import NO_WARNINGS, build_draft, flags_of
-from ..edits import Files
-from ..loss import rises
-from ..problem import Observation
+from ..rebuild.drafts import NO_WARNINGS, build_draft, flags_of
+from ..rebuild.edits import Files
+from ..rebuild.loss import rises
+from ..rebuild.regression import Observation
+from ..rebuild.session import Bench, Trial
 from ..syntax.source import Program
 from .hazards import silent_hazards, warned_hazards
 

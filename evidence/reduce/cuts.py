@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..edits import Edit, Files, edited
+from ..rebuild.edits import Edit, Files, edited
 from ..syntax.lexing import Span, without_comments, words
 
 _GAP = b"\x00"

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from ...db.recipe import Recipe
-from ..content import Content
-from ..problem import Observation
+from ..rebuild.content import Content
+from ..rebuild.regression import Observation
 
 
 class Reduction(BaseModel, frozen=True):

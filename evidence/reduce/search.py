@@ -8,9 +8,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from ...collector.names import kernel_name
 from ...common.errors import WorkError
-from ..bench import Bench
-from ..drafts import files_of, flags_of, live_parts
-from ..edits import Files
+from ..rebuild.drafts import files_of, flags_of, live_parts
+from ..rebuild.edits import Files
+from ..rebuild.session import Bench
 from ..syntax.lexing import code_lines
 from ..syntax.source import Program
 from .check import Check, OutOfTime, Sides

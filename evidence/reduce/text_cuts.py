@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 
-from ..edits import Edit, Files
+from ..rebuild.edits import Edit, Files
 from ..syntax.lexing import BOM, Directive, comments, conditionals, directives, without_comments
 from ..syntax.source import Live
 from .cuts import Cut, halvings, joined

@@ -8,9 +8,9 @@ from ...collector.toolkits import Toolkit
 from ...common.arch import arch_number
 from ...common.errors import WorkError
 from ...db.builds import BuildResult
-from ..bench import Bench, Trial
-from ..problem import Problem
-from ..rebuild import same_toolkit
+from ..rebuild.regression import Problem
+from ..rebuild.session import Bench, Trial
+from ..rebuild.stored_build import same_toolkit
 from ..workarounds import Workaround, try_again
 from .packer import Candidate, Packer, SetupCompiler, toolkit_name
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from ...collector.toolkits import Toolkit
-from ..edits import Edit
+from ..rebuild.edits import Edit
 from ..syntax.source import Source
 from .model import Kind
 

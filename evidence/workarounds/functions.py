@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ..edits import Edit
+from ..rebuild.edits import Edit
 from ..syntax.definitions import Definition
 from ..syntax.lexing import words
 from ..syntax.macros import Decoration

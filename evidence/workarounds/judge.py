@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, get_args
 from ...analysis.rules.judge import BUILD_RULE, MAJOR, Context, judge_kernel, occupancy_of
 from ...db.builds import comparable_figures
 from ...db.metrics import OCCUPANCY_KINDS
-from ..bench import Bench, Trial
-from ..loss import rises
-from ..problem import Observation
+from ..rebuild.loss import rises
+from ..rebuild.regression import Observation
+from ..rebuild.session import Bench, Trial
 from .model import Kind, Outcome, Workaround
 
 Figures = Mapping[str, Any]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tree_sitter import Node
 
-from ..edits import Edit
+from ..rebuild.edits import Edit
 from ..syntax.definitions import Definition
 from ..syntax.lexing import line_start
 from ..syntax.macros import Macros

@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from ...db.records import ToolkitRecord
-from ..content import Content
-from ..edits import Edit
-from ..problem import Observation
+from ..rebuild.content import Content
+from ..rebuild.edits import Edit
+from ..rebuild.regression import Observation
 
 Kind = Literal["unroll", "noinline", "launch bounds", "register cap", "global memory", "optimisation", "toolkit"]
 Outcome = Literal["fixes", "helps", "trades", "no gain", "fails"]

@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from ..edits import Edit, Files, edited
+from ..rebuild.edits import Edit, Files, edited
 
 _EXTERNAL = re.compile(r"_external/\d+(?=/)")
 _NEEDS_QUOTES = re.compile(rb'[\x00-\x1f"\\]')

@@ -11,8 +11,8 @@ from ...analysis.rules.occupancy import register_steps
 from ...collector.names import kernel_name
 from ...collector.toolkits import Toolkit
 from ...common.versions import version_order
-from ..bench import Bench
-from ..drafts import files_of, flags_of, live_parts
+from ..rebuild.drafts import files_of, flags_of, live_parts
+from ..rebuild.session import Bench
 from ..syntax.definitions import Definition, definitions, reach
 from ..syntax.lexing import words
 from ..syntax.source import Program

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from ...collector.toolkits import Toolkit
 from ...common.text import counted
-from ..bench import Bench, Trial
-from ..drafts import build_draft, files_of
-from ..edits import Edit, edited
-from ..rebuild import same_toolkit
+from ..rebuild.drafts import build_draft, files_of
+from ..rebuild.edits import Edit, edited
+from ..rebuild.session import Bench, Trial
+from ..rebuild.stored_build import same_toolkit
 from .candidate import Candidate
 from .judge import judge, rank
 from .model import Workaround, Workarounds

@@ -20,7 +20,7 @@ from ptxwatch.collector.build.runners import open_runner
 from ptxwatch.common.errors import InputError, WorkError
 from ptxwatch.containers.engine import BASE_DOCKERFILE
 from ptxwatch.db.database import Database
-from ptxwatch.evidence.rebuild import load_build, rebuild, same_toolkit
+from ptxwatch.evidence.rebuild.stored_build import load_build, rebuild, same_toolkit
 from real_toolkits import toolkit
 
 MEASURED_AFRESH = ("compile_seconds", "cpu_seconds", "peak_memory", "build")

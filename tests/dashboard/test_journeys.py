@@ -12,13 +12,13 @@ from made_up import built, kernel
 from playwright.sync_api import expect
 from ptxwatch.analysis.findings.search import Filter, count_findings, search_findings
 from ptxwatch.analysis.kernels.heat import heat_map
-from ptxwatch.api import investigate
 from ptxwatch.common.errors import WorkError
 from ptxwatch.dashboard import links
 from ptxwatch.dashboard.jobs import Jobs
 from ptxwatch.db.builds import BuildResult
 from ptxwatch.db.database import Database
 from ptxwatch.db.findings import load_findings
+from ptxwatch.evidence.investigate import steps as investigate
 
 
 def worst_finding(db):
@@ -156,7 +156,7 @@ def test_jobs_wait_their_turn_and_a_failure_says_why(page, serve, database, hist
         raise WorkError("the network is down")
 
     monkeypatch.setattr(investigate, "investigate", stuck)
-    monkeypatch.setattr("ptxwatch.api.export.investigate", stuck)
+    monkeypatch.setattr("ptxwatch.evidence.bundle.export.investigate", stuck)
     history.add({"12.0": 32, "12.1": 128})
     page.visit(serve(database.path), links.finding(history.finding()["id"]))
     page.get_by_role("button", name="Investigate").click()

@@ -2,9 +2,9 @@ from contextlib import contextmanager
 
 import pytest
 from command_line import ptxwatch
-from ptxwatch.api.investigate import open_bench
 from ptxwatch.db.database import Database
 from ptxwatch.db.findings import load_findings
+from ptxwatch.evidence.investigate.steps import open_bench
 
 # Each source asks for the version of one part of the toolkit, so the part to blame is known beforehand.
 _STAGED = (

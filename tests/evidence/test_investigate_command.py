@@ -7,13 +7,13 @@ import subprocess
 import pytest
 from command_line import ptxwatch, rows
 from made_up import toolkit_record
-from ptxwatch.api.investigate import investigate, stored_investigation
-from ptxwatch.api.investigate_products import patch_of
 from ptxwatch.collector import cases
 from ptxwatch.common.errors import InputError, WorkError
 from ptxwatch.db.database import Database
 from ptxwatch.db.findings import load_finding
 from ptxwatch.db.toolkits import store_toolkit
+from ptxwatch.evidence.investigate.products import patch_of
+from ptxwatch.evidence.investigate.steps import investigate, stored_investigation
 from ptxwatch.evidence.workarounds import Workarounds
 
 
@@ -107,7 +107,7 @@ def test_workarounds_are_tried_again_once_there_is_another_toolkit_to_move_to(co
         given.append([toolkit.version for toolkit in toolkits])
         return Workarounds()
 
-    monkeypatch.setattr("ptxwatch.api.investigate.find_workarounds", search)
+    monkeypatch.setattr("ptxwatch.evidence.investigate.steps.find_workarounds", search)
     for _ in range(2):
         assert investigate(database, finding, runner="host").problems == {}
     assert [newest.version in versions for versions in given] == [True]
@@ -121,7 +121,7 @@ def test_a_step_that_the_machine_prevents_is_not_stored_and_the_others_go_on(cop
     def offline(*_):
         raise WorkError("no network")
 
-    monkeypatch.setattr("ptxwatch.api.investigate.bisect", offline)
+    monkeypatch.setattr("ptxwatch.evidence.investigate.steps.bisect", offline)
     result = investigate(database, finding, runner="host")
     assert result.problems == {"bisection": "no network"}
     assert result.blocks("bisection")[0].text == "Not done: no network"

@@ -3,8 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 from ptxwatch.collector.readers.sass import read_instructions
-from ptxwatch.evidence.bisection import Bisection, bisection_blocks, narrow
-from ptxwatch.evidence.differences_code import (
+from ptxwatch.evidence.diff.code import (
     MOST_DIFF_LINES,
     MOST_LINES_ALIGNED,
     compare_code,
@@ -12,8 +11,9 @@ from ptxwatch.evidence.differences_code import (
     sass_code,
     unified_diff,
 )
-from ptxwatch.evidence.problem import Observation
-from ptxwatch.evidence.samples import Sample, Untried
+from ptxwatch.evidence.investigate.bisection import Bisection, bisection_blocks, narrow
+from ptxwatch.evidence.rebuild.regression import Observation
+from ptxwatch.evidence.rebuild.samples import Sample, Untried
 
 SIDES = ("good", "bad")
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 from ptxwatch.collector.toolkits import Wanted, resolve
 from ptxwatch.common.errors import WorkError
-from ptxwatch.evidence import blame as blaming
-from ptxwatch.evidence import differences
-from ptxwatch.evidence.bisection import bisect, bisection_sentence
-from ptxwatch.evidence.blame import blame
-from ptxwatch.evidence.confirm import confirm, newest_sentence
-from ptxwatch.evidence.differences import find_differences
+from ptxwatch.evidence.blame import search as blaming
+from ptxwatch.evidence.blame.search import blame
+from ptxwatch.evidence.diff import find as differences
+from ptxwatch.evidence.diff.find import find_differences
+from ptxwatch.evidence.investigate.bisection import bisect, bisection_sentence
+from ptxwatch.evidence.investigate.confirm import confirm, newest_sentence
 
 UNREACHABLE = Wanted("11.6.1", "nvrtc", "11.6.1", problem="no network")
 

@@ -12,11 +12,11 @@ from types import SimpleNamespace
 import pytest
 from bundles import NEW, repro, root, texts, unpacked, write
 from command_line import ptxwatch, rows
-from ptxwatch.api.export import export
 from ptxwatch.common.errors import InputError
 from ptxwatch.common.locations import cache_folder
 from ptxwatch.evidence.bundle.archive import unpack
-from ptxwatch.evidence.problem import Observation
+from ptxwatch.evidence.bundle.export import export
+from ptxwatch.evidence.rebuild.regression import Observation
 from ptxwatch.evidence.reduce import Reduction
 
 USER, SECRET = "zebedee", "tok-5f3a9c1e77d04b"

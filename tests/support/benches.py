@@ -6,9 +6,9 @@ from ptxwatch.analysis.rules.judge import BUILD_RULE, CONSTANTS_RULE, KERNEL_RUL
 from ptxwatch.config.settings import CaseSettings
 from ptxwatch.db.kernels import kernel_key
 from ptxwatch.db.recipe import Recipe, Unit
-from ptxwatch.evidence.bench import Bench
-from ptxwatch.evidence.problem import Problem
-from ptxwatch.evidence.rebuild import StoredBuild
+from ptxwatch.evidence.rebuild.regression import Problem
+from ptxwatch.evidence.rebuild.session import Bench
+from ptxwatch.evidence.rebuild.stored_build import StoredBuild
 from real_toolkits import toolkit
 
 RULES = {rule.kind: rule for rule in (*KERNEL_RULES, CONSTANTS_RULE, BUILD_RULE)}

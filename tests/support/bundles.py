@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 
-from ptxwatch.api.investigate import open_bench
 from ptxwatch.collector.toolkits import installed
 from ptxwatch.collector.toolkits.wanted import Wanted
 from ptxwatch.db.database import Database
@@ -12,7 +11,8 @@ from ptxwatch.db.findings import load_findings
 from ptxwatch.evidence.bundle.archive import unpack, write_zip
 from ptxwatch.evidence.bundle.assemble import assemble
 from ptxwatch.evidence.bundle.figures import stored_rows
-from ptxwatch.evidence.investigation import Investigation
+from ptxwatch.evidence.investigate.investigation import Investigation
+from ptxwatch.evidence.investigate.steps import open_bench
 from real_toolkits import toolkit
 
 NEW = "#define NEW (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= {})\n"

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 from pretend_gpu import pretend_run
-from ptxwatch.api.investigate import stored_investigation
-from ptxwatch.api.timing import import_result, write_pack
 from ptxwatch.common.blocks import sections_markdown
 from ptxwatch.db.database import Database
 from ptxwatch.db.evidence import store_step
 from ptxwatch.db.findings import load_findings
-from ptxwatch.evidence.problem import Observation, load_problem
+from ptxwatch.evidence.investigate.steps import stored_investigation
+from ptxwatch.evidence.rebuild.regression import Observation, load_problem
 from ptxwatch.evidence.timing import timing_blocks
+from ptxwatch.evidence.timing.run import import_result, write_pack
 from ptxwatch.evidence.workarounds import Workaround, Workarounds
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")

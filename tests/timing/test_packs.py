@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 from command_line import ptxwatch, rows
 from pretend_gpu import pretend_run
-from ptxwatch.api.timing import import_result, stored_timing, write_pack
 from ptxwatch.common.blocks import sections_markdown
 from ptxwatch.common.errors import InputError
 from ptxwatch.db.database import Database
 from ptxwatch.evidence.timing import Timing, timing_blocks
 from ptxwatch.evidence.timing.program.supervise import Stopped
 from ptxwatch.evidence.timing.results import read_result
+from ptxwatch.evidence.timing.run import import_result, stored_timing, write_pack
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}

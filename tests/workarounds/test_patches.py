@@ -1,7 +1,7 @@
 import subprocess
 
 import pytest
-from ptxwatch.evidence.edits import Edit, edited
+from ptxwatch.evidence.rebuild.edits import Edit, edited
 from ptxwatch.evidence.workarounds.patches import unified_diff
 
 TOOLS = [("git", "apply"), ("patch", "-p1", "-i")]

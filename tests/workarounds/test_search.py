@@ -5,7 +5,7 @@ import ptxwatch.collector
 import pytest
 from benches import bench_for
 from ptxwatch.common.blocks import sections_markdown
-from ptxwatch.evidence.drafts import build_draft
+from ptxwatch.evidence.rebuild.drafts import build_draft
 from ptxwatch.evidence.workarounds import Workarounds, find_workarounds, try_again, workaround_blocks
 from ptxwatch.evidence.workarounds.judge import judge
 

@@ -1,5 +1,5 @@
 import pytest
-from ptxwatch.evidence.edits import edited
+from ptxwatch.evidence.rebuild.edits import edited
 from ptxwatch.evidence.syntax.definitions import definitions, reach
 from ptxwatch.evidence.syntax.source import Program
 from ptxwatch.evidence.workarounds.functions import bounds_changes, global_memory_changes, noinline_changes

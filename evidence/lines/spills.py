@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..collector.readers.sass import Instruction
-from ..db.lines import Cause
+from ...collector.readers.sass import Instruction
+from ...db.lines import Cause
 
 
 def causes(accesses: Sequence[Instruction], spill_stores: int | None, spill_loads: int | None) -> list[Cause]:

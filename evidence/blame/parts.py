@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from ..collector.build.compile import Compiled, Parts, build
-from ..collector.toolkits import Toolkit, Wanted
-from ..common.errors import WorkError
-from ..common.versions import version_order
-from ..db.records import LINKED
-from .bench import Bench, Trial
-from .problem import Observation
-from .samples import toolkit_for
+from ...collector.build.compile import Compiled, Parts, build
+from ...collector.toolkits import Toolkit, Wanted
+from ...common.errors import WorkError
+from ...common.versions import version_order
+from ...db.records import LINKED
+from ..rebuild.regression import Observation
+from ..rebuild.samples import toolkit_for
+from ..rebuild.session import Bench, Trial
 
 # .version 8.8
 _PTX_VERSION = re.compile(r"^\.version\s+\S+", re.MULTILINE)

@@ -6,21 +6,21 @@ from pathlib import Path
 
 from sqlalchemy import Connection, select
 
-from ..collector.build.compile import Compiled, build
-from ..collector.sources.flags import read_flags, refuse_shell_text
-from ..collector.sources.snapshot import snapshot
-from ..collector.toolkits import Toolkit, image, local
-from ..collector.toolkits.contents import Progress
-from ..collector.toolkits.exact import described, published, require_same
-from ..common.errors import InputError, WorkError
-from ..containers.runner import Runner
-from ..db.blobs import load_blob
-from ..db.cases import load_recipe
-from ..db.recipe import Recipe
-from ..db.records import ToolkitRecord
-from ..db.schema import builds, toolkits
-from ..db.toolkits import toolkit_key
-from .outside import require_as_measured
+from ...collector.build.compile import Compiled, build
+from ...collector.sources.flags import read_flags, refuse_shell_text
+from ...collector.sources.snapshot import snapshot
+from ...collector.toolkits import Toolkit, image, local
+from ...collector.toolkits.contents import Progress
+from ...collector.toolkits.exact import described, published, require_same
+from ...common.errors import InputError, WorkError
+from ...containers.runner import Runner
+from ...db.blobs import load_blob
+from ...db.cases import load_recipe
+from ...db.recipe import Recipe
+from ...db.records import ToolkitRecord
+from ...db.schema import builds, toolkits
+from ...db.toolkits import toolkit_key
+from .absolute_includes import require_as_measured
 
 
 @dataclass(frozen=True)

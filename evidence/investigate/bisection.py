@@ -5,12 +5,12 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from ..collector.toolkits import Wanted
-from ..common.blocks import Block, Section, listed
-from ..common.versions import version_order
-from .bench import Bench
-from .problem import Problem, sides_of
-from .samples import Sample, Untried, try_toolkit
+from ...collector.toolkits import Wanted
+from ...common.blocks import Block, Section, listed
+from ...common.versions import version_order
+from ..rebuild.regression import Problem, sides_of
+from ..rebuild.samples import Sample, Untried, try_toolkit
+from ..rebuild.session import Bench
 
 _SECONDS_FOR_ALL_INSTALLED = 60
 _NEVER_RELEASED = {"12.7"}

@@ -7,20 +7,20 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from ..common.arch import parse_arch
-from ..common.errors import InputError
-from ..db.cases import revision_ids
-from ..db.database import Database
-from ..db.evidence import EvidenceKey, load_steps, store_step
-from ..db.findings import load_finding
-from ..db.timings import find_revision, load_timings, side_keys, store_timing
-from ..evidence.problem import evidence_key
-from ..evidence.timing import STEP, Timing
-from ..evidence.timing.here import local_device, run_here
-from ..evidence.timing.model import GpuRun
-from ..evidence.timing.pack import Pack, Subject, is_pack
-from ..evidence.timing.results import read_result
-from .timing_packs import Packing, build_pack, declared_launches, look_up_timeable
+from ...common.arch import parse_arch
+from ...common.errors import InputError
+from ...db.cases import revision_ids
+from ...db.database import Database
+from ...db.evidence import EvidenceKey, load_steps, store_step
+from ...db.findings import load_finding
+from ...db.timings import find_revision, load_timings, side_keys, store_timing
+from ..rebuild.regression import evidence_key
+from . import STEP, Timing
+from .build_pack import Packing, build_pack, declared_launches, look_up_timeable
+from .here import local_device, run_here
+from .model import GpuRun
+from .pack import Pack, Subject, is_pack
+from .results import read_result
 
 __all__ = ["Imported", "Packing", "import_result", "stored_timing", "time_here", "write_pack"]
 

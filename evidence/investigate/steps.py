@@ -8,31 +8,31 @@ from typing import Any, get_args
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from ..collector.build.configured_runner import configured_runner
-from ..collector.build.progress import SILENT, Progress
-from ..collector.toolkits import Toolkit, Wanted, installed, obtain
-from ..collector.toolkits.package import Source
-from ..collector.toolkits.specs import on_offer
-from ..common.errors import WorkError
-from ..common.machine import usable_cores
-from ..common.versions import version_order
-from ..config.project import load_project
-from ..config.runners import RunnerChoice
-from ..db.database import Database
-from ..db.evidence import load_steps, store_step
-from ..db.findings import load_finding
-from ..db.toolkits import load_toolkits
-from ..evidence.bench import Bench
-from ..evidence.bisection import bisect
-from ..evidence.blame import blame
-from ..evidence.confirm import confirm
-from ..evidence.differences import find_differences
-from ..evidence.investigation import TITLES, Investigation
-from ..evidence.problem import Problem, evidence_key, load_problem, sides_of
-from ..evidence.rebuild import same_toolkit
-from ..evidence.reduce import reduce as reduce_source
-from ..evidence.samples import toolkit_label
-from ..evidence.workarounds import find_workarounds
+from ...collector.build.configured_runner import configured_runner
+from ...collector.build.progress import SILENT, Progress
+from ...collector.toolkits import Toolkit, Wanted, installed, obtain
+from ...collector.toolkits.package import Source
+from ...collector.toolkits.specs import on_offer
+from ...common.errors import WorkError
+from ...common.machine import usable_cores
+from ...common.versions import version_order
+from ...config.project import load_project
+from ...config.runners import RunnerChoice
+from ...db.database import Database
+from ...db.evidence import load_steps, store_step
+from ...db.findings import load_finding
+from ...db.toolkits import load_toolkits
+from ..blame.search import blame
+from ..diff.find import find_differences
+from ..rebuild.regression import Problem, evidence_key, load_problem, sides_of
+from ..rebuild.samples import toolkit_label
+from ..rebuild.session import Bench
+from ..rebuild.stored_build import same_toolkit
+from ..reduce import reduce as reduce_source
+from ..workarounds import find_workarounds
+from .bisection import bisect
+from .confirm import confirm
+from .investigation import TITLES, Investigation
 
 DEFAULT_BUDGET = 300
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
 
-from ..collector.build.compile import Compiled
-from ..collector.toolkits import Toolkit
-from ..collector.toolkits.contents import Progress
-from ..containers.runner import Runner
-from .problem import Observation, Problem
-from .rebuild import StoredBuild, rebuild, same_toolkit
+from ...collector.build.compile import Compiled
+from ...collector.toolkits import Toolkit
+from ...collector.toolkits.contents import Progress
+from ...containers.runner import Runner
+from .regression import Observation, Problem
+from .stored_build import StoredBuild, rebuild, same_toolkit
 
 
 @dataclass(frozen=True)

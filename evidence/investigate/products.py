@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..analysis.findings.wording import subject_label
-from ..collector.sources.snapshot import write_files
-from ..common.blocks import Section
-from ..common.errors import InputError, WorkError, unknown
-from ..db.recipe import Recipe
-from ..evidence.investigation import Investigation
+from ...analysis.findings.wording import subject_label
+from ...collector.sources.snapshot import write_files
+from ...common.blocks import Section
+from ...common.errors import InputError, WorkError, unknown
+from ...db.recipe import Recipe
+from .investigation import Investigation
 
 
 def headline(finding: Mapping[str, Any], result: Investigation) -> list[Section]:

@@ -4,10 +4,10 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from ..collector.toolkits import Toolkit, Wanted, obtain
-from ..common.errors import InputError, WorkError
-from .bench import Bench, Trial
-from .problem import Observation
+from ...collector.toolkits import Toolkit, Wanted, obtain
+from ...common.errors import InputError, WorkError
+from .regression import Observation
+from .session import Bench, Trial
 
 Verdict = Literal["good", "bad", "unknown"]
 

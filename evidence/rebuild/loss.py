@@ -1,7 +1,7 @@
 """How large a regression is, in the units of its own kind."""
 
-from ..analysis.rules.judge import BUILD_RULE
-from .problem import Observation, Problem
+from ...analysis.rules.judge import BUILD_RULE
+from .regression import Observation, Problem
 
 _SPILLS = ("spill_stores", "spill_loads", "callee_spill_stores", "callee_spill_loads")
 

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ..common.blocks import Block, Section
-from .problem import Observation
-from .samples import Verdict
+from ...common.blocks import Block, Section
+from ..rebuild.regression import Observation
+from ..rebuild.samples import Verdict
 
 Culprit = Literal["front end", "ptxas", "both", "headers", "linker", "undetermined"]
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import LCSseq
 
-from ..collector.names.naming import function_name
-from ..collector.readers.sass import Instruction
-from .differences_result import CodeChange, Count
-from .lines_chains import own_symbol
+from ...collector.names.naming import function_name
+from ...collector.readers.sass import Instruction
+from ..lines.chains import own_symbol
+from .result import CodeChange, Count
 
 MOST_LINES_ALIGNED = 20_000
 """Alignment takes a bit for each pair of lines: 50 MB at this size."""

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from ..common.blocks import Block, Section
+from ...common.blocks import Block, Section
+from ..blame.result import Blame, blame_blocks, blame_sentence
+from ..diff.result import Differences, differences_blocks
+from ..rebuild.samples import Sample
+from ..reduce import Reduction, reduction_blocks
+from ..timing import Timing, timing_blocks
+from ..workarounds import Workarounds, workaround_blocks
 from .bisection import Bisection, bisection_blocks, bisection_sentence
-from .blame_result import Blame, blame_blocks, blame_sentence
 from .confirm import Confirmation, confirmation_blocks, confirmation_sentence
-from .differences_result import Differences, differences_blocks
-from .reduce import Reduction, reduction_blocks
-from .samples import Sample
-from .timing import Timing, timing_blocks
-from .workarounds import Workarounds, workaround_blocks
 
 TITLES = {
     "confirmation": "Confirmation",

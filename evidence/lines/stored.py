@@ -5,15 +5,15 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from ..collector.build.configured_runner import configured_runner
-from ..collector.build.progress import SILENT, Progress
-from ..collector.toolkits.disassembler import obtain_disassembler
-from ..common.errors import WorkError
-from ..config.runners import RunnerChoice
-from ..db.database import Database
-from ..db.lines import LineReport, load_lines, recorded_kernel, store_lines
-from ..evidence.lines import analyse_lines, build_with_lines, find_kernel
-from ..evidence.rebuild import load_build, same_toolkit
+from ...collector.build.configured_runner import configured_runner
+from ...collector.build.progress import SILENT, Progress
+from ...collector.toolkits.disassembler import obtain_disassembler
+from ...common.errors import WorkError
+from ...config.runners import RunnerChoice
+from ...db.database import Database
+from ...db.lines import LineReport, load_lines, recorded_kernel, store_lines
+from ..rebuild.stored_build import load_build, same_toolkit
+from .find import analyse_lines, build_with_lines, find_kernel
 
 
 def stored_lines(connection: Connection, build_id: int, history: str) -> LineReport | None:

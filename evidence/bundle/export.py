@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ..collector.build.progress import SILENT, Progress
-from ..collector.toolkits import obtainable
-from ..common.errors import WorkError
-from ..config.runners import RunnerChoice
-from ..db.database import Database
-from ..evidence.bundle.archive import check_destination, write_zip
-from ..evidence.bundle.assemble import assemble
-from ..evidence.bundle.figures import stored_rows
-from .investigate import investigate, open_bench
+from ...collector.build.progress import SILENT, Progress
+from ...collector.toolkits import obtainable
+from ...common.errors import WorkError
+from ...config.runners import RunnerChoice
+from ...db.database import Database
+from ..investigate.steps import investigate, open_bench
+from .archive import check_destination, write_zip
+from .assemble import assemble
+from .figures import stored_rows
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..collector.toolkits import Toolkit
-from ..collector.toolkits.commands import tool_command
-from .bench import Bench
-from .blame_parts import observed, tells
-from .problem import Observation
+from ...collector.toolkits import Toolkit
+from ...collector.toolkits.commands import tool_command
+from ..rebuild.regression import Observation
+from ..rebuild.session import Bench
+from .parts import observed, tells
 
 # #$ INCLUDES="-I/usr/local/cuda/bin/../targets/x86_64-linux/include"
 _INCLUDES = re.compile(r"^#\$ (?:SYSTEM_)?INCLUDES=(.*)", re.MULTILINE)

@@ -3,23 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from ..collector.build.compile import Parts
-from ..collector.toolkits import Toolkit, Wanted
-from .bench import Bench, Trial
-from .blame_headers import swap_headers
-from .blame_parts import (
-    assembler_for,
-    crossed,
-    ptx_of,
-    reached_link,
-    same_ptx,
-    stopped_in_front_end,
-    tells,
-    with_version_of,
-)
-from .blame_result import Blame, Crossing, Culprit
-from .problem import Observation
-from .samples import label_of, verdict_of
+from ...collector.build.compile import Parts
+from ...collector.toolkits import Toolkit, Wanted
+from ..rebuild.regression import Observation
+from ..rebuild.samples import label_of, verdict_of
+from ..rebuild.session import Bench, Trial
+from .headers import swap_headers
+from .parts import assembler_for, crossed, ptx_of, reached_link, same_ptx, stopped_in_front_end, tells, with_version_of
+from .result import Blame, Crossing, Culprit
 
 _VERSION_MACRO = re.compile(rb"\b(?:__CUDACC_VER_\w+__|CUDART_VERSION|CUDA_VERSION)\b")
 

@@ -3,22 +3,22 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ..analysis.rules.judge import BUILD_RULE, CONSTANTS_RULE
-from ..collector.names.naming import function_name
-from ..collector.readers.graph import callees
-from ..collector.readers.ptx import Ptx
-from ..collector.toolkits.disassembler import Disassembler, obtain_disassembler
-from ..common.errors import WorkError
-from ..db.lines import Chain, Frame, LineReport
-from ..db.metrics import METRICS
-from ..db.records import LINKED, Measurement
-from .bench import Bench, Trial
-from .differences_code import Code, compare_code, declared_bytes, ptx_code, sass_code
-from .differences_result import Count, Differences, LineChange
-from .lines import Refused, analyse_lines, disassemble
-from .lines_chains import own_symbol
-from .rebuild import StoredBuild
-from .samples import label_of
+from ...analysis.rules.judge import BUILD_RULE, CONSTANTS_RULE
+from ...collector.names.naming import function_name
+from ...collector.readers.graph import callees
+from ...collector.readers.ptx import Ptx
+from ...collector.toolkits.disassembler import Disassembler, obtain_disassembler
+from ...common.errors import WorkError
+from ...db.lines import Chain, Frame, LineReport
+from ...db.metrics import METRICS
+from ...db.records import LINKED, Measurement
+from ..lines.chains import own_symbol
+from ..lines.find import Refused, analyse_lines, disassemble
+from ..rebuild.samples import label_of
+from ..rebuild.session import Bench, Trial
+from ..rebuild.stored_build import StoredBuild
+from .code import Code, compare_code, declared_bytes, ptx_code, sass_code
+from .result import Count, Differences, LineChange
 
 _MOST_ROWS = 20
 _LONGEST_MESSAGE = 400

@@ -9,30 +9,30 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from ..analysis.kernels.grid_queries import kernel_names
-from ..collector.build.configured_runner import configured_runner
-from ..collector.build.progress import SILENT, Progress
-from ..collector.cases import corpus_folders, gather_cases
-from ..collector.toolkits import Toolkit, obtain, resolve
-from ..common.errors import InputError, WorkError, unknown
-from ..common.machine import usable_cores
-from ..config.launch import Launch
-from ..config.project import load_project
-from ..config.runners import RunnerChoice
-from ..db.cases import StoredCase, case_locations, load_cases, revision_ids
-from ..db.database import Database
-from ..db.findings import load_finding
-from ..db.schema import builds, revisions
-from ..db.timings import builds_by_toolkit, side_keys
-from ..db.toolkits import load_toolkits
-from ..evidence.problem import sides_of
-from ..evidence.rebuild import StoredBuild, load_build, rebuild, same_toolkit
-from ..evidence.timing.binding import launches_of_kernel
-from ..evidence.timing.of_finding import add_finding, nearest_arch
-from ..evidence.timing.pack import Pack, Subject
-from ..evidence.timing.packer import Candidate, Packer, SetupCompiler, toolkit_name
-from ..evidence.workarounds import Workaround
-from .investigate import investigate, open_bench, stored_investigation
+from ...analysis.kernels.grid_queries import kernel_names
+from ...collector.build.configured_runner import configured_runner
+from ...collector.build.progress import SILENT, Progress
+from ...collector.cases import corpus_folders, gather_cases
+from ...collector.toolkits import Toolkit, obtain, resolve
+from ...common.errors import InputError, WorkError, unknown
+from ...common.machine import usable_cores
+from ...config.launch import Launch
+from ...config.project import load_project
+from ...config.runners import RunnerChoice
+from ...db.cases import StoredCase, case_locations, load_cases, revision_ids
+from ...db.database import Database
+from ...db.findings import load_finding
+from ...db.schema import builds, revisions
+from ...db.timings import builds_by_toolkit, side_keys
+from ...db.toolkits import load_toolkits
+from ..investigate.steps import investigate, open_bench, stored_investigation
+from ..rebuild.regression import sides_of
+from ..rebuild.stored_build import StoredBuild, load_build, rebuild, same_toolkit
+from ..workarounds import Workaround
+from .binding import launches_of_kernel
+from .of_finding import add_finding, nearest_arch
+from .pack import Pack, Subject
+from .packer import Candidate, Packer, SetupCompiler, toolkit_name
 
 DEFAULT_WORKAROUNDS = 8
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..collector.sources.snapshot import write_files
-from ..collector.toolkits import Toolkit
-from ..db.recipe import Recipe
-from .bench import Bench, Trial
+from ...collector.sources.snapshot import write_files
+from ...collector.toolkits import Toolkit
+from ...db.recipe import Recipe
+from ..syntax.lexing import BOM, conditionals, directives, without_comments
+from ..syntax.source import Live
 from .edits import Edit, Files, edited
-from .rebuild import rebuild
-from .syntax.lexing import BOM, conditionals, directives, without_comments
-from .syntax.source import Live
+from .session import Bench, Trial
+from .stored_build import rebuild
 
 _MARK = re.compile(r"ptxwatch_was_here_(\d+)_")
 NO_WARNINGS = ("-w", "--disable-warnings")

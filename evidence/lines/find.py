@@ -6,22 +6,22 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..collector.build.compile import Compiled
-from ..collector.readers.cubin import read_cubin
-from ..collector.readers.elf import Elf
-from ..collector.readers.ptx_lines import local_uses
-from ..collector.readers.sass import Instruction, read_instructions, read_live_registers
-from ..collector.toolkits import Toolkit
-from ..collector.toolkits.disassembler import Disassembler
-from ..common.errors import WorkError
-from ..common.versions import version_order
-from ..containers.runner import Command, Runner
-from ..db.lines import Cause, Chain, LineReport, LocalLine, PressureLine
-from ..db.metrics import METRICS
-from ..db.records import LINKED, Function, Measurement
-from .lines_chains import Chains, own_symbol
-from .lines_spills import causes
-from .rebuild import StoredBuild, rebuild
+from ...collector.build.compile import Compiled
+from ...collector.readers.cubin import read_cubin
+from ...collector.readers.elf import Elf
+from ...collector.readers.ptx_lines import local_uses
+from ...collector.readers.sass import Instruction, read_instructions, read_live_registers
+from ...collector.toolkits import Toolkit
+from ...collector.toolkits.disassembler import Disassembler
+from ...common.errors import WorkError
+from ...common.versions import version_order
+from ...containers.runner import Command, Runner
+from ...db.lines import Cause, Chain, LineReport, LocalLine, PressureLine
+from ...db.metrics import METRICS
+from ...db.records import LINKED, Function, Measurement
+from ..rebuild.stored_build import StoredBuild, rebuild
+from .chains import Chains, own_symbol
+from .spills import causes
 
 _PRESSURE_LINES_KEPT = 20
 _CAUSES: tuple[Cause, ...] = ("array", "spill", "unknown")

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
-from ..collector.toolkits import Wanted
-from ..common.blocks import Block, Section
-from ..common.versions import version_order
-from .bench import Bench
-from .problem import Observation, sides_of
-from .samples import Sample, Untried, try_toolkit
+from ...collector.toolkits import Wanted
+from ...common.blocks import Block, Section
+from ...common.versions import version_order
+from ..rebuild.regression import Observation, sides_of
+from ..rebuild.samples import Sample, Untried, try_toolkit
+from ..rebuild.session import Bench
 
 
 class Confirmation(BaseModel, frozen=True):

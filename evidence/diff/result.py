@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from ..common.blocks import Block, Listing, Section
-from ..common.text import counted
+from ...common.blocks import Block, Listing, Section
+from ...common.text import counted
 
 _ROWS_SHOWN = 8
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
-from ..collector.names.naming import function_name
-from ..collector.readers.ptx_lines import inlined_functions
-from ..collector.readers.sass import Instruction, Place
-from ..db.lines import Chain, Frame
-from .rebuild import StoredBuild
+from ...collector.names.naming import function_name
+from ...collector.readers.ptx_lines import inlined_functions
+from ...collector.readers.sass import Instruction, Place
+from ...db.lines import Chain, Frame
+from ..rebuild.stored_build import StoredBuild
 
 _LONGEST_TEXT = 200
 # caf\303\251.cu, which ptxas makes caf\303/251.cu, taking the last backslash for the end of a folder

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from ..analysis.rules.judge import (
+from ...analysis.rules.judge import (
     BUILD_RULE,
     CONSTANTS_RULE,
     KERNEL_RULES,
@@ -21,17 +21,17 @@ from ..analysis.rules.judge import (
     Values,
     local_totals,
 )
-from ..collector.names import kernel_name
-from ..common.arch import parse_arch
-from ..common.errors import InputError, unknown
-from ..config.settings import CaseSettings
-from ..db.builds import BuildResult, comparable_figures
-from ..db.cases import load_cases
-from ..db.evidence import EvidenceKey
-from ..db.kernels import kernel_key, load_kernels
-from ..db.metrics import METRICS
-from ..db.records import Measurement
-from .rebuild import StoredBuild, load_build
+from ...collector.names import kernel_name
+from ...common.arch import parse_arch
+from ...common.errors import InputError, unknown
+from ...config.settings import CaseSettings
+from ...db.builds import BuildResult, comparable_figures
+from ...db.cases import load_cases
+from ...db.evidence import EvidenceKey
+from ...db.kernels import kernel_key, load_kernels
+from ...db.metrics import METRICS
+from ...db.records import Measurement
+from .stored_build import StoredBuild, load_build
 
 
 class Observation(BaseModel, frozen=True):

@@ -3,12 +3,12 @@
 import posixpath
 from pathlib import Path
 
-from ..collector.sources.flags import read_flags
-from ..collector.sources.includes import IncludeScanner
-from ..collector.sources.revision import Revision, Source, anchored, freeze
-from ..common.blocks import listed
-from ..common.errors import WorkError
-from ..db.recipe import Recipe
+from ...collector.sources.flags import read_flags
+from ...collector.sources.includes import IncludeScanner
+from ...collector.sources.revision import Revision, Source, anchored, freeze
+from ...common.blocks import listed
+from ...common.errors import WorkError
+from ...db.recipe import Recipe
 
 
 def reached_from(recipe: Recipe, folder: Path) -> Revision:
