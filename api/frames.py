@@ -24,8 +24,8 @@ from ..db.database import Database
 from ..db.results import Selection, stored_archs
 from ..db.runs import matrix_of
 from ..db.toolkits import load_toolkits
+from ..jobs.run import RunRequest, prepare, run_matrix
 from . import frame_columns as columns
-from .matrix import RunRequest, prepare, run_matrix
 
 File = str | PathLike[str]
 Names = str | Iterable[str]

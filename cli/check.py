@@ -11,7 +11,7 @@ from .options import Archs, BaseImage, Cases, Config, Db, Jobs, RunnerOption, Sc
 from .output import notice
 
 if TYPE_CHECKING:
-    from ..api.check import Accepted
+    from ..jobs.check.run import Accepted
 
 
 def check(
@@ -55,9 +55,9 @@ def check(
       ptxwatch check --against-commit main
       ptxwatch check --against-toolkit 12.9 --toolkit latest
     """
-    from ..analysis.check_formats import FORMATS
-    from ..api import check as checking
-    from ..api.matrix import RunRequest
+    from ..jobs.check import run as checking
+    from ..jobs.check.formats import FORMATS
+    from ..jobs.run import RunRequest
     from .progress import TerminalProgress
 
     files = {name: path for name, path in (("markdown", markdown), ("junit", junit), ("json", json)) if path}

@@ -25,8 +25,8 @@ def disk(
     Example:
       ptxwatch disk
     """
-    from ..api.disk import usage
     from ..common.sizes import size_text
+    from ..jobs.disk import usage
 
     with _database(db) as database:
         rows = usage(database)
@@ -54,9 +54,9 @@ def prune(
     Example:
       ptxwatch prune 2GB
     """
-    from ..api import disk as api
     from ..common.sizes import parse_size
     from ..config.project import load_project
+    from ..jobs import disk as api
 
     try:
         limit = load_project(config)[0].disk_limit if size is None else parse_size(size)

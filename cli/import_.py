@@ -13,7 +13,7 @@ from .options import Db
 from .output import notice, print_json_rows, reading
 
 if TYPE_CHECKING:
-    from ..api.imports import ImportReport
+    from ..jobs.imports import ImportReport
 
 _MOST_LINES = 10
 
@@ -66,7 +66,7 @@ def import_(
       ptxwatch import build-12.9.log --case solver --revision v2.1 --toolkit 12.9
     """
     from ..analysis.kernels import listings
-    from ..api.imports import ImportRequest, import_files
+    from ..jobs.imports import ImportRequest, import_files
 
     if not files and sys.stdin.isatty():
         raise InputError("name a log or a binary to import, or pipe a build into `ptxwatch import`")

@@ -25,7 +25,7 @@ def init(
       ptxwatch init
       ptxwatch init build/release/compile_commands.json
     """
-    from ..api.init import draft_project, write_project
+    from ..jobs.init import draft_project, write_project
 
     if show:
         print(draft_project(Path.cwd(), compile_commands, sources).text, end="")

@@ -22,7 +22,7 @@ def merge(
     Example:
       ptxwatch merge shard-1.db shard-2.db --db ptxwatch.db
     """
-    from ..api import merge as api
+    from ..jobs import merge as api
 
     target = database_path(db)
     counts = api.merge(target, files)

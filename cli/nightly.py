@@ -49,11 +49,11 @@ def nightly(
       ptxwatch nightly >> "$GITHUB_STEP_SUMMARY"
       ptxwatch nightly --shard 2/4 --db shard-2.db
     """
-    from ..analysis.nightly_text import headline, report_markdown
-    from ..api.matrix import RunRequest
-    from ..api.nightly import build_night, close_night, report_news
-    from ..api.nightly_webhook import Webhook
     from ..db.database import Database
+    from ..jobs.nightly.night import build_night, close_night, report_news
+    from ..jobs.nightly.text import headline, report_markdown
+    from ..jobs.nightly.webhook import Webhook
+    from ..jobs.run import RunRequest
     from .progress import TerminalProgress
 
     def write(news: list[dict[str, Any]]) -> None:

@@ -27,7 +27,7 @@ from .options import (
 from .output import notice
 
 if TYPE_CHECKING:
-    from ..api.matrix import RunReport
+    from ..jobs.run import RunReport
 
 
 def run(
@@ -69,8 +69,8 @@ def run(
       ptxwatch run --toolkit all --scheduler tcp://head:8786
     """
     from ..analysis.kernels import listings
-    from ..api.matrix import RunRequest, prepare, run_matrix
     from ..db.database import Database
+    from ..jobs.run import RunRequest, prepare, run_matrix
     from .progress import TerminalProgress
 
     chosen = files or (), cases or (), toolkits or (), archs or ()

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ptxwatch.api.matrix import RunRequest, prepare
 from ptxwatch.collector.build.plan import lacking
 from ptxwatch.collector.cases import corpus_folders
 from ptxwatch.collector.names import kernel_name
 from ptxwatch.collector.sources.snapshot import snapshot
 from ptxwatch.collector.toolkits import Toolkit, environment, obtain
+from ptxwatch.jobs.run import RunRequest, prepare
 
 from .measure import CORES, Cost, run
 

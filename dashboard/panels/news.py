@@ -8,8 +8,8 @@ from sqlalchemy import Connection, Row
 
 from ...analysis.findings.wording import subject_label
 from ...analysis.kernels.overview_queries import first_news, last_news, news_counts
-from ...analysis.nightly_text import SECTIONS
 from ...db.findings import findings_by_id
+from ...jobs.nightly.text import SECTIONS
 from .. import links
 from ..widgets import badge, card, link, name, sentence, when
 

@@ -8,10 +8,10 @@ from xml.etree import ElementTree
 import pytest
 from command_line import ptxwatch
 from nights import SOURCE, contents, request
-from ptxwatch.api import check_pins
-from ptxwatch.api.check import CheckRequest, accept, check
 from ptxwatch.collector.build import provision
 from ptxwatch.common.errors import InputError, WorkError
+from ptxwatch.jobs.check import pins as check_pins
+from ptxwatch.jobs.check.run import CheckRequest, accept, check
 from repositories import commit, config, framed, git, plain, state_of, write
 
 BASELINE = "ptxwatch-baseline.toml"

@@ -6,7 +6,6 @@ import pytest
 from command_line import ptxwatch, rows
 from nights import contents, run
 from ptxwatch.analysis.kernels.history import kernel_history, revision_history
-from ptxwatch.api.merge import merge
 from ptxwatch.collector.cases import gather_cases
 from ptxwatch.collector.git.commits import checkouts_of
 from ptxwatch.collector.sources.includes import IncludeScanner
@@ -14,6 +13,7 @@ from ptxwatch.collector.sources.revision import freeze
 from ptxwatch.config.project import load_project
 from ptxwatch.db.database import Database
 from ptxwatch.db.toolkits import load_toolkits
+from ptxwatch.jobs.merge import merge
 from repositories import commit, config, framed, git, plain, state_of, write
 
 FILES = {"ptxwatch.toml": config(), "src/k.cu": '#include "../lib/h.cuh"\n' + plain(), "lib/h.cuh": "// one\n"}

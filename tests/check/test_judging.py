@@ -4,14 +4,14 @@ import json
 from xml.etree import ElementTree
 
 import pytest
-from ptxwatch.analysis.check import Judge, Policy
-from ptxwatch.analysis.check_formats import FORMATS
-from ptxwatch.analysis.check_report import Location, make_report
-from ptxwatch.analysis.check_state import FIGURES, Built, Kernel, Place, without_parameters
-from ptxwatch.api.baseline import Baseline, baseline_text, baseline_to_replace, read_baseline, write_baseline
 from ptxwatch.common.errors import InputError
 from ptxwatch.config.budgets import Budgets, limits_of
 from ptxwatch.config.settings import CaseSettings
+from ptxwatch.jobs.check.baseline import Baseline, baseline_text, baseline_to_replace, read_baseline, write_baseline
+from ptxwatch.jobs.check.formats import FORMATS
+from ptxwatch.jobs.check.report import Location, make_report
+from ptxwatch.jobs.check.state import FIGURES, Built, Kernel, Place, without_parameters
+from ptxwatch.jobs.check.verdicts import Judge, Policy
 
 HERE = Place("app", "12.9.86:nvcc", "sm_80")
 ELSEWHERE = HERE._replace(arch="sm_90")

@@ -3,10 +3,10 @@ import socket
 import pytest
 from command_line import ptxwatch
 from nights import make_project, request
-from ptxwatch.api.matrix import prepare
 from ptxwatch.collector.cluster import address
 from ptxwatch.collector.cluster.address import address_of, named_scheduler
 from ptxwatch.common.errors import InputError, WorkError
+from ptxwatch.jobs.run import prepare
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,10 @@ from command_line import PROGRAM, ptxwatch
 from distributed import Client
 from engines import HANGING_KERNEL, wait_until
 from nights import contents, make_project, request, run
-from ptxwatch.api.matrix import prepare, run_matrix
 from ptxwatch.collector.cluster import dispatch
 from ptxwatch.collector.cluster.worker import dismiss
 from ptxwatch.db.database import Database
+from ptxwatch.jobs.run import prepare, run_matrix
 from real_toolkits import toolkit
 
 ARCHS = ("sm_52", "sm_60", "sm_70", "sm_75", "sm_80", "sm_86")

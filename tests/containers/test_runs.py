@@ -14,13 +14,13 @@ import pytest
 from command_line import ptxwatch
 from engines import BASE, HANGING_KERNEL, SMALL_KERNEL, containers_of
 from ptxwatch.analysis.kernels import listings
-from ptxwatch.api.matrix import RunRequest, prepare, run_matrix
 from ptxwatch.collector.build.progress import Progress
 from ptxwatch.collector.build.runners import open_runner
 from ptxwatch.common.errors import InputError, WorkError
 from ptxwatch.containers.engine import BASE_DOCKERFILE
 from ptxwatch.db.database import Database
 from ptxwatch.evidence.rebuild.stored_build import load_build, rebuild, same_toolkit
+from ptxwatch.jobs.run import RunRequest, prepare, run_matrix
 from real_toolkits import toolkit
 
 MEASURED_AFRESH = ("compile_seconds", "cpu_seconds", "peak_memory", "build")

@@ -1,11 +1,11 @@
 import itertools
 
 import pytest
-from ptxwatch.api.imports import ImportRequest, import_files
 from ptxwatch.db.database import Database
 from ptxwatch.db.findings import load_findings
 from ptxwatch.db.results import Selection, result_rows
 from ptxwatch.db.toolkits import load_toolkits
+from ptxwatch.jobs.imports import ImportRequest, import_files
 
 
 class Importer:

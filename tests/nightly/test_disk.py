@@ -8,9 +8,6 @@ from command_line import ptxwatch, rows
 from made_up import built, kernel
 from nights import contents, make_project, request
 from ptxwatch.analysis.findings.triage import triage
-from ptxwatch.api.disk import prune, usage
-from ptxwatch.api.merge import merge
-from ptxwatch.api.nightly import build_night
 from ptxwatch.collector.toolkits import installed, store
 from ptxwatch.common.locations import cache_folder
 from ptxwatch.common.sizes import parse_size
@@ -19,6 +16,9 @@ from ptxwatch.db.blobs import content_hash, load_blob
 from ptxwatch.db.builds import load_log
 from ptxwatch.db.cases import store_revision
 from ptxwatch.db.recipe import Recipe
+from ptxwatch.jobs.disk import prune, usage
+from ptxwatch.jobs.merge import merge
+from ptxwatch.jobs.nightly.night import build_night
 from real_toolkits import toolkit
 
 

@@ -14,13 +14,13 @@ from command_line import PROGRAM
 from news import changes_of_run
 from nights import contents, make_project, request, run
 from package_server import PackageServer, point_at
-from ptxwatch.api.nightly import build_night
-from ptxwatch.api.nightly_webhook import Webhook
 from ptxwatch.collector.toolkits import installed, obtain, resolve
 from ptxwatch.collector.toolkits.machine import this_machine
 from ptxwatch.common.errors import WorkError
 from ptxwatch.common.locations import cache_folder
 from ptxwatch.db.database import Database
+from ptxwatch.jobs.nightly.night import build_night
+from ptxwatch.jobs.nightly.webhook import Webhook
 from real_toolkits import toolkit
 
 

@@ -7,8 +7,6 @@ from command_line import ptxwatch
 from made_up import History, kernel
 from nights import SOURCE, contents, dump, request, run
 from ptxwatch.analysis.findings.triage import triage, triage_history
-from ptxwatch.api.merge import merge
-from ptxwatch.api.nightly import build_night, close_night, report_news
 from ptxwatch.collector.build.shard import Shard
 from ptxwatch.common.errors import InputError
 from ptxwatch.db.blobs import content_hash, load_blob
@@ -17,6 +15,8 @@ from ptxwatch.db.changes import half_built_cases
 from ptxwatch.db.database import Database
 from ptxwatch.db.merge import DERIVED, has_own_ids, identity
 from ptxwatch.db.schema import builds, metadata, source_lines
+from ptxwatch.jobs.merge import merge
+from ptxwatch.jobs.nightly.night import build_night, close_night, report_news
 from sqlalchemy import select
 
 

@@ -7,13 +7,13 @@ from command_line import ptxwatch
 from nights import make_project, request
 from package_server import PackageServer, point_at
 from ptxwatch.analysis.findings.record_news import FIELDS
-from ptxwatch.analysis.nightly_text import SECTIONS, chat_text, report_markdown
-from ptxwatch.api.nightly import build_night, report_news
-from ptxwatch.api.nightly_webhook import Webhook
 from ptxwatch.collector.build.progress import Progress
 from ptxwatch.collector.toolkits.machine import this_machine
 from ptxwatch.common.errors import InputError, WorkError
 from ptxwatch.db.database import Database
+from ptxwatch.jobs.nightly.night import build_night, report_news
+from ptxwatch.jobs.nightly.text import SECTIONS, chat_text, report_markdown
+from ptxwatch.jobs.nightly.webhook import Webhook
 from real_toolkits import toolkit
 
 

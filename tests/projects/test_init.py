@@ -2,9 +2,9 @@ import re
 
 import pytest
 from command_line import ptxwatch
-from ptxwatch.api.init import write_project
 from ptxwatch.common.errors import InputError
 from ptxwatch.config.project import load_project
+from ptxwatch.jobs.init import write_project
 
 GLOBBED = {
     "src/a.cu": '#include "app/grid.cuh"\n#include "part.cu"\n#ifdef APP_CHECKS\n#endif\n__global__ void advance() {}',

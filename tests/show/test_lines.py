@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from ptxwatch.analysis.kernels import listings
-from ptxwatch.api.matrix import RunRequest, prepare, run_matrix
 from ptxwatch.collector.readers.sass import read_instructions
 from ptxwatch.collector.toolkits.disassembler import fitting
 from ptxwatch.common.errors import WorkError
@@ -16,6 +15,7 @@ from ptxwatch.db.schema import measurements
 from ptxwatch.evidence.lines import stored as api
 from ptxwatch.evidence.lines.spills import causes
 from ptxwatch.evidence.rebuild.stored_build import load_build, same_toolkit
+from ptxwatch.jobs.run import RunRequest, prepare, run_matrix
 from real_toolkits import toolkit
 
 NAME = "fr\N{LATIN SMALL LETTER E WITH ACUTE}mes.cu"

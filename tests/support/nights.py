@@ -4,9 +4,9 @@ import sqlite3
 from contextlib import closing
 
 from ptxwatch.analysis.kernels import listings
-from ptxwatch.api.matrix import RunRequest, prepare, run_matrix
 from ptxwatch.db.builds import load_log
 from ptxwatch.db.database import Database
+from ptxwatch.jobs.run import RunRequest, prepare, run_matrix
 
 # It builds until 11.3, which gives a critical finding at the price of a tiny compile.
 SOURCE = """

@@ -5,16 +5,16 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..collector.cases import Case, gather_cases
-from ..collector.git.commit_copy import Copy
-from ..collector.sources.flags import INCLUDE_FOLDER, PRE_INCLUDE, SYSTEM_FOLDER, Flag
-from ..collector.sources.includes import IncludeScanner
-from ..collector.sources.revision import freeze
-from ..common.errors import InputError, WorkError
-from ..config.libraries import to_fetch
-from ..config.project import Project, load_project
-from ..db.commits import Commit
-from .check_sides import Frozen, label_of
+from ...collector.cases import Case, gather_cases
+from ...collector.git.commit_copy import Copy
+from ...collector.sources.flags import INCLUDE_FOLDER, PRE_INCLUDE, SYSTEM_FOLDER, Flag
+from ...collector.sources.includes import IncludeScanner
+from ...collector.sources.revision import freeze
+from ...common.errors import InputError, WorkError
+from ...config.libraries import to_fetch
+from ...config.project import Project, load_project
+from ...db.commits import Commit
+from .sides import Frozen, label_of
 
 
 def cases_at(commit: Commit, top: Path, config: Path, only: Collection[str] | None) -> list[Frozen]:

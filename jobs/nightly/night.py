@@ -9,20 +9,20 @@ from typing import Any
 from filelock import FileLock
 from sqlalchemy import select
 
-from ..analysis.findings.analyse import analyse
-from ..analysis.findings.record_news import FIELDS, record_changes, record_problem
-from ..collector.build.progress import SILENT, Progress
-from ..collector.toolkits import resolve
-from ..collector.toolkits.catalogue import catalogue
-from ..common.errors import WorkError
-from ..common.text import counted
-from ..config.project import load_project
-from ..db.changes import half_built_cases, load_changes, stamp
-from ..db.database import Database, now
-from ..db.schema import changes, runs
-from .disk import prune
-from .matrix import RunReport, RunRequest, prepare, run_matrix
-from .nightly_webhook import Webhook
+from ...analysis.findings.analyse import analyse
+from ...analysis.findings.record_news import FIELDS, record_changes, record_problem
+from ...collector.build.progress import SILENT, Progress
+from ...collector.toolkits import resolve
+from ...collector.toolkits.catalogue import catalogue
+from ...common.errors import WorkError
+from ...common.text import counted
+from ...config.project import load_project
+from ...db.changes import half_built_cases, load_changes, stamp
+from ...db.database import Database, now
+from ...db.schema import changes, runs
+from ..disk import prune
+from ..run import RunReport, RunRequest, prepare, run_matrix
+from .webhook import Webhook
 
 Changes = list[dict[str, Any]]
 

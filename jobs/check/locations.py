@@ -6,11 +6,11 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
-from ..analysis.check import Item
-from ..analysis.check_report import Location
-from ..analysis.check_state import without_parameters
-from ..collector.sources.revision import Revision
-from ..evidence.syntax.lexing import without_comments
+from ...collector.sources.revision import Revision
+from ...evidence.syntax.lexing import without_comments
+from .report import Location
+from .state import without_parameters
+from .verdicts import Item
 
 # __global__ void __launch_bounds__(256) scale(float* x) {
 _DEFINITION = re.compile(rb"\b__global__\b[^;{}]{0,2000}\{")

@@ -6,13 +6,13 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..common.arch import arch_order
-from ..common.versions import version_order
-from ..config.settings import CaseSettings
-from ..db.kernels import StoredKernel
-from ..db.records import LINKED
-from ..db.series import KERNEL_COLUMNS, RevisionFigures, StoredBuild
-from .compare.matching import COLUMNS
+from ...analysis.compare.matching import COLUMNS
+from ...common.arch import arch_order
+from ...common.versions import version_order
+from ...config.settings import CaseSettings
+from ...db.kernels import StoredKernel
+from ...db.records import LINKED
+from ...db.series import KERNEL_COLUMNS, RevisionFigures, StoredBuild
 
 LAUNCH = ("block_size", "dynamic_smem")
 FIGURES = (*(name for name in KERNEL_COLUMNS if name in COLUMNS), *LAUNCH)

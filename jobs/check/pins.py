@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..collector.toolkits import Wanted, resolve
-from ..common.errors import InputError
-from ..common.versions import release_of, version_order
+from ...collector.toolkits import Wanted, resolve
+from ...common.errors import InputError
+from ...common.versions import release_of, version_order
 from .baseline import Baseline
 
 

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from xml.etree import ElementTree
 
-from ..common.text import markdown_table, markdown_text, terminal_text
-from .check import Outcome
-from .check_report import Entry, Location, Report
-from .check_state import Place
+from ...common.text import markdown_table, markdown_text, terminal_text
+from .report import Entry, Location, Report
+from .state import Place
+from .verdicts import Outcome
 
 _MOST_REGRESSIONS = 100
 _MOST_OTHERS = 15

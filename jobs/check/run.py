@@ -6,25 +6,25 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..analysis.check import Judge, Judgement, Policy, places_text
-from ..analysis.check_report import Entry, Report, make_report
-from ..analysis.check_state import State
-from ..collector.build.progress import SILENT, Progress
-from ..collector.cases import CORPUS
-from ..collector.git.commit_copy import find_commit
-from ..collector.git.repository import repository_of
-from ..collector.toolkits import resolve
-from ..common.errors import InputError, WorkError
-from ..config.project import PROJECT_FILE, Project, load_project
-from ..config.settings import name_matches
-from ..db.commits import SHORT_COMMIT
-from ..db.database import Database
+from ...collector.build.progress import SILENT, Progress
+from ...collector.cases import CORPUS
+from ...collector.git.commit_copy import find_commit
+from ...collector.git.repository import repository_of
+from ...collector.toolkits import resolve
+from ...common.errors import InputError, WorkError
+from ...config.project import PROJECT_FILE, Project, load_project
+from ...config.settings import name_matches
+from ...db.commits import SHORT_COMMIT
+from ...db.database import Database
+from ..run import PreparedRun, RunRequest, prepare
 from .baseline import BASELINE_FILE, Baseline, baseline_to_replace, read_baseline, write_baseline
-from .check_commit import cases_at
-from .check_locations import Locator
-from .check_pins import pinned
-from .check_sides import build_commit, build_side, label_of
-from .matrix import PreparedRun, RunRequest, prepare
+from .locations import Locator
+from .other_commit import cases_at
+from .pins import pinned
+from .report import Entry, Report, make_report
+from .sides import build_commit, build_side, label_of
+from .state import State
+from .verdicts import Judge, Judgement, Policy, places_text
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
-from ..common.text import counted, markdown_table, markdown_text, terminal_text
-from .findings.wording import subject_label
+from ...analysis.findings.wording import subject_label
+from ...common.text import counted, markdown_table, markdown_text, terminal_text
 
 Change = Mapping[str, Any]
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
-from ..common.blocks import listed
-from ..common.errors import WorkError
-from ..common.text import counted
-from .check import Item, Judgement, Outcome
-from .check_state import Place
+from ...common.blocks import listed
+from ...common.errors import WorkError
+from ...common.text import counted
+from .state import Place
+from .verdicts import Item, Judgement, Outcome
 
 FOUND_A_REGRESSION = 1
 

@@ -11,10 +11,10 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeInt, StrictInt, ValidationError
 
-from ..analysis.check_state import FIGURES, Built, Kernel, Place, State
-from ..common.atomic_write import replacing
-from ..common.errors import InputError
-from ..config.model import Arch, Model
+from ...common.atomic_write import replacing
+from ...common.errors import InputError
+from ...config.model import Arch, Model
+from .state import FIGURES, Built, Kernel, Place, State
 
 BASELINE_FILE = "ptxwatch-baseline.toml"
 MOST_BYTES = 64 * 2**20

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ..common.text import percent
-from .rules.judge import Context, occupancy_of
+from ...analysis.rules.judge import Context, occupancy_of
+from ...common.text import percent
 
 Figures = Mapping[str, Any]
 

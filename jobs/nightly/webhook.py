@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import requests
 
-from ..analysis.nightly_text import Change, by_section, chat_text
-from ..common.errors import InputError, WorkError
+from ...common.errors import InputError, WorkError
+from .text import Change, by_section, chat_text
 
 MOST_CHANGES_POSTED = 200
 _SECONDS_TO_ANSWER = 30

@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from ..analysis.check_state import State, state_of
-from ..analysis.findings.wording import case_label
-from ..collector.build.progress import Progress
-from ..collector.cases import Case
-from ..collector.sources.revision import Revision
-from ..common.errors import InputError
-from ..db.database import Database
-from ..db.kernels import load_kernels
-from ..db.runs import matrix_of
-from ..db.schema import cases, revisions
-from ..db.series import load_revision
-from ..db.toolkits import load_toolkits
-from .matrix import PreparedRun, run_matrix
+from ...analysis.findings.wording import case_label
+from ...collector.build.progress import Progress
+from ...collector.cases import Case
+from ...collector.sources.revision import Revision
+from ...common.errors import InputError
+from ...db.database import Database
+from ...db.kernels import load_kernels
+from ...db.runs import matrix_of
+from ...db.schema import cases, revisions
+from ...db.series import load_revision
+from ...db.toolkits import load_toolkits
+from ..run import PreparedRun, run_matrix
+from .state import State, state_of
 
 Frozen = tuple[Case, Revision]
 

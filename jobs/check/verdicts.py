@@ -5,14 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from ..common.blocks import listed
-from ..config.budgets import Budgets, constant_limit, limits_of
-from ..config.settings import CaseSettings
-from ..db.metrics import METRICS
-from ..db.records import LINKED
-from .check_budgets import as_launched, constants_overrun, kernel_overruns
-from .check_state import Built, Kernel, KernelAt, Place, State, pair_states, without_parameters
-from .rules.judge import (
+from ...analysis.rules.judge import (
     CONSTANTS_RULE,
     CRITICAL,
     KERNEL_RULES,
@@ -23,6 +16,13 @@ from .rules.judge import (
     judge_kernel,
     occupancy_of,
 )
+from ...common.blocks import listed
+from ...config.budgets import Budgets, constant_limit, limits_of
+from ...config.settings import CaseSettings
+from ...db.metrics import METRICS
+from ...db.records import LINKED
+from .budgets import as_launched, constants_overrun, kernel_overruns
+from .state import Built, Kernel, KernelAt, Place, State, pair_states, without_parameters
 
 Outcome = Literal["regression", "known", "minor", "better", "added", "gone", "renamed"]
 """`known`: over its budget, and no worse than it was."""
