@@ -5,13 +5,13 @@ from typing import Any
 
 from dash import html
 
-from ...analysis.kernels.history import KernelHistory, gap_groups, likeness
-from ...analysis.kernels.show import Cell
-from ...common.text import percent
-from ...db.metrics import TITLES, worse_direction
-from .. import links
-from .. import widgets as ui
-from ..page import View
+from ....analysis.kernels.history import KernelHistory, gap_groups, likeness
+from ....analysis.kernels.show import Cell
+from ....common.text import percent
+from ....db.metrics import TITLES, worse_direction
+from ... import links
+from ... import widgets as ui
+from ...page import View
 
 _CSV = ("case", "variant", "kernel", "toolkit", "version", "compiler", "arch", "origin", "gap", "reason", *TITLES)
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from ..analysis.findings.wording import gap_reason, subject_label
-from ..common.text import percent
-from ..db.metrics import TITLES
-from .grids import say, toolkit_heading
-from .output import notice, print_table
+from ...analysis.findings.wording import gap_reason, subject_label
+from ...common.text import percent
+from ...db.metrics import TITLES
+from ..grids import say, toolkit_heading
+from ..output import notice, print_table
 
 if TYPE_CHECKING:
-    from ..analysis.kernels.show import Cell
+    from ...analysis.kernels.show import Cell
 
 _LONGEST_SUBJECT = 50
 
@@ -42,7 +42,7 @@ def _runs(rows: Sequence["Cell"], everything: bool) -> list[tuple["Cell", int]]:
 
 
 def _line(row: "Cell", metrics: Sequence[str], more: int) -> list[object]:
-    from ..db.commits import commit_label
+    from ...db.commits import commit_label
 
     commit = commit_label(row["commit"], row["dirty"]) + (f" and {more:,} more" if more else "")
     subject = row["subject"] if len(row["subject"]) <= _LONGEST_SUBJECT else row["subject"][:_LONGEST_SUBJECT] + "..."

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..analysis.kernels.lines_text import CAUSES, callers, own_line, provenance, traffic
-from ..common.text import counted
-from .grids import say
+from ...analysis.kernels.lines_text import CAUSES, callers, own_line, provenance, traffic
+from ...common.text import counted
+from ..grids import say
 
 if TYPE_CHECKING:
-    from ..db.lines import LineReport, LocalLine
+    from ...db.lines import LineReport, LocalLine
 
 _PRESSURE_LINES = 5
 _LOCAL_LINES = 10

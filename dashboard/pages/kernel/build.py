@@ -5,25 +5,25 @@ from typing import Any
 
 from dash import html
 
-from ...analysis.findings.wording import gap_reason
-from ...analysis.kernels import lines_text
-from ...analysis.kernels.annotated import SourceLine, annotated_source
-from ...analysis.kernels.history import KernelHistory, likeness, toolkit_name
-from ...analysis.kernels.show import Cell
-from ...analysis.rules.arch_limits import LIMITS
-from ...analysis.rules.judge import demand_of
-from ...analysis.rules.stack_reserve import stack_reserve
-from ...common.text import counted, percent
-from ...db.lines import LineReport, LocalLine
-from ...db.run_grid import load_build_row
-from ...db.toolkits import StoredToolkit
-from ...evidence.lines.stored import stored_lines
-from .. import links
-from .. import widgets as ui
-from ..page import View
-from ..plots.occupancy import occupancy_figure
-from ..widgets.text import attributes
-from .build import command_and_log
+from ....analysis.findings.wording import gap_reason
+from ....analysis.kernels import lines_text
+from ....analysis.kernels.annotated import SourceLine, annotated_source
+from ....analysis.kernels.history import KernelHistory, likeness, toolkit_name
+from ....analysis.kernels.show import Cell
+from ....analysis.rules.arch_limits import LIMITS
+from ....analysis.rules.judge import demand_of
+from ....analysis.rules.stack_reserve import stack_reserve
+from ....common.text import counted, percent
+from ....db.lines import LineReport, LocalLine
+from ....db.run_grid import load_build_row
+from ....db.toolkits import StoredToolkit
+from ....evidence.lines.stored import stored_lines
+from ... import links
+from ... import widgets as ui
+from ...page import View
+from ...plots.occupancy import occupancy_figure
+from ...widgets.text import attributes
+from ..build import command_and_log
 
 _MOST_LISTED = 8
 _CAUSES = {"array": "array or struct", "spill": "spill", "unknown": "unknown cause"}

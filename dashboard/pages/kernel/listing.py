@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ...analysis.kernels.history_queries import count_kernels, kernel_index
-from ...common.text import counted
-from ...db.cases import case_locations
-from .. import links
-from .. import widgets as ui
-from ..page import Page, Params, View
-from ..widgets.tables import Row
+from ....analysis.kernels.history_queries import count_kernels, kernel_index
+from ....common.text import counted
+from ....db.cases import case_locations
+from ... import links
+from ... import widgets as ui
+from ...page import Page, Params, View
+from ...widgets.tables import Row
 
 
 class Query(Params, frozen=True):

@@ -7,23 +7,23 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from ..analysis.findings.wording import case_label, standing, subject_label
-from ..analysis.kernels.lines_text import blocks_text, next_step_text, reserve_sentences
-from ..analysis.rules.stack_reserve import stack_reserve
-from ..common.errors import InputError, WorkError, unknown
-from ..common.text import percent
-from ..config.runners import RunnerChoice
-from ..db.metrics import METRICS, TITLES
-from .grids import Footnotes, print_grid, say, toolkit_heading
-from .options import Archs, Cases, Config, Db, RunnerOption, Toolkits
-from .output import print_json, print_json_rows, print_table
-from .show_commits import print_commits
-from .show_lines import print_lines
+from ...analysis.findings.wording import case_label, standing, subject_label
+from ...analysis.kernels.lines_text import blocks_text, next_step_text, reserve_sentences
+from ...analysis.rules.stack_reserve import stack_reserve
+from ...common.errors import InputError, WorkError, unknown
+from ...common.text import percent
+from ...config.runners import RunnerChoice
+from ...db.metrics import METRICS, TITLES
+from ..grids import Footnotes, print_grid, say, toolkit_heading
+from ..options import Archs, Cases, Config, Db, RunnerOption, Toolkits
+from ..output import print_json, print_json_rows, print_table
+from .commits import print_commits
+from .lines import print_lines
 
 if TYPE_CHECKING:
-    from ..analysis.kernels.show import Cell, Grid
-    from ..db.database import Database
-    from ..db.lines import LineReport
+    from ...analysis.kernels.show import Cell, Grid
+    from ...db.database import Database
+    from ...db.lines import LineReport
 
 _SHOWN_UNLESS_ZERO = ("stack", "spill_stores", "callee_stack", "callee_spill_stores")
 
@@ -63,12 +63,12 @@ def show(
     Example:
       ptxwatch show particle_boundary/apply_walls --arch sm_80
     """
-    from ..analysis.kernels import listings
-    from ..analysis.kernels.commits import over_commits
-    from ..analysis.kernels.lookup import look_up
-    from ..analysis.kernels.show import build_in_focus, case_grid, kernel_grid
-    from ..common.locations import database_path
-    from ..db.database import Database
+    from ...analysis.kernels import listings
+    from ...analysis.kernels.commits import over_commits
+    from ...analysis.kernels.lookup import look_up
+    from ...analysis.kernels.show import build_in_focus, case_grid, kernel_grid
+    from ...common.locations import database_path
+    from ...db.database import Database
 
     if strange := [metric for metric in metrics or () if metric not in TITLES]:
         raise unknown("metric", strange[0], TITLES)
@@ -120,8 +120,8 @@ def show(
 def _lines(
     database: "Database", focus: "Cell", runner: RunnerChoice | None, config: Path | None
 ) -> tuple["LineReport | None", str | None]:
-    from ..evidence.lines.stored import kernel_lines
-    from .progress import TerminalProgress
+    from ...evidence.lines.stored import kernel_lines
+    from ..progress import TerminalProgress
 
     print(end="", flush=True)
     try:

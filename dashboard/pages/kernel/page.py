@@ -4,18 +4,18 @@ from typing import Any
 
 from dash import html
 
-from ...analysis.findings.wording import FindingRow, archs_label, case_label, standing
-from ...analysis.kernels.history import KernelHistory, kernel_history, revision_history, toolkit_name
-from ...analysis.kernels.show import Cell
-from ...common.errors import unknown
-from ...db.metrics import TITLES
-from ...db.toolkits import StoredToolkit
-from .. import links
-from .. import widgets as ui
-from ..page import Page, Params, View
-from ..plots.history import history_figure, revisions_figure
-from .kernel_build import build_cards
-from .kernel_figures import figures_card
+from ....analysis.findings.wording import FindingRow, archs_label, case_label, standing
+from ....analysis.kernels.history import KernelHistory, kernel_history, revision_history, toolkit_name
+from ....analysis.kernels.show import Cell
+from ....common.errors import unknown
+from ....db.metrics import TITLES
+from ....db.toolkits import StoredToolkit
+from ... import links
+from ... import widgets as ui
+from ...page import Page, Params, View
+from ...plots.history import history_figure, revisions_figure
+from .build import build_cards
+from .figures import figures_card
 
 
 class Query(Params, frozen=True):
