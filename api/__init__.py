@@ -1,7 +1,7 @@
 """ptxwatch for notebooks and scripts. docs/python.md describes it.
 
-The names below are the public surface. The modules of this package serve the command line and the dashboard, and may
-change. No public name may be that of a module, which would take its place as soon as it was imported.
+The names below, `export.export` and `imports.import_files` are the public surface. No function may have the name of a
+module, which would take its place as soon as it was imported.
 """
 
 from importlib import import_module

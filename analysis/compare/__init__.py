@@ -1,0 +1,1 @@
+"""Sets toolkits side by side, and ranks them."""

@@ -1,0 +1,1 @@
+"""Finds regressions and improvements, and keeps their triage and news."""

@@ -21,8 +21,8 @@ from .detect import find
 from .pairing import histories
 from .triage import apply_triage
 
-_JUDGING = [Path(__file__).parents[1] / layer for layer in ("config", "db", "analysis", "api")]
-_OWN_CODE = content_hash(b"".join(path.read_bytes() for folder in _JUDGING for path in sorted(folder.glob("*.py"))))
+_JUDGING = [Path(__file__).parents[2] / layer for layer in ("common", "config", "db", "analysis")]
+_OWN_CODE = content_hash(b"".join(path.read_bytes() for folder in _JUDGING for path in sorted(folder.rglob("*.py"))))
 """The rules can change with no new version number, as in a checkout."""
 
 

@@ -21,7 +21,7 @@ MOST_PROCESSES = 8
 
 _PROGRAM = """
 import json, pathlib, sys
-from ptxwatch.api.analyse import analyse_case
+from ptxwatch.analysis.findings.analyse import analyse_case
 from ptxwatch.db.database import Database
 with Database(pathlib.Path(sys.argv[1])) as database:
     for name in json.load(sys.stdin):

@@ -1,0 +1,1 @@
+"""Stored figures by kernel, case and commit."""

@@ -1,0 +1,1 @@
+"""The judge and occupancy. Nothing here reads a database or a file."""

@@ -1,0 +1,1 @@
+"""Reads commits and their files from a project's repository."""

@@ -1,0 +1,1 @@
+"""Freezes a case's files and flags into a revision."""

@@ -1,0 +1,1 @@
+"""Finds which part of a toolkit causes a regression."""

@@ -1,0 +1,1 @@
+"""Runs and stores the steps that explain a finding."""

@@ -1,0 +1,1 @@
+"""The source lines that cost local memory and registers."""

@@ -1,0 +1,1 @@
+"""Builds a stored build again, as it was or with changes."""

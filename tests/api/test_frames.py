@@ -25,7 +25,7 @@ def types(frame):
 def test_no_module_takes_the_place_of_a_public_name_and_none_loads_pandas():
     modules = {module.name for module in pkgutil.iter_modules(api.__path__)}
     assert not modules & set(api.__all__)
-    program = "import sys, ptxwatch.api.check, ptxwatch.api.compare, ptxwatch.api.merge; print('pandas' in sys.modules)"
+    program = "import sys, ptxwatch.api.export, ptxwatch.api.imports; print('pandas' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-I", "-c", program], text=True) == "False\n"
     assert [name for name in api.__all__ if not getattr(api, name).__doc__ and name.islower()] == []
     assert [name for name in api.__all__ if name not in PAGE.read_text()] == []

@@ -1,0 +1,1 @@
+"""A case's budget of constant memory."""

@@ -1,0 +1,1 @@
+"""Reads the text that ptxas, nvlink and cuobjdump print."""
