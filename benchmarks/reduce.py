@@ -14,8 +14,8 @@ from ptxwatch.common.blocks import sections_markdown
 from ptxwatch.containers.host import HostRunner
 from ptxwatch.db.database import Database
 from ptxwatch.db.findings import load_finding
-from ptxwatch.evidence.rebuild.regression import load_problem
-from ptxwatch.evidence.rebuild.session import Bench
+from ptxwatch.evidence.rebuild.regression import load_regression
+from ptxwatch.evidence.rebuild.session import RebuildSession
 from ptxwatch.evidence.reduce import Reduction, reduce, reduction_blocks
 from ptxwatch.evidence.workarounds import find_workarounds, workaround_blocks
 
@@ -26,15 +26,15 @@ def report(best: Reduction) -> None:
 
 def main(path: str, finding: str, seconds: str = "300", workers: str = "2") -> None:
     with Database(Path(path)) as database, database.read() as connection:
-        problem = load_problem(connection, load_finding(connection, finding))
+        regression = load_regression(connection, load_finding(connection, finding))
     with closing(HostRunner()) as runner:
-        bench = Bench(problem, runner, int(workers))
-        bench.sides()
+        session = RebuildSession(regression, runner, int(workers))
+        session.sides()
         started = time.perf_counter()
-        print(sections_markdown(workaround_blocks(find_workarounds(bench, []))))
+        print(sections_markdown(workaround_blocks(find_workarounds(session, []))))
         print(f"workarounds: {time.perf_counter() - started:.1f} s\n")
         if float(seconds):
-            print(sections_markdown(reduction_blocks(reduce(bench, float(seconds), report, None))))
+            print(sections_markdown(reduction_blocks(reduce(session, float(seconds), report, None))))
     print(f"load average {os.getloadavg()[0]:.1f}")
 
 

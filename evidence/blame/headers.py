@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...collector.toolkits import Toolkit
 from ...collector.toolkits.commands import tool_command
 from ..rebuild.regression import Observation
-from ..rebuild.session import Bench
+from ..rebuild.session import RebuildSession
 from .parts import observed, tells
 
 # #$ INCLUDES="-I/usr/local/cuda/bin/../targets/x86_64-linux/include"
@@ -25,21 +25,21 @@ class Swap(NamedTuple):
     """False if only the libraries' headers were swapped, as the runtime's did not compile."""
 
 
-def swap_headers(bench: Bench, compiler: Toolkit, donor: Toolkit) -> Swap | None:
+def swap_headers(session: RebuildSession, compiler: Toolkit, donor: Toolkit) -> Swap | None:
     """None if the donor's headers have no folder of their own, as where a distribution puts them in /usr/include."""
-    with tempfile.TemporaryDirectory(dir=bench.runner.scratch, ignore_cleanup_errors=True) as name:
+    with tempfile.TemporaryDirectory(dir=session.runner.scratch, ignore_cleanup_errors=True) as name:
         scratch = Path(name)
-        folders = _header_folders(bench, donor, scratch)
+        folders = _header_folders(session, donor, scratch)
         if not folders:
             return None
         readable = replace(compiler, folders=(*compiler.folders, *(() if donor.image else donor.folders)))
 
         def compiled_with(*include: Path) -> Observation:
             flags = [_MISMATCH_IS_MEANT, *(f"-I{folder}" for folder in include)]
-            return observed(bench, bench.trial(readable, flags).compiled)
+            return observed(session, session.trial(readable, flags).compiled)
 
         whole = compiled_with(*folders)
-        if tells(bench, whole):
+        if tells(session, whole):
             return Swap(whole, whole=True)
         # The runtime's headers declare the compiler's built-in functions, so they may fit only their own nvcc.
         libraries = scratch / "libraries"
@@ -50,16 +50,16 @@ def swap_headers(bench: Bench, compiler: Toolkit, donor: Toolkit) -> Swap | None
         return Swap(compiled_with(libraries), whole=False)
 
 
-def _header_folders(bench: Bench, toolkit: Toolkit, scratch: Path) -> list[Path]:
+def _header_folders(session: RebuildSession, toolkit: Toolkit, scratch: Path) -> list[Path]:
     """As nvcc names them. Those of an image are copied out of it."""
     (scratch / "empty.cu").touch()
-    ask = tool_command(toolkit, ["--dryrun", "-E", "empty.cu"], cwd=scratch, out=scratch, timeout=bench.timeout)
-    words = [word for line in _INCLUDES.findall(bench.runner.run(ask).output) for word in shlex.split(line)]
+    ask = tool_command(toolkit, ["--dryrun", "-E", "empty.cu"], cwd=scratch, out=scratch, timeout=session.timeout)
+    words = [word for line in _INCLUDES.findall(session.runner.run(ask).output) for word in shlex.split(line)]
     folders = [Path(path) for word in words if (path := word.removeprefix("-I")).startswith("/")]
     if not toolkit.image:
         return [folder.resolve() for folder in folders]
     copies = [scratch / f"include-{index}" for index in range(len(folders))]
     for folder, copy in zip(folders, copies, strict=True):
-        if not bench.runner.run(replace(ask, argv=("cp", "-RL", str(folder), str(copy)))).succeeded:
+        if not session.runner.run(replace(ask, argv=("cp", "-RL", str(folder), str(copy)))).succeeded:
             return []
     return copies

@@ -10,7 +10,7 @@ from ...common.versions import version_order
 from ...db.records import LINKED
 from ..rebuild.regression import Observation
 from ..rebuild.samples import toolkit_for
-from ..rebuild.session import Bench, Trial
+from ..rebuild.session import RebuildSession, Trial
 
 # .version 8.8
 _PTX_VERSION = re.compile(r"^\.version\s+\S+", re.MULTILINE)
@@ -20,10 +20,10 @@ _COMMENT = re.compile(r"//.*")
 _FROM_PTXAS = re.compile(r"^ptxas\b[^\n]*?\b(?:error|fatal)\s*:|'\S*ptxas\"?' died", re.MULTILINE)
 
 
-def ptx_of(bench: Bench, trial: Trial) -> list[str] | None:
+def ptx_of(session: RebuildSession, trial: Trial) -> list[str] | None:
     """Each module's, or None unless the front end got through all of them."""
     texts = [module.ptx for module in trial.compiled.modules if module.name != LINKED and module.ptx]
-    whole = len(texts) == len(bench.problem.bad.recipe.units) and not stopped_in_front_end(trial)
+    whole = len(texts) == len(session.regression.bad.recipe.units) and not stopped_in_front_end(trial)
     return texts if whole else None
 
 
@@ -56,30 +56,32 @@ def with_version_of(ptx: Sequence[str], older: Sequence[str]) -> list[str]:
     return [_PTX_VERSION.sub(version[0], text, count=1) if version else text for text in ptx]
 
 
-def crossed(bench: Bench, toolkit: Toolkit, parts: Parts) -> Observation:
+def crossed(session: RebuildSession, toolkit: Toolkit, parts: Parts) -> Observation:
     """nvcc itself hands the case's flags to ptxas and nvlink, as in the recorded builds."""
-    stored = bench.problem.bad
-    compiled = build(bench.runner, stored.recipe, stored.sources(), toolkit, stored.arch, bench.timeout, parts=parts)
-    return observed(bench, compiled)
+    stored = session.regression.bad
+    compiled = build(
+        session.runner, stored.recipe, stored.sources(), toolkit, stored.arch, session.timeout, parts=parts
+    )
+    return observed(session, compiled)
 
 
-def observed(bench: Bench, compiled: Compiled) -> Observation:
-    if bench.was_cut_short(compiled):
+def observed(session: RebuildSession, compiled: Compiled) -> Observation:
+    if session.was_cut_short(compiled):
         raise WorkError(f"a crossed build was cut short: {compiled.result.reason}")
-    return bench.problem.observe(compiled.result)
+    return session.regression.observe(compiled.result)
 
 
-def tells(bench: Bench, crossing: Observation) -> bool:
+def tells(session: RebuildSession, crossing: Observation) -> bool:
     """Parts that do not fit can break a build by themselves, so a failure counts only if it is like a side's own."""
 
     def manner(observation: Observation) -> tuple[str, str]:
         return observation.status, _NUMBER_OR_PATH.sub("", observation.reason or "")
 
-    known = [manner(side.observation) for side in (bench.good, bench.bad)]
+    known = [manner(side.observation) for side in (session.good, session.bad)]
     return crossing.figures is not None and (crossing.status == "ok" or manner(crossing) in known)
 
 
-def assembler_for(bench: Bench, toolkit: Toolkit, offered: Sequence[Wanted]) -> Toolkit | None:
+def assembler_for(session: RebuildSession, toolkit: Toolkit, offered: Sequence[Wanted]) -> Toolkit | None:
     """NVRTC's ptxas cannot be run alone, so the oldest nvcc that is new enough stands in, if it builds the arch."""
     if toolkit.compiler == "nvcc":
         return toolkit
@@ -89,7 +91,7 @@ def assembler_for(bench: Bench, toolkit: Toolkit, offered: Sequence[Wanted]) -> 
     left.sort(key=lambda each: (version_order(each.release), not each.installed, each.version != toolkit.version))
     why = "none is on offer"
     while left:
-        found = toolkit_for(bench, left.pop(0))
+        found = toolkit_for(session, left.pop(0))
         if isinstance(found, Toolkit):
             return found
         if found.lasting:

@@ -7,7 +7,7 @@ from ...collector.build.compile import Parts
 from ...collector.toolkits import Toolkit, Wanted
 from ..rebuild.regression import Observation
 from ..rebuild.samples import label_of, verdict_of
-from ..rebuild.session import Bench, Trial
+from ..rebuild.session import RebuildSession, Trial
 from .headers import swap_headers
 from .parts import assembler_for, crossed, ptx_of, reached_link, same_ptx, stopped_in_front_end, tells, with_version_of
 from .result import Blame, Crossing, Culprit
@@ -17,16 +17,16 @@ _VERSION_MACRO = re.compile(rb"\b(?:__CUDACC_VER_\w+__|CUDART_VERSION|CUDA_VERSI
 Answer = tuple[Culprit, str]
 
 
-def blame(bench: Bench, offered: Sequence[Wanted]) -> Blame:
+def blame(session: RebuildSession, offered: Sequence[Wanted]) -> Blame:
     """`offered` is every obtainable toolkit."""
-    return _Inquiry(bench, offered).run()
+    return _Inquiry(session, offered).run()
 
 
 class _Inquiry:
-    def __init__(self, bench: Bench, offered: Sequence[Wanted]) -> None:
-        self._bench, self._problem, self._offered = bench, bench.problem, offered
-        self._good, self._bad = bench.sides()
-        self._is_linked = self._problem.bad.recipe.separate
+    def __init__(self, session: RebuildSession, offered: Sequence[Wanted]) -> None:
+        self._session, self._regression, self._offered = session, session.regression, offered
+        self._good, self._bad = session.sides()
+        self._is_linked = self._regression.bad.recipe.separate
         self._linker_cleared = not self._is_linked
         self._rows: list[Crossing] = []
         self._notes: list[str] = []
@@ -46,13 +46,13 @@ class _Inquiry:
         if not reached_link(bad):
             self._linker_cleared = True
             return None
-        linked = crossed(self._bench, good.toolkit, Parts(linker=bad.toolkit))
-        if not tells(self._bench, linked):
-            self._notes.append(f"The bad linker does not take the good objects ({self._problem.figure(linked)}).")
+        linked = crossed(self._session, good.toolkit, Parts(linker=bad.toolkit))
+        if not tells(self._session, linked):
+            self._notes.append(f"The bad linker does not take the good objects ({self._regression.figure(linked)}).")
             return None
         self._add(linked, good.toolkit, good.toolkit, linker=bad.toolkit)
         if self._shows(linked):
-            if self._problem.regressed(linked, bad.observation):
+            if self._regression.regressed(linked, bad.observation):
                 self._notes.append("The bad toolkit's own objects are worse still, so the compiler adds to it.")
             return "linker", "The good toolkit's objects show the regression when the bad toolkit links them."
         self._linker_cleared = True
@@ -62,17 +62,17 @@ class _Inquiry:
         good, bad = self._good, self._bad
         if stopped_in_front_end(bad):
             return "front end", "The bad toolkit stops before it has written any PTX."
-        old_ptx, new_ptx = ptx_of(self._bench, good), ptx_of(self._bench, bad)
-        if old_ptx is None or "-dlto" in self._problem.bad.recipe.units[0].flags:
+        old_ptx, new_ptx = ptx_of(self._session, good), ptx_of(self._session, bad)
+        if old_ptx is None or "-dlto" in self._regression.bad.recipe.units[0].flags:
             return "undetermined", "The build leaves no PTX that could be assembled on its own."
-        assembler = assembler_for(self._bench, bad.toolkit, self._offered)
+        assembler = assembler_for(self._session, bad.toolkit, self._offered)
         if assembler is None:
-            return self._by_text(old_ptx, new_ptx, f"No obtainable ptxas builds {self._problem.arch}.")
+            return self._by_text(old_ptx, new_ptx, f"No obtainable ptxas builds {self._regression.arch}.")
 
-        with self._bench.threads() as threads:
+        with self._session.threads() as threads:
             jobs = [(assembler, old_ptx), (assembler, new_ptx), (good.toolkit, old_ptx)]
             futures = [
-                threads.submit(crossed, self._bench, toolkit, Parts(ptx=ptx))
+                threads.submit(crossed, self._session, toolkit, Parts(ptx=ptx))
                 if ptx and toolkit.compiler == "nvcc"
                 else None
                 for toolkit, ptx in jobs
@@ -80,14 +80,14 @@ class _Inquiry:
             old_through_new, new_through_new, old_through_old = (each and each.result() for each in futures)
         assert old_through_new is not None
         for side, control in ((good, old_through_old), (bad, new_through_new)):
-            if side.toolkit.compiler == "nvcc" and control and not self._problem.agree(control, side.observation):
+            if side.toolkit.compiler == "nvcc" and control and not self._regression.agree(control, side.observation):
                 return "undetermined", (
                     f"Assembled on its own, the PTX of {label_of(side.toolkit)} does not give that build's result "
-                    f"({self._problem.figure(control)}), so a crossing would prove nothing."
+                    f"({self._regression.figure(control)}), so a crossing would prove nothing."
                 )
         self._add(old_through_new, good.toolkit, assembler)
         is_own = assembler.release == bad.toolkit.release
-        if is_own and (new_through_new is None or self._problem.agree(new_through_new, bad.observation)):
+        if is_own and (new_through_new is None or self._regression.agree(new_through_new, bad.observation)):
             if new_through_new and old_through_old:
                 self._notes.append("Each side's PTX, assembled on its own by its own ptxas, gives that side's result.")
             elif bad.toolkit.compiler == "nvrtc":
@@ -98,7 +98,7 @@ class _Inquiry:
         return self._with_stand_in(assembler, old_through_new, new_through_new, old_ptx, new_ptx)
 
     def _with_own_ptxas(self, old_through_new: Observation, old_ptx: list[str], new_ptx: list[str] | None) -> Answer:
-        if not tells(self._bench, old_through_new):
+        if not tells(self._session, old_through_new):
             return "undetermined", "The good PTX could not be measured under the bad ptxas."
         by_ptxas = self._shows(old_through_new)
         if by_ptxas and not self._linker_cleared:
@@ -108,7 +108,7 @@ class _Inquiry:
                 return "ptxas", "The good PTX shows the regression under the bad ptxas."
             return "undetermined", "The bad ptxas takes the good PTX, and the bad build left no PTX to cross."
         new_through_old = None if same_ptx(old_ptx, new_ptx) else self._through_old_ptxas(old_ptx, new_ptx)
-        by_front_end = self._problem.regressed(old_through_new, self._bad.observation)
+        by_front_end = self._regression.regressed(old_through_new, self._bad.observation)
         if by_ptxas and new_through_old and self._shows(new_through_old):
             return "both", "Either the bad PTX or the bad ptxas is enough to show the regression."
         if by_ptxas and by_front_end:
@@ -126,8 +126,8 @@ class _Inquiry:
         if old.compiler != "nvcc":
             return None
         lowered = with_version_of(new_ptx, old_ptx)
-        result = crossed(self._bench, old, Parts(ptx=lowered))
-        if not tells(self._bench, result):
+        result = crossed(self._session, old, Parts(ptx=lowered))
+        if not tells(self._session, result):
             self._notes.append("The good ptxas does not take the bad PTX, so that crossing is missing.")
             return None
         self._add(result, self._bad.toolkit, old)
@@ -151,7 +151,7 @@ class _Inquiry:
         if new is None:
             return "undetermined", "The bad build left no PTX to cross."
         self._add(new, self._bad.toolkit, assembler)
-        if self._problem.regressed(old, new):
+        if self._regression.regressed(old, new):
             return "front end", f"The regression stays when {name} assembles both sides' PTX."
         return self._by_text(old_ptx, new_ptx, f"The two sides' PTX shows no regression under {name}.")
 
@@ -176,13 +176,13 @@ class _Inquiry:
         return None
 
     def _swap(self, compiler: Trial, donor: Trial) -> Observation | None:
-        swap = swap_headers(self._bench, compiler.toolkit, donor.toolkit)
+        swap = swap_headers(self._session, compiler.toolkit, donor.toolkit)
         if swap is None:
             return None
         result = swap.observation
-        if not tells(self._bench, result):
+        if not tells(self._session, result):
             mixed = f"{label_of(compiler.toolkit)} with the headers of {donor.toolkit.version}"
-            self._notes.append(f"{mixed} tells nothing ({self._problem.figure(result)}).")
+            self._notes.append(f"{mixed} tells nothing ({self._regression.figure(result)}).")
             return None
         headers = donor.toolkit.version + ("" if swap.whole else " (libraries only)")
         self._add(result, compiler.toolkit, compiler.toolkit, headers=headers)
@@ -196,12 +196,12 @@ class _Inquiry:
         if good.compiled.result.std != bad.compiled.result.std:
             stds = f"{good.compiled.result.std} -> {bad.compiled.result.std}"
             self._notes.append(f"The default -std changed too ({stds}), which counts as the front end here.")
-        found = (_VERSION_MACRO.search(content) for content in self._problem.bad.contents.values())
+        found = (_VERSION_MACRO.search(content) for content in self._regression.bad.contents.values())
         if macro := next(filter(None, found), None):
             self._notes.append(f"The source mentions {macro[0].decode()}, so the sides may compile different code.")
 
     def _shows(self, observation: Observation) -> bool:
-        return bool(self._problem.regressed(self._good.observation, observation))
+        return bool(self._regression.regressed(self._good.observation, observation))
 
     def _add(
         self,
@@ -222,7 +222,7 @@ class _Inquiry:
                 headers=headers or (front_end.version if front_end.compiler == "nvcc" else None),
                 linker=name(linker or assembler) if self._is_linked else None,
                 observation=observation,
-                figure=self._problem.figure(observation),
-                verdict=verdict_of(self._bench, observation),
+                figure=self._regression.figure(observation),
+                verdict=verdict_of(self._session, observation),
             )
         )

@@ -9,7 +9,7 @@ from pathlib import Path
 from ...collector.toolkits import Wanted
 from ..investigate.investigation import Investigation
 from ..rebuild.samples import label_of
-from ..rebuild.session import Bench
+from ..rebuild.session import RebuildSession
 from .archive import Files, as_json, with_manifest
 from .contents import Contents, ptx_only, with_source
 from .expected import reported_figures
@@ -31,31 +31,31 @@ class Bundle:
 
 
 def assemble(
-    bench: Bench, known: Investigation, rows: Sequence[Row], offered: Sequence[Wanted], no_source: bool
+    session: RebuildSession, known: Investigation, rows: Sequence[Row], offered: Sequence[Wanted], no_source: bool
 ) -> Bundle:
     """`rows` are from `figures.stored_rows`. Raises WorkError unless the bundle's repro.sh shows the regression."""
-    problem, scrubber, title = bench.problem, _scrubber(bench), title_of(bench, known)
+    regression, scrubber, title = session.regression, _scrubber(session), title_of(session, known)
     if no_source:
-        contents = ptx_only(bench, known, scrubber, title, offered)
+        contents = ptx_only(session, known, scrubber, title, offered)
     else:
-        contents = with_source(bench, known, scrubber, title)
+        contents = with_source(session, known, scrubber, title)
     contents = replace(contents, files=contents.files | _diffs(known, scrubber))
 
     samples = [*(known.bisection.samples if known.bisection else ()), known.confirmation and known.confirmation.newest]
-    rows = scrubber.data(with_samples(problem, rows, filter(None, samples)))
-    _, watched = reported_figures(problem, bench.good.observation, bench.bad.observation)
-    report = scrubber.data(report_of(bench, known, contents, title))
-    files = contents.files | report_files(report, plot_svg(problem, rows, watched[-1]))
+    rows = scrubber.data(with_samples(regression, rows, filter(None, samples)))
+    _, watched = reported_figures(regression, session.good.observation, session.bad.observation)
+    report = scrubber.data(report_of(session, known, contents, title))
+    files = contents.files | report_files(report, plot_svg(regression, rows, watched[-1]))
     files |= {"figures.csv": as_csv(rows), "figures.json": as_json(rows)}
     sources = tuple(contents.source.files) if contents.source else ()
     facts = {
         "title": report.title,
-        "finding": problem.finding["id"],
-        "kind": problem.rule.kind,
-        "arch": problem.arch,
-        "good": label_of(bench.good.toolkit),
-        "bad": label_of(bench.bad.toolkit),
-        "revision": problem.bad.recipe.hash,
+        "finding": regression.finding["id"],
+        "kind": regression.rule.kind,
+        "arch": regression.arch,
+        "good": label_of(session.good.toolkit),
+        "bad": label_of(session.bad.toolkit),
+        "revision": regression.bad.recipe.hash,
         "sources": [f"source/{name}" for name in sources],
         "made_by": f"ptxwatch {version('ptxwatch')}",
         "date": datetime.now(UTC).date().isoformat(),
@@ -65,12 +65,12 @@ def assemble(
     return Bundle(with_manifest(files, facts), report.title, sources, tuple(notes))
 
 
-def _scrubber(bench: Bench) -> Scrubber:
-    stored = bench.problem.bad
+def _scrubber(session: RebuildSession) -> Scrubber:
+    stored = session.regression.bad
     places: dict[Path | str, str] = dict.fromkeys(stored.recipe.outside, "<include>")
-    for toolkit in (bench.good.toolkit, bench.bad.toolkit):
+    for toolkit in (session.good.toolkit, session.bad.toolkit):
         places |= dict.fromkeys(toolkit.folders[1:], "<host>") | dict.fromkeys(toolkit.folders[:1], "<cuda>")
-    places |= {bench.runner.scratch: "<tmp>", stored.sources(): "source"}
+    places |= {session.runner.scratch: "<tmp>", stored.sources(): "source"}
     return Scrubber(places, stored.contents.values())
 
 

@@ -10,14 +10,14 @@ from ...db.recipe import Recipe
 from ..blame.parts import assembler_for, ptx_of
 from ..investigate.investigation import Investigation
 from ..rebuild.samples import label_of
-from ..rebuild.session import Bench
+from ..rebuild.session import RebuildSession
 from .archive import Files, as_json
 from .expected import expectation
 from .privacy import Scrubber
 from .products import products, stems
 from .proof import Proof, prove
 from .script import ptx_builds, ptx_steps, script_files, shell_words, source_builds, steps_of
-from .sources import Porter, Tree, needed_units, without_unneeded
+from .sources import SourceAnonymizer, Tree, needed_units, without_unneeded
 
 
 @dataclass(frozen=True)
@@ -34,37 +34,37 @@ class Contents:
     """By a workaround's name, its path in the bundle."""
 
 
-def with_source(bench: Bench, known: Investigation, scrubber: Scrubber, title: str) -> Contents:
-    stored, toolkit, arch = bench.problem.bad, bench.bad.toolkit, bench.problem.arch
-    recipe = replace(stored.recipe, units=needed_units(bench))
+def with_source(session: RebuildSession, known: Investigation, scrubber: Scrubber, title: str) -> Contents:
+    stored, toolkit, arch = session.regression.bad, session.bad.toolkit, session.regression.arch
+    recipe = replace(stored.recipe, units=needed_units(session))
     measured = {name: stored.contents[key] for name, key in recipe.files.items()}
-    porter = Porter(recipe, scrubber)
-    source = without_unneeded(porter.tree(recipe, measured), bench)
-    files, notes = products(bench, recipe.units, scrubber, no_source=False)
+    anonymizer = SourceAnonymizer(recipe, scrubber)
+    source = without_unneeded(anonymizer.tree(recipe, measured), session)
+    files, notes = products(session, recipe.units, scrubber, no_source=False)
     files |= source.under("source")
-    sides = {"good": bench.good.toolkit, "bad": toolkit}
+    sides = {"good": session.good.toolkit, "bad": toolkit}
     codes = {"source": source.recipe}
-    expected = {"source": expectation(bench, recipe.units, bench.good.observation, bench.bad.observation, title)}
+    expected = {"source": expectation(session, recipe.units, session.good.observation, session.bad.observation, title)}
 
     def runnable(codes: Mapping[str, Recipe], expected: Mapping[str, Any]) -> Files:
-        return _script(bench, source_builds(codes, toolkit, arch), sides, scrubber.data(expected))
+        return _script(session, source_builds(codes, toolkit, arch), sides, scrubber.data(expected))
 
     script, reduced = runnable(codes, expected), None
     if small := known.reduction:
-        tree = porter.tree(small.recipe(stored.recipe), small.files)
-        wish = expectation(bench, tree.recipe.units, small.good, small.bad, f"The reduced source: {small.change}")
+        tree = anonymizer.tree(small.recipe(stored.recipe), small.files)
+        wish = expectation(session, tree.recipe.units, small.good, small.bad, f"The reduced source: {small.change}")
         both = runnable(codes | {"reduced": tree.recipe}, expected | {"reduced": wish})
-        if prove(bench, files | both | tree.under("reduced"), sides, ["--reduced"]).reproduced:
+        if prove(session, files | both | tree.under("reduced"), sides, ["--reduced"]).reproduced:
             files, script, reduced = files | tree.under("reduced"), both, tree
         else:
             notes.append("The reduced source is left out, as it does not show the regression from a clean folder.")
     patches = {}
     for each in known.workarounds.useful if known.workarounds else ():
-        if each.edits and all(porter.name(edit.file) in source.files for edit in each.edits):
+        if each.edits and all(anonymizer.name(edit.file) in source.files for edit in each.edits):
             patches[each.name] = f"workarounds/{each.name}.patch"
-            files[patches[each.name]] = porter.patch(measured, each.edits)
+            files[patches[each.name]] = anonymizer.patch(measured, each.edits)
     files |= script
-    proof = prove(bench, files, sides)
+    proof = prove(session, files, sides)
     if not proof.reproduced:
         raise _unproved(proof)
     program = "python3 $BUNDLE/repro/nvrtc.py $LIBNVRTC compile" if toolkit.compiler == "nvrtc" else "nvcc"
@@ -73,22 +73,24 @@ def with_source(bench: Bench, known: Investigation, scrubber: Scrubber, title: s
     return Contents(files, proof, sides, commands, notes, source, reduced, patches)
 
 
-def ptx_only(bench: Bench, known: Investigation, scrubber: Scrubber, title: str, offered: Sequence[Wanted]) -> Contents:
-    problem, arch = bench.problem, bench.problem.arch
-    recipe = replace(problem.bad.recipe, units=needed_units(bench))
+def ptx_only(
+    session: RebuildSession, known: Investigation, scrubber: Scrubber, title: str, offered: Sequence[Wanted]
+) -> Contents:
+    regression, arch = session.regression, session.regression.arch
+    recipe = replace(regression.bad.recipe, units=needed_units(session))
     for unit in recipe.units:
         scrubber.flags(unit.flags)
-    if not (ptx_of(bench, bench.good) and ptx_of(bench, bench.bad)):
+    if not (ptx_of(session, session.good) and ptx_of(session, session.bad)):
         raise InputError(
             "the bad build stops before there is PTX, so a bundle without source would show nothing. "
             "Shrink the source with `ptxwatch investigate --reduce` to something that you can share."
         )
-    good, bad = (assembler_for(bench, trial.toolkit, offered) for trial in (bench.good, bench.bad))
+    good, bad = (assembler_for(session, trial.toolkit, offered) for trial in (session.good, session.bad))
     if good is None or bad is None:
         raise WorkError(f"NVRTC's ptxas cannot be run alone, and no nvcc that could stand in for it builds {arch}")
-    files, notes = products(bench, recipe.units, scrubber, no_source=True)
+    files, notes = products(session, recipe.units, scrubber, no_source=True)
     sides, names = {"good": good, "bad": bad}, stems(recipe.units)
-    expected = expectation(bench, recipe.units, bench.good.observation, bench.bad.observation, title)
+    expected = expectation(session, recipe.units, session.good.observation, session.bad.observation, title)
     # Where ptxas is to blame, one PTX through both assemblers is the sharper test.
     origins = ["good", "bad"] if known.blame and known.blame.culprit in ("ptxas", "linker") else ["bad"]
     while True:
@@ -97,9 +99,9 @@ def ptx_only(bench: Bench, known: Investigation, scrubber: Scrubber, title: str,
             side: ptx_steps(recipe, [f"{origin[side]}/{names[unit.source]}.ptx" for unit in recipe.units], arch)
             for side in sides
         }
-        expected["note"] = _what_is_assembled(bench, origin["bad"] == "good")
-        files |= _script(bench, ptx_builds(steps), sides, scrubber.data({"ptx": expected}))
-        proof = prove(bench, files, sides)
+        expected["note"] = _what_is_assembled(session, origin["bad"] == "good")
+        files |= _script(session, ptx_builds(steps), sides, scrubber.data({"ptx": expected}))
+        proof = prove(session, files, sides)
         if proof.reproduced:
             break
         if not origins:
@@ -112,17 +114,19 @@ def ptx_only(bench: Bench, known: Investigation, scrubber: Scrubber, title: str,
     return Contents(files, proof, sides, commands, [*notes, *_disagreements(expected, proof)])
 
 
-def _what_is_assembled(bench: Bench, same_ptx: bool) -> str:
-    good, bad = label_of(bench.good.toolkit), label_of(bench.bad.toolkit)
+def _what_is_assembled(session: RebuildSession, same_ptx: bool) -> str:
+    good, bad = label_of(session.good.toolkit), label_of(session.bad.toolkit)
     if same_ptx:
         return f"Both sides assemble the same PTX, made by {good}."
     return f"The PTX was made by {good} and {bad}. The folders only assemble it, so their front ends play no part."
 
 
-def _script(bench: Bench, builds: Sequence[str], sides: Mapping[str, Toolkit], expected: Mapping[str, Any]) -> Files:
-    problem = bench.problem
+def _script(
+    session: RebuildSession, builds: Sequence[str], sides: Mapping[str, Toolkit], expected: Mapping[str, Any]
+) -> Files:
+    regression = session.regression
     files = script_files(
-        problem.finding["id"], problem.arch, bench.timeout, builds, sides, problem.bad.recipe.libraries
+        regression.finding["id"], regression.arch, session.timeout, builds, sides, regression.bad.recipe.libraries
     )
     return files | {"repro/expected.json": as_json(expected)}
 

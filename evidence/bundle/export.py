@@ -9,7 +9,8 @@ from ...collector.toolkits import obtainable
 from ...common.errors import WorkError
 from ...config.runners import RunnerChoice
 from ...db.database import Database
-from ..investigate.steps import investigate, open_bench
+from ..investigate.steps import investigate
+from ..rebuild.session import open_session
 from .archive import check_destination, write_zip
 from .assemble import assemble
 from .figures import stored_rows
@@ -60,14 +61,14 @@ def export(
     check_destination(path)
     where = {"arch": arch, "jobs": jobs, "config": config, "runner": runner, "progress": _Once(progress)}
     known = investigate(database, finding_id, **where)
-    with open_bench(database, known.finding, **where) as bench:
+    with open_session(database, known.finding, **where) as session:
         progress.notice("Packing the bundle, and running its repro.sh from a clean folder")
-        good, bad = (trial.observation for trial in bench.sides())
-        if not bench.problem.regressed(good, bad):
-            sides = " against ".join(map(bench.problem.figure, (good, bad)))
+        good, bad = (trial.observation for trial in session.sides())
+        if not session.regression.regressed(good, bad):
+            sides = " against ".join(map(session.regression.figure, (good, bad)))
             raise WorkError(f"built again, {known.finding} is no regression ({sides}), so nothing was written")
         with database.read() as connection:
-            rows = stored_rows(connection, bench.problem)
-        bundle = assemble(bench, known, rows, obtainable(), no_source)
+            rows = stored_rows(connection, session.regression)
+        bundle = assemble(session, known, rows, obtainable(), no_source)
     write_zip(bundle.files, path)
     return Exported(path, path.stat().st_size, bundle.title, bundle.sources, bundle.notes)

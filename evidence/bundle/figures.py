@@ -14,7 +14,7 @@ from ...db.metrics import METRICS
 from ...db.results import Selection, result_rows
 from ...db.schema import builds, modules
 from ...db.toolkits import load_toolkits
-from ..rebuild.regression import Problem
+from ..rebuild.regression import Regression
 from ..rebuild.samples import Sample
 
 Row = dict[str, Any]
@@ -24,15 +24,17 @@ _OF_FIT = ("block_size", "blocks_per_sm", "occupancy", "max_block_size")
 COLUMNS = (*_OF_BUILD, *METRICS, "constant_bytes", "advisories", *_OF_FIT)
 
 
-def stored_rows(connection: Connection, problem: Problem) -> list[Row]:
+def stored_rows(connection: Connection, regression: Regression) -> list[Row]:
     """Only builds of the revision that is in the bundle."""
-    finding, toolkits = problem.finding, load_toolkits(connection)
-    revision = select(builds.c.revision_id).where(builds.c.id == problem.bad.id).scalar_subquery()
+    finding, toolkits = regression.finding, load_toolkits(connection)
+    revision = select(builds.c.revision_id).where(builds.c.id == regression.bad.id).scalar_subquery()
     query = select(*builds.c["id", "toolkit_id", "arch", "status", "kernel_count"], modules.c.constant_bytes)
     own = (modules.c.build_id == builds.c.id) & (modules.c.name == finding["module"])
     found = connection.execute(query.outerjoin(modules, own).where(builds.c.revision_id == revision)).all()
     of_kernel = Selection([finding["case_id"]], histories=[finding["history"]])
-    kernels = {row["build"]: row for row in result_rows(connection, of_kernel, toolkits)} if problem.kernel_keys else {}
+    kernels = (
+        {row["build"]: row for row in result_rows(connection, of_kernel, toolkits)} if regression.kernel_keys else {}
+    )
     rows = []
     for build in found:
         if build.status != "unsupported":
@@ -40,11 +42,11 @@ def stored_rows(connection: Connection, problem: Problem) -> list[Row]:
             figures = {"constant_bytes": build.constant_bytes, "kernels": build.kernel_count} | (kernel or {})
             if kernel:
                 figures["advisories"] = len({each["code"] or each["message"] for each in kernel["advisories"] or ()})
-            rows.append(_row(problem, toolkit.version, toolkit.compiler, build.arch, build.status, figures))
+            rows.append(_row(regression, toolkit.version, toolkit.compiler, build.arch, build.status, figures))
     return rows
 
 
-def with_samples(problem: Problem, rows: Sequence[Row], samples: Iterable[Sample]) -> list[Row]:
+def with_samples(regression: Regression, rows: Sequence[Row], samples: Iterable[Sample]) -> list[Row]:
     merged = {(row["arch"], row["version"], row["compiler"]): row for row in rows}
     for sample in samples:
         figures = dict(sample.observation.figures or {})
@@ -52,8 +54,8 @@ def with_samples(problem: Problem, rows: Sequence[Row], samples: Iterable[Sample
             figures["advisories"] = len(codes.splitlines())
         if figures.get("has_kernels") is False:
             figures["kernels"] = 0
-        row = _row(problem, sample.version, sample.compiler, problem.arch, sample.observation.status, figures)
-        merged.setdefault((problem.arch, sample.version, sample.compiler), row)
+        row = _row(regression, sample.version, sample.compiler, regression.arch, sample.observation.status, figures)
+        merged.setdefault((regression.arch, sample.version, sample.compiler), row)
     return sorted(merged.values(), key=lambda row: (arch_order(row["arch"]), toolkit_order(row)))
 
 
@@ -67,7 +69,7 @@ def as_csv(rows: Sequence[Row]) -> bytes:
     return text.getvalue().encode(errors="replace")
 
 
-def plotted(problem: Problem, row: Row, name: str) -> int | None:
+def plotted(regression: Regression, row: Row, name: str) -> int | None:
     """`name` is one of the figures that repro.sh watches."""
 
     def total(*columns: str) -> int | None:
@@ -80,12 +82,12 @@ def plotted(problem: Problem, row: Row, name: str) -> int | None:
     if name.startswith("spill"):
         column = name.replace(" ", "_")
         return total(column, f"callee_{column}")
-    return row["advisories" if name == "new advisories" else problem.rule.columns[0]]
+    return row["advisories" if name == "new advisories" else regression.rule.columns[0]]
 
 
-def _row(problem: Problem, version: str, compiler: str, arch: str, status: str, figures: Row) -> Row:
-    fit = occupancy_of(figures, problem.context._replace(arch=arch))
-    row = figures | {name: problem.finding[name] for name in ("case", "variant", "kernel")}
+def _row(regression: Regression, version: str, compiler: str, arch: str, status: str, figures: Row) -> Row:
+    fit = occupancy_of(figures, regression.context._replace(arch=arch))
+    row = figures | {name: regression.finding[name] for name in ("case", "variant", "kernel")}
     row |= {"arch": arch, "toolkit": release_of(version), "version": version, "compiler": compiler, "status": status}
     row |= {name: getattr(fit, name, None) for name in _OF_FIT}
     return {column: row.get(column) for column in COLUMNS}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..rebuild.regression import Problem
+from ..rebuild.regression import Regression
 from .figures import Row, plotted, toolkit_order
 from .pages import render
 
@@ -25,8 +25,8 @@ class _Point(NamedTuple):
     place: int
 
 
-def plot_svg(problem: Problem, rows: Sequence[Row], name: str) -> str:
-    values = [(row, value) for row in rows if (value := plotted(problem, row, name)) is not None]
+def plot_svg(regression: Regression, rows: Sequence[Row], name: str) -> str:
+    values = [(row, value) for row in rows if (value := plotted(regression, row, name)) is not None]
     toolkits = {toolkit_order(row): row for row in sorted(rows, key=toolkit_order)}
     places = {order: place for place, order in enumerate(toolkits)}
     pitch = (_WIDTH - _LEFT - _RIGHT) / len(toolkits)
@@ -39,21 +39,21 @@ def plot_svg(problem: Problem, rows: Sequence[Row], name: str) -> str:
     def y_of(value: float) -> float:
         return round(_HEIGHT - _BOTTOM - (_HEIGHT - _TOP - _BOTTOM) * value / ticks[-1], 1)
 
-    others = [arch for arch in dict.fromkeys(row["arch"] for row, _ in values) if arch != problem.arch]
+    others = [arch for arch in dict.fromkeys(row["arch"] for row, _ in values) if arch != regression.arch]
     series = []
-    for index, arch in enumerate([*reversed(others[: _MOST_LEGENDS_IN_A_LINE - 1]), problem.arch]):
+    for index, arch in enumerate([*reversed(others[: _MOST_LEGENDS_IN_A_LINE - 1]), regression.arch]):
         own = [(places[toolkit_order(row)], row, value) for row, value in values if row["arch"] == arch]
         points = [_Point(x_of(at), y_of(value), value, row["compiler"] == "nvrtc", at) for at, row, value in own]
         moved = [after for before, after in pairwise(points) if abs(after.y - before.y) > 12]
         series.append(
             {
                 "arch": arch,
-                "own": arch == problem.arch,
-                "colour": _OWN_COLOUR if arch == problem.arch else _OTHER_COLOURS[index],
+                "own": arch == regression.arch,
+                "colour": _OWN_COLOUR if arch == regression.arch else _OTHER_COLOURS[index],
                 "points": points,
                 # NVRTC and nvcc are not like and like, so no line joins them.
                 "lines": [[point for point in points if point.nvrtc == nvrtc] for nvrtc in (True, False)],
-                "labelled": [] if yes_or_no or arch != problem.arch else {*points[:1], *moved, *points[-1:]},
+                "labelled": [] if yes_or_no or arch != regression.arch else {*points[:1], *moved, *points[-1:]},
             }
         )
     patches = Counter(release for release, _ in {(row["toolkit"], row["version"]) for row in toolkits.values()})

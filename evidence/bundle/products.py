@@ -11,7 +11,7 @@ from ...common.errors import WorkError
 from ...containers.runner import Command
 from ...db.recipe import Unit
 from ...db.records import LINKED
-from ..rebuild.session import Bench, Trial
+from ..rebuild.session import RebuildSession, Trial
 from .archive import Files
 from .privacy import Scrubber
 
@@ -30,10 +30,12 @@ def stems(units: Sequence[Unit]) -> dict[str, str]:
     return {unit.source: name for unit, name in zip(units, numbered, strict=True)} | {LINKED: "(linked)"}
 
 
-def products(bench: Bench, units: Sequence[Unit], scrubber: Scrubber, no_source: bool) -> tuple[Files, list[str]]:
+def products(
+    session: RebuildSession, units: Sequence[Unit], scrubber: Scrubber, no_source: bool
+) -> tuple[Files, list[str]]:
     """The files, and notes. Cubins are left out: they can hold paths, and repro.sh makes them."""
     files, notes, names = {}, [], stems(units)
-    for side, trial in (("good", bench.good), ("bad", bench.bad)):
+    for side, trial in (("good", session.good), ("bad", session.bad)):
         for module in trial.compiled.modules:
             if module.name not in names:
                 continue
@@ -43,7 +45,7 @@ def products(bench: Bench, units: Sequence[Unit], scrubber: Scrubber, no_source:
                 files[f"{stem}.ptx"] = scrubber.ptx(without_comments(module.ptx) if no_source else module.ptx)
             if module.cubin:
                 try:
-                    files[f"{stem}.sass"] = scrubber.text(_sass(bench, trial, module.cubin))
+                    files[f"{stem}.sass"] = scrubber.text(_sass(session, trial, module.cubin))
                 except WorkError as error:
                     notes.append(f"There is no SASS for the {side} side: {error}")
     return {name: text.encode(errors="replace") for name, text in files.items()}, list(dict.fromkeys(notes))
@@ -60,14 +62,14 @@ def without_comments(ptx: str) -> str:
     return banner + version + _STRING_OR_COMMENT.sub(lambda match: match[1] or "", rest)
 
 
-def _sass(bench: Bench, trial: Trial, cubin: bytes) -> str:
-    tool = obtain_disassembler(trial.toolkit, bench.downloading)
-    with tempfile.TemporaryDirectory(dir=bench.runner.scratch) as scratch:
+def _sass(session: RebuildSession, trial: Trial, cubin: bytes) -> str:
+    tool = obtain_disassembler(trial.toolkit, session.downloading)
+    with tempfile.TemporaryDirectory(dir=session.runner.scratch) as scratch:
         folder = Path(scratch)
         (folder / "module.cubin").write_bytes(cubin)
         argv, reads = (str(tool.program), "-c", "module.cubin"), (tool.program.parent,)
-        command = Command(argv, folder, {"LC_ALL": "C"}, bench.timeout, reads, trial.toolkit.image, folder / "sass")
-        outcome = bench.runner.run(command)
+        command = Command(argv, folder, {"LC_ALL": "C"}, session.timeout, reads, trial.toolkit.image, folder / "sass")
+        outcome = session.runner.run(command)
         if not outcome.succeeded:
             said = " ".join(outcome.output.split())[:300] or f"status {outcome.exit_code}"
             raise WorkError(f"nvdisasm {tool.version} does not read its cubin ({said})")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...collector.toolkits import Toolkit
 from ...containers.runner import PYTHON, Command, Outcome
-from ..rebuild.session import Bench
+from ..rebuild.session import RebuildSession
 from .archive import Files, unpack, write_zip
 
 # A container need have no python3 on its PATH, but every runner has this one.
@@ -23,8 +23,8 @@ class Proof:
     """What the script read, by side. Empty if it could not run."""
 
 
-def prove(bench: Bench, files: Files, sides: Mapping[str, Toolkit], options: Sequence[str] = ()) -> Proof:
-    with tempfile.TemporaryDirectory(dir=bench.runner.scratch, ignore_cleanup_errors=True) as scratch:
+def prove(session: RebuildSession, files: Files, sides: Mapping[str, Toolkit], options: Sequence[str] = ()) -> Proof:
+    with tempfile.TemporaryDirectory(dir=session.runner.scratch, ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
         write_zip(files, folder / "bug.zip")
         unpack(folder / "bug.zip", folder / "bug")
@@ -35,8 +35,8 @@ def prove(bench: Bench, files: Files, sides: Mapping[str, Toolkit], options: Seq
             argv = (PYTHON, "-I", "-S", "-c", _START, "repro.sh", *options, *host, f"--out={folder}/out", *arguments)
             variables = {"PATH": "/usr/local/bin:/usr/bin:/bin", "TMPDIR": scratch} | first.host_environment
             reads = tuple(dict.fromkeys(place for toolkit in toolkits for place in toolkit.folders))
-            limit = 2 * bench.timeout * (len(bench.problem.bad.recipe.units) + 2)
-            return bench.runner.run(Command(argv, folder / "bug", variables, limit, reads, first.image))
+            limit = 2 * session.timeout * (len(session.regression.bad.recipe.units) + 2)
+            return session.runner.run(Command(argv, folder / "bug", variables, limit, reads, first.image))
 
         good, bad = sides["good"], sides["bad"]
         if _surroundings(good) == _surroundings(bad):

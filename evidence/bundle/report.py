@@ -12,7 +12,7 @@ from ...common.text import counted
 from ..investigate.investigation import TITLES, Investigation
 from ..rebuild.regression import Observation
 from ..rebuild.samples import label_of
-from ..rebuild.session import Bench
+from ..rebuild.session import RebuildSession
 from ..timing import timing_blocks
 from .contents import Contents
 from .pages import Report
@@ -33,7 +33,7 @@ _MOST_LINES_SHOWN = 150
 _MOST_WORKAROUNDS = 12
 
 
-def report_of(bench: Bench, known: Investigation, contents: Contents, title: str) -> Report:
+def report_of(session: RebuildSession, known: Investigation, contents: Contents, title: str) -> Report:
     no_source = contents.source is None
     if no_source and known.differences:
         stripped = known.differences.model_copy(update={"pressure": (), "local": ()})
@@ -45,12 +45,12 @@ def report_of(bench: Bench, known: Investigation, contents: Contents, title: str
         ("Workarounds", list(_workarounds(known, contents))),
         (TITLES["reduction"], list(_reduction(known, contents))),
         ("Versions", [*known.blocks("confirmation"), *known.blocks("bisection")]),
-        ("Archs", [_archs(bench)]),
+        ("Archs", [_archs(session)]),
         ("Run time", list(timing_blocks(without_edits(known.timing) if no_source else known.timing))),
-        ("Exact commands and versions", list(_commands(bench, contents))),
+        ("Exact commands and versions", list(_commands(session, contents))),
         ("In this bundle", list(_inventory(contents))),
     ]
-    report = Report(title, list(summary_of(bench, known, no_source)), [each for each in chapters if each[1]])
+    report = Report(title, list(summary_of(session, known, no_source)), [each for each in chapters if each[1]])
     # A front end's message may hold any text of the source.
     return each_string(report, partial(_FRONT_END_MESSAGE.sub, "an error in the front end")) if no_source else report
 
@@ -96,29 +96,29 @@ def _reduction(known: Investigation, contents: Contents) -> Iterator[Block]:
             )
 
 
-def _archs(bench: Bench) -> Section:
+def _archs(session: RebuildSession) -> Section:
     def figure(side: dict[str, Any] | None) -> str | None:
         if side is None:
             return None
-        figures = dict.fromkeys(bench.problem.rule.columns) | side
+        figures = dict.fromkeys(session.regression.rule.columns) | side
         found = Observation(status=side.get("status", "ok"), reason=side.get("reason"), figures=figures)
-        return f"{side['version']}: {bench.problem.figure(found)}"
+        return f"{side['version']}: {session.regression.figure(found)}"
 
     rows = [
         [each["arch"], each["verdict"], *(figure(each.get(when)) for when in ("before", "after", "latest"))]
-        for each in bench.problem.finding["per_arch"]
+        for each in session.regression.finding["per_arch"]
     ]
     return Section("As measured on each arch", ["arch", "verdict", "before", "after", "latest"], rows)
 
 
-def _commands(bench: Bench, contents: Contents) -> Iterator[Block]:
+def _commands(session: RebuildSession, contents: Contents) -> Iterator[Block]:
     where = posixpath.normpath(f"source/{contents.source.recipe.directory}") if contents.source else "the bundle"
     yield Listing(f"Run in {where}, with an empty environment", "\n".join(contents.commands), "sh")
-    sides = [bench.good.toolkit, bench.bad.toolkit]
+    sides = [session.good.toolkit, session.bad.toolkit]
     rows: list[Sequence[object]] = [
         ["compiler", *map(label_of, sides)],
         ["host compiler", *(each.host_compiler for each in sides)],
-        ["-std", *(trial.compiled.result.std for trial in (bench.good, bench.bad))],
+        ["-std", *(trial.compiled.result.std for trial in (session.good, session.bad))],
         ["from", *({"path": "a local installation"}.get(each.source, each.source) for each in sides)],
     ]
     names = {name for each in sides for name in each.parts if re.match("cuda|nvidia|libcurand|image", name)}

@@ -16,7 +16,7 @@ from ...db.blobs import content_hash
 from ...db.recipe import Recipe, Unit
 from ..rebuild.absolute_includes import reached_from
 from ..rebuild.edits import Edit, edited
-from ..rebuild.session import Bench
+from ..rebuild.session import RebuildSession
 from ..workarounds.patches import unified_diff
 from .archive import Files
 from .privacy import Scrubber
@@ -37,17 +37,17 @@ class Tree:
         return dict.fromkeys(folders, b"") | {f"{top}/{name}": content for name, content in self.files.items()}
 
 
-def needed_units(bench: Bench) -> tuple[Unit, ...]:
+def needed_units(session: RebuildSession) -> tuple[Unit, ...]:
     """Modules that are not linked do not bear on each other."""
-    problem, recipe = bench.problem, bench.problem.bad.recipe
-    if problem.rule is BUILD_RULE:
-        failed = [module.name for module in bench.bad.compiled.modules if module.cubin is None][:1]
+    regression, recipe = session.regression, session.regression.bad.recipe
+    if regression.rule is BUILD_RULE:
+        failed = [module.name for module in session.bad.compiled.modules if module.cubin is None][:1]
         return tuple(unit for unit in recipe.units if unit.source in failed) or recipe.units
-    own = tuple(unit for unit in recipe.units if unit.source == problem.finding["module"])
+    own = tuple(unit for unit in recipe.units if unit.source == regression.finding["module"])
     return recipe.units if recipe.separate else own or recipe.units
 
 
-class Porter:
+class SourceAnonymizer:
     """Makes files and patches independent of this machine, in the same way, so that the patches still apply."""
 
     def __init__(self, recipe: Recipe, scrubber: Scrubber) -> None:
@@ -104,17 +104,17 @@ class Porter:
         return max(fitting, key=lambda place: (len(ends[place]), len(place)), default=None)
 
 
-def without_unneeded(tree: Tree, bench: Bench) -> Tree:
+def without_unneeded(tree: Tree, session: RebuildSession) -> Tree:
     """Keeps the files that the units can reach and, where nvcc can tell, that one of the two sides really reads."""
     recipe = tree.recipe
-    with tempfile.TemporaryDirectory(dir=bench.runner.scratch) as scratch:
+    with tempfile.TemporaryDirectory(dir=session.runner.scratch) as scratch:
         by_hash = {recipe.files[name]: content for name, content in tree.files.items()}
         write_files(recipe, by_hash.__getitem__, Path(scratch))
         cwd = Path(os.path.normpath(Path(scratch, recipe.directory)))
         reached = reached_from(recipe, Path(scratch)).contents
         kept = {name for name, key in recipe.files.items() if key in reached}
         own = {recipe.path_of(unit) for unit in recipe.units}
-        if kept - own and (read := _dependencies(bench, recipe, cwd)) is not None:
+        if kept - own and (read := _dependencies(session, recipe, cwd)) is not None:
             # A header that is only asked about is not read, and still changes the code.
             asked = b" ".join(line for c in tree.files.values() for line in re.findall(rb"__has_include.*", c))
             read += os.fsdecode(asked)
@@ -128,18 +128,20 @@ def _mentions(text: str, name: str) -> bool:
     return re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", text) is not None
 
 
-def _dependencies(bench: Bench, recipe: Recipe, cwd: Path) -> str | None:
+def _dependencies(session: RebuildSession, recipe: Recipe, cwd: Path) -> str | None:
     """What `nvcc -M` prints for both sides. None if it cannot be had."""
     listing = ""
-    for trial in (bench.good, bench.bad):
+    for trial in (session.good, session.bad):
         for unit in recipe.units:
             if trial.toolkit.compiler != "nvcc":
                 return None
             mode = ["-rdc=true"] if recipe.separate else []
             flags = [*unit.flags, *supply(recipe, trial.toolkit)]
-            arguments = ["-M", f"-arch={bench.problem.arch}", *mode, *flags, "-x", "cu", unit.source]
-            command = tool_command(trial.toolkit, arguments, cwd=cwd, out=bench.runner.scratch, timeout=bench.timeout)
-            outcome = bench.runner.run(command)
+            arguments = ["-M", f"-arch={session.regression.arch}", *mode, *flags, "-x", "cu", unit.source]
+            command = tool_command(
+                trial.toolkit, arguments, cwd=cwd, out=session.runner.scratch, timeout=session.timeout
+            )
+            outcome = session.runner.run(command)
             if not outcome.succeeded:
                 return None
             listing += outcome.output.replace("\\", "").replace("$$", "$")

@@ -9,7 +9,7 @@ from ..blame.result import CULPRIT_NAMES
 from ..investigate.confirm import newest_sentence
 from ..investigate.investigation import Investigation
 from ..rebuild.samples import label_of
-from ..rebuild.session import Bench
+from ..rebuild.session import RebuildSession
 from ..timing import Timing
 from ..workarounds import Workaround
 from ..workarounds.candidate import NO_EDIT
@@ -17,35 +17,34 @@ from ..workarounds.candidate import NO_EDIT
 _LONGEST_NAME = 80
 
 
-def title_of(bench: Bench, known: Investigation) -> str:
-    problem, finding = bench.problem, bench.problem.finding
-    change = problem.change(bench.good.observation, bench.bad.observation)
+def title_of(session: RebuildSession, known: Investigation) -> str:
+    regression, finding = session.regression, session.regression.finding
+    change = regression.change(session.good.observation, session.bad.observation)
     subject = finding["kernel"] or case_label(finding)
     subject = subject if len(subject) <= _LONGEST_NAME else subject[: _LONGEST_NAME - 3] + "..."
-    title = (
-        f"{subject}: {change.text} from {label_of(bench.good.toolkit)} to {bench.bad.toolkit.version} on {problem.arch}"
-    )
-    if known.bisection and known.bisection.first_bad.version != bench.bad.toolkit.version:
+    span = f"from {label_of(session.good.toolkit)} to {session.bad.toolkit.version}"
+    title = f"{subject}: {change.text} {span} on {regression.arch}"
+    if known.bisection and known.bisection.first_bad.version != session.bad.toolkit.version:
         title += f", first in {known.bisection.first_bad.version}"
-    return title + (f" ({change.effects[0]})" if change.effects and problem.rule is not BUILD_RULE else "")
+    return title + (f" ({change.effects[0]})" if change.effects and regression.rule is not BUILD_RULE else "")
 
 
-def summary_of(bench: Bench, known: Investigation, no_source: bool) -> Iterator[tuple[str, str]]:
-    problem, good, bad = bench.problem, bench.good, bench.bad
-    yield "Expected", f"{problem.figure(good.observation)}, as under {label_of(good.toolkit)}"
-    yield "Actual", f"{problem.figure(bad.observation)}, under {label_of(bad.toolkit)}"
-    yield "Occupancy and launch", _effect(bench)
+def summary_of(session: RebuildSession, known: Investigation, no_source: bool) -> Iterator[tuple[str, str]]:
+    regression, good, bad = session.regression, session.good, session.bad
+    yield "Expected", f"{regression.figure(good.observation)}, as under {label_of(good.toolkit)}"
+    yield "Actual", f"{regression.figure(bad.observation)}, under {label_of(bad.toolkit)}"
+    yield "Occupancy and launch", _effect(session)
     if span := known.bisection:
         doubt = f" ({', '.join(each.version for each in span.untried)} could not be tried)" if span.untried else ""
         yield "Last good", span.last_good.label
         yield "First bad", span.first_bad.label + doubt
     else:
-        yield "Last good", f"{problem.finding['last_good']}, of the toolkits that were measured"
-        yield "First bad", f"{problem.finding['first_bad']}, of the toolkits that were measured"
+        yield "Last good", f"{regression.finding['last_good']}, of the toolkits that were measured"
+        yield "First bad", f"{regression.finding['first_bad']}, of the toolkits that were measured"
     if confirmed := known.confirmation:
         measured = confirmed.newest and confirmed.newest.verdict != "unknown" and confirmed.newest
         yield "Newest", newest_sentence(confirmed) + (f" Result: {measured.figure}." if measured else "")
-    yield from _archs(bench)
+    yield from _archs(session)
     yield "Cause", f"{CULPRIT_NAMES[known.blame.culprit]}. {known.blame.reason}" if known.blame else "not looked into"
     if known.workarounds:
         best = known.workarounds.best
@@ -55,7 +54,7 @@ def summary_of(bench: Bench, known: Investigation, no_source: bool) -> Iterator[
         )
     timed = known.timing and ", ".join(run.device.name for run in known.timing.runs)
     yield "Run time", f"measured on {timed}: see Run time, below" if timed else "none was measured"
-    for note in problem.finding["notes"]:
+    for note in regression.finding["notes"]:
         yield "Note", note
 
 
@@ -76,14 +75,16 @@ def without_edits(timing: Timing | None) -> Timing | None:
     return Timing.model_validate(data)
 
 
-def _effect(bench: Bench) -> str:
-    problem, good, bad = bench.problem, bench.good.observation, bench.bad.observation
-    effects = problem.change(good, bad).effects
-    if bad.status != "ok" or problem.rule is BUILD_RULE:
+def _effect(session: RebuildSession) -> str:
+    regression, good, bad = session.regression, session.good.observation, session.bad.observation
+    effects = regression.change(good, bad).effects
+    if bad.status != "ok" or regression.rule is BUILD_RULE:
         return "there is nothing to launch"
-    old, new = (occupancy_of(side.figures or {}, problem.context) for side in (good, bad))
+    old, new = (occupancy_of(side.figures or {}, regression.context) for side in (good, bad))
     if not (old and new):
-        return "; ".join([*effects, "occupancy is not in question" if not problem.kernel_keys else "occupancy unknown"])
+        return "; ".join(
+            [*effects, "occupancy is not in question" if not regression.kernel_keys else "occupancy unknown"]
+        )
 
     def arrow(before: object, after: object) -> str:
         return f"{before} -> {after}" if before != after else f"stays {before}"
@@ -96,8 +97,8 @@ def _effect(bench: Bench) -> str:
     ) + (f"; a launch of {new.block_size} threads fails" if old.warps and not new.warps else "")
 
 
-def _archs(bench: Bench) -> Iterator[tuple[str, str]]:
-    finding = bench.problem.finding
+def _archs(session: RebuildSession) -> Iterator[tuple[str, str]]:
+    finding = session.regression.finding
 
     def with_verdict(verdict: str) -> str:
         return ", ".join(each["arch"] for each in finding["per_arch"] if each["verdict"] == verdict)

@@ -15,7 +15,7 @@ from ...db.records import LINKED, Measurement
 from ..lines.chains import own_symbol
 from ..lines.find import Refused, analyse_lines, disassemble
 from ..rebuild.samples import label_of
-from ..rebuild.session import Bench, Trial
+from ..rebuild.session import RebuildSession, Trial
 from ..rebuild.stored_build import StoredBuild
 from .code import Code, compare_code, declared_bytes, ptx_code, sass_code
 from .result import Count, Differences, LineChange
@@ -24,28 +24,28 @@ _MOST_ROWS = 20
 _LONGEST_MESSAGE = 400
 
 
-def find_differences(bench: Bench) -> tuple[Differences, WorkError | None]:
+def find_differences(session: RebuildSession) -> tuple[Differences, WorkError | None]:
     """With the error, if the result lacks a part that another try may give."""
-    good, bad = bench.sides()
+    good, bad = session.sides()
     labels = label_of(good.toolkit), label_of(bad.toolkit)
-    old, new = (_ptx(bench, side) for side in (good, bad))
+    old, new = (_ptx(session, side) for side in (good, bad))
     result = Differences(
         ptx=compare_code(old, new, labels) if old and new else None,
         declared=_largest(_counts(declared_bytes(old), declared_bytes(new))) if old and new else (),
-        constants=_constants(bench, good, bad),
-        messages=_new_messages(bench, good, bad),
+        constants=_constants(session, good, bad),
+        messages=_new_messages(session, good, bad),
         notes=() if old and new else ("There is no PTX from both sides to compare.",),
     )
-    if not all(bench.problem.kernel_in(side.compiled.result) for side in (good, bad)):
+    if not all(session.regression.kernel_in(side.compiled.result) for side in (good, bad)):
         return result, None
     try:
         # One disassembler for both where it can be, as versions spell some instructions differently.
-        disassemblers = [obtain_disassembler(side.toolkit, bench.downloading) for side in (good, bad)]
+        disassemblers = [obtain_disassembler(side.toolkit, session.downloading) for side in (good, bad)]
         if len({each.version.partition(".")[0] for each in disassemblers}) == 1:
             disassemblers[0] = disassemblers[1]
-        with bench.threads() as threads:
-            stored = bench.problem.good, bench.problem.bad
-            sides = threads.map(lambda *side: _machine_code(bench, *side), stored, (good, bad), disassemblers)
+        with session.threads() as threads:
+            stored = session.regression.good, session.regression.bad
+            sides = threads.map(lambda *side: _machine_code(session, *side), stored, (good, bad), disassemblers)
             (old, old_lines), (new, new_lines) = sides
     except Refused as error:
         return result.model_copy(update={"notes": (*result.notes, f"There is no SASS to compare: {error}.")}), None
@@ -69,13 +69,15 @@ def find_differences(bench: Bench) -> tuple[Differences, WorkError | None]:
     return result.model_copy(update=update | lines), None
 
 
-def _ptx(bench: Bench, side: Trial) -> Code | None:
+def _ptx(session: RebuildSession, side: Trial) -> Code | None:
     """Of the kernel and its callees, or of every function for a finding about a whole case."""
-    kernel = bench.problem.kernel_in(side.compiled.result)
-    good, bad = ({module.name for module in each.compiled.modules if module.ptx} for each in (bench.good, bench.bad))
+    kernel = session.regression.kernel_in(side.compiled.result)
+    good, bad = (
+        {module.name for module in each.compiled.modules if module.ptx} for each in (session.good, session.bad)
+    )
     modules = [module for module in side.compiled.modules if module.name in (good & bad) - {LINKED}]
-    named = bench.problem.finding["module"]
-    if named not in (None, LINKED) and not bench.problem.bad.recipe.separate:
+    named = session.regression.finding["module"]
+    if named not in (None, LINKED) and not session.regression.bad.recipe.separate:
         modules = [module for module in modules if module.name == named]
     # A function that several modules define is taken from the kernel's own.
     readers = [Ptx(module.ptx or "") for module in sorted(modules, key=lambda module: module.name == named)]
@@ -91,18 +93,18 @@ def _ptx(bench: Bench, side: Trial) -> Code | None:
 
 
 def _machine_code(
-    bench: Bench, stored: StoredBuild, side: Trial, disassembler: Disassembler
+    session: RebuildSession, stored: StoredBuild, side: Trial, disassembler: Disassembler
 ) -> tuple[Code, LineReport | None]:
-    kernel = bench.problem.kernel_in(side.compiled.result)
+    kernel = session.regression.kernel_in(side.compiled.result)
     assert kernel is not None
-    instructions, _, _ = disassemble(bench.runner, disassembler, side.compiled, kernel, live_ranges=False)
+    instructions, _, _ = disassemble(session.runner, disassembler, side.compiled, kernel, live_ranges=False)
     code = sass_code(instructions, kernel.symbol)
-    marked = bench.trial(side.toolkit, ["-lineinfo"]).compiled
-    if bench.was_cut_short(marked):
+    marked = session.trial(side.toolkit, ["-lineinfo"]).compiled
+    if session.was_cut_short(marked):
         raise WorkError(f"the build with -lineinfo was cut short: {marked.result.reason}")
-    if (again := bench.problem.kernel_in(marked.result)) is None:
+    if (again := session.regression.kernel_in(marked.result)) is None:
         return code, None
-    return code, analyse_lines(bench.runner, stored, marked, again, _figures(kernel), disassembler, most_lines=None)
+    return code, analyse_lines(session.runner, stored, marked, again, _figures(kernel), disassembler, most_lines=None)
 
 
 def _figures(kernel: Measurement) -> dict[str, int | None]:
@@ -160,8 +162,8 @@ def _rises(
     )
 
 
-def _constants(bench: Bench, good: Trial, bad: Trial) -> tuple[Count, ...]:
-    if bench.problem.rule not in (CONSTANTS_RULE, BUILD_RULE):
+def _constants(session: RebuildSession, good: Trial, bad: Trial) -> tuple[Count, ...]:
+    if session.regression.rule not in (CONSTANTS_RULE, BUILD_RULE):
         return ()
     old, new = ({module.name: module for module in side.compiled.result.figures.modules} for side in (good, bad))
     counts = []
@@ -187,14 +189,14 @@ def _largest(counts: Iterable[Count]) -> tuple[Count, ...]:
     return tuple(sorted((each for each in counts if each.rise), key=lambda each: -abs(each.rise or 0))[:_MOST_ROWS])
 
 
-def _new_messages(bench: Bench, good: Trial, bad: Trial) -> tuple[str, ...]:
+def _new_messages(session: RebuildSession, good: Trial, bad: Trial) -> tuple[str, ...]:
     def messages(side: Trial) -> dict[str, str]:
         result = side.compiled.result
-        kernel = bench.problem.kernel_in(result)
+        kernel = session.regression.kernel_in(result)
         found = kernel.advisories if kernel else [each for each in result.figures.diagnostics if each.level == "error"]
         said = {(kernel and each.code) or each.message: each.message for each in found}
         return said or ({result.reason: result.reason} if result.reason else {})
 
-    known, sources = messages(good), f"{bench.problem.bad.sources()}/"
+    known, sources = messages(good), f"{session.regression.bad.sources()}/"
     new = [text.replace(sources, "")[:_LONGEST_MESSAGE] for key, text in messages(bad).items() if key not in known]
     return tuple(new[:_MOST_ROWS])

@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from ...collector.toolkits import Wanted
 from ...common.blocks import Block, Section, listed
 from ...common.versions import version_order
-from ..rebuild.regression import Problem, sides_of
+from ..rebuild.regression import Regression, sides_of
 from ..rebuild.samples import Sample, Untried, try_toolkit
-from ..rebuild.session import Bench
+from ..rebuild.session import RebuildSession
 
 _SECONDS_FOR_ALL_INSTALLED = 60
 _NEVER_RELEASED = {"12.7"}
@@ -39,34 +39,37 @@ class Bisection(BaseModel, frozen=True):
         later = self.samples[self.samples.index(self.first_bad) :]
         return [each for each in later if each.verdict == "good"]
 
-    def is_current(self, problem: Problem, offered: Sequence[Wanted], answered: bool = True) -> bool:
+    def is_current(self, regression: Regression, offered: Sequence[Wanted], answered: bool = True) -> bool:
         if answered and not self.sources_answered:
             return False
-        known = {each.version for each in candidates_of(problem, offered)} <= set(self.candidates)
+        known = {each.version for each in candidates_of(regression, offered)} <= set(self.candidates)
         return known and all(each.lasting for each in self.untried)
 
 
-def candidates_of(problem: Problem, offered: Sequence[Wanted]) -> list[Wanted]:
+def candidates_of(regression: Regression, offered: Sequence[Wanted]) -> list[Wanted]:
     """Oldest first. After a drift they start at the last good version, which is later than the good side."""
-    sides, bad = sides_of(problem.finding, problem.arch), problem.bad.toolkit
+    sides, bad = sides_of(regression.finding, regression.arch), regression.bad.toolkit
     start = version_order(sides.get("good", sides["before"])["version"])
-    low, high = version_order(problem.good.toolkit.version), version_order(bad.version)
+    low, high = version_order(regression.good.toolkit.version), version_order(bad.version)
     between = [each for each in offered if low < version_order(each.version) < high and each.compiler == bad.compiler]
     return sorted((each for each in between if version_order(each.version) >= start), key=lambda each: each.order)
 
 
-def bisect(bench: Bench, offered: Sequence[Wanted], answered: bool = True) -> Bisection:
+def bisect(session: RebuildSession, offered: Sequence[Wanted], answered: bool = True) -> Bisection:
     """`offered` is every obtainable toolkit, and `answered` whether every package source could be asked."""
-    good, bad = (Sample.of(bench, trial) for trial in bench.sides())
-    candidates = candidates_of(bench.problem, offered)
+    good, bad = (Sample.of(session, trial) for trial in session.sides())
+    candidates = candidates_of(session.regression, offered)
     at_hand = [place for place, each in enumerate(candidates) if each.installed]
     tried: Tried = {-1: good, len(candidates): bad}
     # Halving takes the history for monotonic. What needs no download is all built, and may show that it is not.
-    if len(at_hand) * (bench.bad.compiled.result.compile_seconds or 0) <= _SECONDS_FOR_ALL_INSTALLED * bench.workers:
-        with bench.threads() as threads:
-            results = threads.map(partial(try_toolkit, bench), [candidates[place] for place in at_hand])
+    if (
+        len(at_hand) * (session.bad.compiled.result.compile_seconds or 0)
+        <= _SECONDS_FOR_ALL_INSTALLED * session.workers
+    ):
+        with session.threads() as threads:
+            results = threads.map(partial(try_toolkit, session), [candidates[place] for place in at_hand])
             tried |= zip(at_hand, results, strict=True)
-    low, high = narrow(tried, at_hand, lambda place: try_toolkit(bench, candidates[place]))
+    low, high = narrow(tried, at_hand, lambda place: try_toolkit(session, candidates[place]))
 
     samples = {place: result for place, result in sorted(tried.items()) if isinstance(result, Sample)}
     untried = [_as_untried(tried[place]) for place in range(low + 1, high)]

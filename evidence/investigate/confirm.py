@@ -10,7 +10,7 @@ from ...common.blocks import Block, Section
 from ...common.versions import version_order
 from ..rebuild.regression import Observation, sides_of
 from ..rebuild.samples import Sample, Untried, try_toolkit
-from ..rebuild.session import Bench
+from ..rebuild.session import RebuildSession
 
 
 class Confirmation(BaseModel, frozen=True):
@@ -39,30 +39,32 @@ class Confirmation(BaseModel, frozen=True):
         return self.reproduced and not newer and all(each.lasting for each in self.untried)
 
 
-def confirm(bench: Bench, offered: Sequence[Wanted], answered: bool = True) -> Confirmation:
+def confirm(session: RebuildSession, offered: Sequence[Wanted], answered: bool = True) -> Confirmation:
     """`offered` is every obtainable toolkit, and `answered` whether every package source could be asked."""
-    problem = bench.problem
-    good, bad = bench.sides()
-    reproduced = bool(problem.regressed(good.observation, bad.observation))
-    recorded = sides_of(problem.finding, problem.arch)
+    regression = session.regression
+    good, bad = session.sides()
+    reproduced = bool(regression.regressed(good.observation, bad.observation))
+    recorded = sides_of(regression.finding, regression.arch)
     mismatches = []
     for name, trial, side in (("good", good, recorded["before"]), ("bad", bad, recorded["after"])):
-        then = {column: side[column] for column in problem.judged_columns if column in side}
+        then = {column: side[column] for column in regression.judged_columns if column in side}
         now = trial.observation.figures or {}
         if any(value is not None and now.get(column) != value for column, value in then.items()):
-            was = problem.figure(Observation(status=side.get("status", "ok"), figures=then))
-            mismatches.append(f"the {name} side was recorded as {was}, and is now {problem.figure(trial.observation)}")
-    newest, untried = _newest(bench, offered) if reproduced else (None, [])
+            was = regression.figure(Observation(status=side.get("status", "ok"), figures=then))
+            mismatches.append(
+                f"the {name} side was recorded as {was}, and is now {regression.figure(trial.observation)}"
+            )
+    newest, untried = _newest(session, offered) if reproduced else (None, [])
     if newest and newest.verdict == "good" and newest.compiler != bad.toolkit.compiler:
         # The two compilers of one release can differ, so only the finding's own can show a fix.
-        same, more = _newest(bench, [each for each in offered if each.compiler == bad.toolkit.compiler])
+        same, more = _newest(session, [each for each in offered if each.compiler == bad.toolkit.compiler])
         newest, untried = same or newest, [*untried, *more]
     return Confirmation(
-        arch=problem.arch,
-        good=Sample.of(bench, good),
-        bad=Sample.of(bench, bad),
+        arch=regression.arch,
+        good=Sample.of(session, good),
+        bad=Sample.of(session, bad),
         reproduced=reproduced,
-        change=problem.change(good.observation, bad.observation).sentence() if reproduced else None,
+        change=regression.change(good.observation, bad.observation).sentence() if reproduced else None,
         mismatches=tuple(mismatches),
         newest=newest,
         untried=tuple(untried),
@@ -72,15 +74,15 @@ def confirm(bench: Bench, offered: Sequence[Wanted], answered: bool = True) -> C
     )
 
 
-def _newest(bench: Bench, offered: Sequence[Wanted]) -> tuple[Sample | None, list[Untried]]:
-    bad, untried = bench.bad, []
+def _newest(session: RebuildSession, offered: Sequence[Wanted]) -> tuple[Sample | None, list[Untried]]:
+    bad, untried = session.bad, []
     left = [each for each in offered if version_order(each.version) > version_order(bad.toolkit.version)]
     left.sort(key=lambda each: each.order)
     if bad.toolkit.compiler == "nvcc":
         left = [each for each in left if each.compiler == "nvcc"]
     while left:
         wanted = left.pop()
-        result = try_toolkit(bench, wanted)
+        result = try_toolkit(session, wanted)
         if isinstance(result, Sample):
             return result, untried
         untried.append(result)
@@ -89,7 +91,7 @@ def _newest(bench: Bench, offered: Sequence[Wanted]) -> tuple[Sample | None, lis
             left = [each for each in left if version_order(each.version)[0] < version_order(wanted.version)[0]]
         else:
             left = [each for each in left if each.installed]
-    return Sample.of(bench, bad) if all(each.lasting for each in untried) else None, untried
+    return Sample.of(session, bad) if all(each.lasting for each in untried) else None, untried
 
 
 def newest_sentence(result: Confirmation) -> str:

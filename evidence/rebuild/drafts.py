@@ -12,15 +12,15 @@ from ...db.recipe import Recipe
 from ..syntax.lexing import BOM, conditionals, directives, without_comments
 from ..syntax.source import Live
 from .edits import Edit, Files, edited
-from .session import Bench, Trial
+from .session import RebuildSession, Trial
 from .stored_build import rebuild
 
 _MARK = re.compile(r"ptxwatch_was_here_(\d+)_")
 NO_WARNINGS = ("-w", "--disable-warnings")
 
 
-def files_of(bench: Bench) -> dict[str, bytes]:
-    stored = bench.problem.bad
+def files_of(session: RebuildSession) -> dict[str, bytes]:
+    stored = session.regression.bad
     return {name: stored.contents[key] for name, key in stored.recipe.files.items()}
 
 
@@ -29,7 +29,7 @@ def flags_of(recipe: Recipe) -> list[str]:
 
 
 def build_draft(
-    bench: Bench,
+    session: RebuildSession,
     toolkit: Toolkit,
     files: Files,
     flags: Sequence[str] = (),
@@ -38,19 +38,23 @@ def build_draft(
     with_warnings: bool = False,
 ) -> Trial:
     """Modules whose source is not among `files` are left out."""
-    stored = bench.problem.bad
+    stored = session.regression.bad
     units = [unit for unit in stored.recipe.units if stored.recipe.path_of(unit) in files]
     if with_warnings and not any("Werror" in flag for flag in flags_of(stored.recipe)):
         units = [replace(unit, flags=tuple(flag for flag in unit.flags if flag not in NO_WARNINGS)) for unit in units]
     recipe = replace(stored.recipe, units=tuple(units), files={name: name for name in files})
-    with tempfile.TemporaryDirectory(dir=bench.runner.scratch, ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(dir=session.runner.scratch, ignore_cleanup_errors=True) as folder:
         write_files(recipe, files.__getitem__, Path(folder))
         draft = replace(stored, recipe=recipe)
-        compiled = rebuild(bench.runner, draft, toolkit, flags, sources=Path(folder), timeout=timeout or bench.timeout)
-    return Trial(toolkit, compiled, bench.problem.observe(compiled.result))
+        compiled = rebuild(
+            session.runner, draft, toolkit, flags, sources=Path(folder), timeout=timeout or session.timeout
+        )
+    return Trial(toolkit, compiled, session.regression.observe(compiled.result))
 
 
-def live_parts(bench: Bench, toolkits: Sequence[Toolkit], files: Files, timeout: float | None = None) -> Live | None:
+def live_parts(
+    session: RebuildSession, toolkits: Sequence[Toolkit], files: Files, timeout: float | None = None
+) -> Live | None:
     """The files and #if branches that any of the toolkits reads, or None if they do not tell.
 
     Only a compiler knows its own macros, so each is given a copy with a #warning in every file and branch.
@@ -72,9 +76,9 @@ def live_parts(bench: Bench, toolkits: Sequence[Toolkit], files: Files, timeout:
         return dict.fromkeys(files, ())
     live: dict[str, set[int]] = {}
     for toolkit in toolkits:
-        trial = build_draft(bench, toolkit, edited(files, marks), timeout=timeout, with_warnings=True)
+        trial = build_draft(session, toolkit, edited(files, marks), timeout=timeout, with_warnings=True)
         for number in _MARK.findall(trial.compiled.result.log or ""):
             name, branch = places[int(number)]
             live.setdefault(name, set()).update(() if branch is None else [branch])
-    recipe = bench.problem.bad.recipe
+    recipe = session.regression.bad.recipe
     return live if all(name in live for name in map(recipe.path_of, recipe.units) if name in files) else None

@@ -35,7 +35,7 @@ from .stored_build import StoredBuild, load_build
 
 
 class Observation(BaseModel, frozen=True):
-    """What one compile shows of a problem."""
+    """What one compile shows of a regression."""
 
     status: str
     reason: str | None = None
@@ -49,7 +49,7 @@ class Observation(BaseModel, frozen=True):
 
 
 @dataclass(frozen=True)
-class Problem:
+class Regression:
     finding: Mapping[str, Any]
     good: StoredBuild
     """What the first bad build was judged against: the last good one, or after a drift the best one."""
@@ -163,13 +163,13 @@ def evidence_key(finding: Mapping[str, Any], arch: str | None = None) -> Evidenc
     return EvidenceKey(finding["id"], sides["before"]["build"], sides["after"]["build"])
 
 
-def load_problem(connection: Connection, finding: Mapping[str, Any], arch: str | None = None) -> Problem:
+def load_regression(connection: Connection, finding: Mapping[str, Any], arch: str | None = None) -> Regression:
     """`finding` is a row of db.findings."""
     sides = sides_of(finding, arch)
     (case,) = [case for case in load_cases(connection, finding["case"]) if case.variant == finding["variant"]]
     members = [k for k in load_kernels(connection, case.name).values() if k.history == finding["history"]]
     rules = KERNEL_RULES if members else (BUILD_RULE, CONSTANTS_RULE)
-    return Problem(
+    return Regression(
         finding,
         load_build(connection, sides["before"]["build"]),
         load_build(connection, sides["after"]["build"]),

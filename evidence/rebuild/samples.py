@@ -1,4 +1,4 @@
-"""What one toolkit shows of a problem, in the words that every step of an investigation uses."""
+"""What one toolkit shows of a regression, in the words that every step of an investigation uses."""
 
 from typing import Literal, Self
 
@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from ...collector.toolkits import Toolkit, Wanted, obtain
 from ...common.errors import InputError, WorkError
 from .regression import Observation
-from .session import Bench, Trial
+from .session import RebuildSession, Trial
 
 Verdict = Literal["good", "bad", "unknown"]
 
@@ -20,8 +20,8 @@ def label_of(toolkit: Toolkit) -> str:
     return toolkit_label(toolkit.version, toolkit.compiler)
 
 
-def verdict_of(bench: Bench, observation: Observation) -> Verdict:
-    regressed = bench.problem.regressed(bench.good.observation, observation)
+def verdict_of(session: RebuildSession, observation: Observation) -> Verdict:
+    regressed = session.regression.regressed(session.good.observation, observation)
     return "unknown" if regressed is None else "bad" if regressed else "good"
 
 
@@ -35,13 +35,13 @@ class Sample(BaseModel, frozen=True):
     """Against the finding's good side."""
 
     @classmethod
-    def of(cls, bench: Bench, trial: Trial) -> Self:
+    def of(cls, session: RebuildSession, trial: Trial) -> Self:
         return cls(
             version=trial.toolkit.version,
             compiler=trial.toolkit.compiler,
             observation=trial.observation,
-            figure=bench.problem.figure(trial.observation),
-            verdict=verdict_of(bench, trial.observation),
+            figure=session.regression.figure(trial.observation),
+            verdict=verdict_of(session, trial.observation),
         )
 
     @property
@@ -61,29 +61,31 @@ class Untried(BaseModel, frozen=True):
         return toolkit_label(self.version, self.compiler)
 
 
-def toolkit_for(bench: Bench, wanted: Wanted) -> Toolkit | Untried:
+def toolkit_for(session: RebuildSession, wanted: Wanted) -> Toolkit | Untried:
     """Installs it if need be."""
     if not wanted.installed:
-        bench.notice(f"Getting {toolkit_label(wanted.version, wanted.compiler)}")
+        session.notice(f"Getting {toolkit_label(wanted.version, wanted.compiler)}")
     try:
-        toolkit = obtain(wanted, bench.downloading)
+        toolkit = obtain(wanted, session.downloading)
     except (InputError, WorkError) as error:
         why = f"could not be had: {error}"
         return Untried(version=wanted.version, compiler=wanted.compiler, why=why, lasting=False)
-    if bench.problem.arch not in toolkit.archs:
-        return Untried(version=toolkit.version, compiler=toolkit.compiler, why=f"does not build {bench.problem.arch}")
+    if session.regression.arch not in toolkit.archs:
+        return Untried(
+            version=toolkit.version, compiler=toolkit.compiler, why=f"does not build {session.regression.arch}"
+        )
     return toolkit
 
 
-def try_toolkit(bench: Bench, wanted: Wanted) -> Sample | Untried:
-    toolkit = toolkit_for(bench, wanted)
+def try_toolkit(session: RebuildSession, wanted: Wanted) -> Sample | Untried:
+    toolkit = toolkit_for(session, wanted)
     if isinstance(toolkit, Untried):
         return toolkit
     try:
-        trial = bench.trial(toolkit)
+        trial = session.trial(toolkit)
     except WorkError as error:
         return Untried(version=toolkit.version, compiler=toolkit.compiler, why=str(error), lasting=False)
-    if bench.was_cut_short(trial.compiled):
+    if session.was_cut_short(trial.compiled):
         why = str(trial.observation.reason)
         return Untried(version=toolkit.version, compiler=toolkit.compiler, why=why, lasting=False)
-    return Sample.of(bench, trial)
+    return Sample.of(session, trial)

@@ -1,17 +1,24 @@
-"""What every step of an investigation works with: the problem, a runner, and both sides built again."""
+"""What every step of an investigation works with: the regression, a runner, and both sides built again."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
 
 from ...collector.build.compile import Compiled
+from ...collector.build.configured_runner import configured_runner
+from ...collector.build.progress import SILENT, Progress
 from ...collector.toolkits import Toolkit
-from ...collector.toolkits.contents import Progress
+from ...collector.toolkits.contents import Progress as DownloadProgress
+from ...common.machine import usable_cores
+from ...config.project import load_project
+from ...config.runners import RunnerChoice
 from ...containers.runner import Runner
-from .regression import Observation, Problem
+from ...db.database import Database
+from ...db.findings import load_finding
+from .regression import Observation, Regression, load_regression
 from .stored_build import StoredBuild, rebuild, same_toolkit
 
 
@@ -29,25 +36,25 @@ class _Side:
 
 
 @dataclass(frozen=True)
-class Bench:
-    problem: Problem
+class RebuildSession:
+    regression: Regression
     runner: Runner
     workers: int
     """How many compiles a step may run at once."""
     timeout: float = 600
     notice: Callable[[str], None] = lambda text: None
-    downloading: Progress | None = None
+    downloading: DownloadProgress | None = None
     _good: _Side = field(default_factory=_Side, init=False, repr=False, compare=False)
     _bad: _Side = field(default_factory=_Side, init=False, repr=False, compare=False)
 
     @property
     def good(self) -> Trial:
         """Built once, however many threads ask."""
-        return self._again(self._good, self.problem.good)
+        return self._again(self._good, self.regression.good)
 
     @property
     def bad(self) -> Trial:
-        return self._again(self._bad, self.problem.bad)
+        return self._again(self._bad, self.regression.bad)
 
     def sides(self) -> tuple[Trial, Trial]:
         """`good` and `bad`, built side by side."""
@@ -57,9 +64,9 @@ class Bench:
 
     def trial(self, toolkit: Toolkit, extra_flags: Sequence[str] = (), sources: Path | None = None) -> Trial:
         """The finding's revision and arch under any toolkit. `sources` is an edited copy of its files."""
-        stored = self.problem.bad
+        stored = self.regression.bad
         compiled = rebuild(self.runner, stored, toolkit, extra_flags, sources=sources, timeout=self.timeout)
-        return Trial(toolkit, compiled, self.problem.observe(compiled.result))
+        return Trial(toolkit, compiled, self.regression.observe(compiled.result))
 
     def was_cut_short(self, compiled: Compiled) -> bool:
         """By a limit of time or memory, which depends on load, unless that limit is what the finding is about."""
@@ -78,3 +85,26 @@ class Bench:
         with side.lock:
             side.trial = side.trial or self.trial(same_toolkit(stored, self.downloading))
             return side.trial
+
+
+@contextmanager
+def open_session(
+    database: Database,
+    finding: str,
+    *,
+    arch: str | None = None,
+    jobs: int | None = None,
+    config: Path | None = None,
+    runner: RunnerChoice | None = None,
+    progress: Progress = SILENT,
+) -> Iterator[RebuildSession]:
+    """Compiles nothing yet. Raises WorkError if the figures were imported, or a side's toolkit cannot be had."""
+    with database.read() as connection:
+        regression = load_regression(connection, load_finding(connection, finding), arch)
+    project, _ = load_project(config)
+    toolkits = [same_toolkit(side, progress.downloading) for side in (regression.good, regression.bad)]
+    # Sides that are images need no base image, but the other toolkits that the steps try do.
+    named = [toolkit for toolkit in toolkits if not toolkit.image]
+    with closing(configured_runner(progress, named, config=config, choice=runner)) as opened:
+        workers = jobs or usable_cores()
+        yield RebuildSession(regression, opened, workers, project.timeout, progress.notice, progress.downloading)

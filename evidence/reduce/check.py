@@ -9,7 +9,7 @@ from ..rebuild.drafts import NO_WARNINGS, build_draft, flags_of
 from ..rebuild.edits import Files
 from ..rebuild.loss import rises
 from ..rebuild.regression import Observation
-from ..rebuild.session import Bench, Trial
+from ..rebuild.session import RebuildSession, Trial
 from ..syntax.source import Program
 from .hazards import silent_hazards, warned_hazards
 
@@ -32,24 +32,24 @@ class OutOfTime(Exception):
 
 
 class Check:
-    def __init__(self, bench: Bench, original: Files, deadline: float) -> None:
-        self._bench, self._deadline = bench, deadline
-        self._flags = flags_of(bench.problem.bad.recipe)
-        self._good, self._bad = bench.good, bench.bad
+    def __init__(self, session: RebuildSession, original: Files, deadline: float) -> None:
+        self._session, self._deadline = session, deadline
+        self._flags = flags_of(session.regression.bad.recipe)
+        self._good, self._bad = session.good, session.bad
         self._silent = silent_hazards(Program(original, self._flags))
         self._warned: dict[str, Counter[str]] = {}
-        for side in (bench.good, bench.bad):
+        for side in (session.good, session.bad):
             quiet = set(NO_WARNINGS) & set(self._flags)
-            heard = build_draft(bench, side.toolkit, original, with_warnings=True) if quiet else side
+            heard = build_draft(session, side.toolkit, original, with_warnings=True) if quiet else side
             self._warned[side.toolkit.version] = warned_hazards(heard.compiled.result.log or "")
-        usual = max(side.compiled.result.compile_seconds or 0 for side in (bench.good, bench.bad))
-        self._patience = min(bench.timeout, max(_LEAST_PATIENCE, usual * _TIMES_SLOWER))
+        usual = max(side.compiled.result.compile_seconds or 0 for side in (session.good, session.bad))
+        self._patience = min(session.timeout, max(_LEAST_PATIENCE, usual * _TIMES_SLOWER))
 
     def __call__(self, files: Files) -> Sides | None:
         """Both sides' figures if they do. Raises OutOfTime."""
         if silent_hazards(Program(files, self._flags)) - self._silent:
             return None
-        problem, was = self._bench.problem, (self._good.observation, self._bad.observation)
+        regression, was = self._session.regression, (self._good.observation, self._bad.observation)
         bad = self._build(self._bad, files)
         # A rise cannot be larger than the figure itself, so most lost regressions need only this one compile.
         nothing = Observation(status="ok")
@@ -59,7 +59,7 @@ class Check:
         if good is None or good.observation.status != "ok":
             return None
         now = good.observation, bad.observation
-        same = problem.regressed(*now) and problem.severity(*now) >= problem.severity(*was)
+        same = regression.regressed(*now) and regression.severity(*now) >= regression.severity(*was)
         advised = bad.observation.advisories_beyond(good.observation) >= was[1].advisories_beyond(was[0])
         return now if same and advised and self._keeps_the_rise(*now) else None
 
@@ -67,7 +67,7 @@ class Check:
         timeout = min(self._patience, self._deadline - time.monotonic())
         if timeout <= 0:
             raise OutOfTime
-        trial = build_draft(self._bench, side.toolkit, files, timeout=timeout, with_warnings=True)
+        trial = build_draft(self._session, side.toolkit, files, timeout=timeout, with_warnings=True)
         if trial.observation.status == "timeout" and timeout < self._patience:
             raise OutOfTime
         return None if warned_hazards(trial.compiled.result.log or "") - self._warned[side.toolkit.version] else trial
@@ -80,13 +80,13 @@ class Check:
             # What a compiler leaves of a kernel with no effect is another matter than the one to report.
             return False
         if was.status == "ok":
-            return self._bench.problem.rule is not BUILD_RULE or now.figures == was.figures
+            return self._session.regression.rule is not BUILD_RULE or now.figures == was.figures
         return _gist(now.reason) == _gist(was.reason) and _errors(trial) <= _errors(self._bad)
 
     def _keeps_the_rise(self, good: Observation, bad: Observation) -> bool:
-        problem = self._bench.problem
+        regression = self._session.regression
         pairs = zip(
-            rises(problem, self._good.observation, self._bad.observation), rises(problem, good, bad), strict=True
+            rises(regression, self._good.observation, self._bad.observation), rises(regression, good, bad), strict=True
         )
         return all(now >= was * SHARE_KEPT for was, now in pairs if was > 0)
 

@@ -10,7 +10,7 @@ from ...collector.names import kernel_name
 from ...common.errors import WorkError
 from ..rebuild.drafts import files_of, flags_of, live_parts
 from ..rebuild.edits import Files
-from ..rebuild.session import Bench
+from ..rebuild.session import RebuildSession
 from ..syntax.lexing import code_lines
 from ..syntax.source import Program
 from .check import Check, OutOfTime, Sides
@@ -25,38 +25,40 @@ _SWEEP_BELOW = 0.8
 """A pass ends early once the source is down to this share, as much is unused by then."""
 
 
-def reduce(bench: Bench, seconds: float, keep: Callable[[Reduction], None], start: Reduction | None) -> Reduction:
+def reduce(
+    session: RebuildSession, seconds: float, keep: Callable[[Reduction], None], start: Reduction | None
+) -> Reduction:
     """`keep` is given each better reduction, and the last. Raises WorkError if the regression does not show."""
-    if not bench.problem.regressed(bench.good.observation, bench.bad.observation):
+    if not session.regression.regressed(session.good.observation, session.bad.observation):
         raise WorkError("the regression does not show when both sides are built again, so there is nothing to reduce")
     if start and not start.out_of_time:
         return start
-    with bench.threads() as pool:
-        return _Search(bench, pool, seconds, keep, start).run()
+    with session.threads() as pool:
+        return _Search(session, pool, seconds, keep, start).run()
 
 
 class _Search:
     def __init__(
         self,
-        bench: Bench,
+        session: RebuildSession,
         pool: ThreadPoolExecutor,
         seconds: float,
         keep: Callable[[Reduction], None],
         start: Reduction | None,
     ) -> None:
-        self._bench, self._pool, self._keep, self._start = bench, pool, keep, start
+        self._session, self._pool, self._keep, self._start = session, pool, keep, start
         self._began = time.monotonic()
         self._deadline = self._began + seconds
         self._last_call = self._deadline - seconds * _SHARE_FOR_SWEEPING
-        self._original = files_of(bench)
-        self._check = Check(bench, self._original, self._deadline)
+        self._original = files_of(session)
+        self._check = Check(session, self._original, self._deadline)
         self._files: Files = start.files if start else self._original
-        self._sides: Sides = (start.good, start.bad) if start else (bench.good.observation, bench.bad.observation)
+        self._sides: Sides = (start.good, start.bad) if start else (session.good.observation, session.bad.observation)
         self._refused = set(start.refused if start else ())
         self._tries = start.tries if start else 0
         self._in_vain: set[bytes] = set()
         self._cut_short = False
-        recipe = bench.problem.bad.recipe
+        recipe = session.regression.bad.recipe
         self._modules = {recipe.path_of(unit): unit.source for unit in recipe.units}
 
     def run(self) -> Reduction:
@@ -74,13 +76,13 @@ class _Search:
         return result
 
     def _open(self) -> None:
-        bench = self._bench
+        session = self._session
         self._try(self._module_cuts())
         self._try(unused_header_cuts(self._files, self._modules))
         self._try(comment_cuts(self._files))
         if (left := self._deadline - time.monotonic()) > 0:
-            toolkits = [side.toolkit for side in (bench.good, bench.bad) if side.observation.status != "timeout"]
-            if live := live_parts(bench, toolkits, self._files, left):
+            toolkits = [side.toolkit for side in (session.good, session.bad) if side.observation.status != "timeout"]
+            if live := live_parts(session, toolkits, self._files, left):
                 self._try(settled_cuts(self._files, live))
         self._sweep()
 
@@ -101,16 +103,18 @@ class _Search:
                 return
 
     def _sweep(self) -> None:
-        symbol = self._bench.bad.observation.symbol
+        symbol = self._session.bad.observation.symbol
         self._try(unreachable_cuts(self._program(), symbol and kernel_name(symbol).full))
         self._try(unused_header_cuts(self._files, self._modules))
 
     def _module_cuts(self) -> Iterable[Cut]:
-        needed = [path for path, module in self._modules.items() if module == self._bench.problem.finding["module"]]
+        needed = [
+            path for path, module in self._modules.items() if module == self._session.regression.finding["module"]
+        ]
         return module_cuts(self._files, self._modules, next(iter(needed), None))
 
     def _program(self) -> Program:
-        return Program(self._files, flags_of(self._bench.problem.bad.recipe))
+        return Program(self._files, flags_of(self._session.regression.bad.recipe))
 
     def _try(self, cuts: Iterable[Cut], until: float | None = None, small_enough: float = 0) -> None:
         """Takes each cut that passes the check on top of those taken before it. All refer to the present files."""
@@ -120,7 +124,7 @@ class _Search:
             if waiting and time.monotonic() >= (until or self._deadline):
                 self._cut_short = True
                 waiting.clear()
-            if waiting and len(running) < self._bench.workers:
+            if waiting and len(running) < self._session.workers:
                 cut = waiting.popleft()
                 if cut.mark(base) not in self._refused:
                     files = applied(base, joined([taken, cut]))
@@ -162,7 +166,7 @@ class _Search:
             code_lines_after=sum(map(code_lines, self._files.values())),
             good=good,
             bad=bad,
-            change=self._bench.problem.change(good, bad).sentence(),
+            change=self._session.regression.change(good, bad).sentence(),
             out_of_time=out_of_time,
             tries=self._tries,
             seconds=time.monotonic() - self._began + (self._start.seconds if self._start else 0),

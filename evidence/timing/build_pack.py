@@ -25,8 +25,9 @@ from ...db.findings import load_finding
 from ...db.schema import builds, revisions
 from ...db.timings import builds_by_toolkit, side_keys
 from ...db.toolkits import load_toolkits
-from ..investigate.steps import investigate, open_bench, stored_investigation
+from ..investigate.steps import investigate, stored_investigation
 from ..rebuild.regression import sides_of
+from ..rebuild.session import open_session
 from ..rebuild.stored_build import StoredBuild, load_build, rebuild, same_toolkit
 from ..workarounds import Workaround
 from .binding import launches_of_kernel
@@ -150,8 +151,8 @@ def _add_finding(
     options: dict[str, Any] = {"jobs": how.jobs, "config": how.config, "runner": how.runner, "progress": how.progress}
     workarounds = _workarounds(database, finding, home, options)[: how.workarounds] if how.workarounds else ()
     how.progress.notice(f"Building cubins for {arch}")
-    with open_bench(database, finding["id"], arch=home, **options) as bench:
-        add_finding(packer, bench, arch, newest, workarounds)
+    with open_session(database, finding["id"], arch=home, **options) as session:
+        add_finding(packer, session, arch, newest, workarounds)
 
 
 def _workarounds(

@@ -8,7 +8,7 @@ from ...db.builds import comparable_figures
 from ...db.metrics import OCCUPANCY_KINDS
 from ..rebuild.loss import rises
 from ..rebuild.regression import Observation
-from ..rebuild.session import Bench, Trial
+from ..rebuild.session import RebuildSession, Trial
 from .model import Kind, Outcome, Workaround
 
 Figures = Mapping[str, Any]
@@ -36,39 +36,44 @@ class _Cost(NamedTuple):
     serious: bool
 
 
-def judge(bench: Bench, kind: Kind, trial: Trial, price: str | None = None) -> Judgement:
-    problem, good, bad, seen = bench.problem, bench.good.observation, bench.bad.observation, trial.observation
+def judge(session: RebuildSession, kind: Kind, trial: Trial, price: str | None = None) -> Judgement:
+    regression, good, bad, seen = (
+        session.regression,
+        session.good.observation,
+        session.bad.observation,
+        trial.observation,
+    )
     if seen.status != "ok":
-        if problem.rule is BUILD_RULE and seen.status == bad.status:
+        if regression.rule is BUILD_RULE and seen.status == bad.status:
             return Judgement("no gain", f"{seen.status}: {seen.reason}")
         return Judgement("fails", f"{seen.status}: {seen.reason}")
     if seen.figures is None:
         return Judgement("fails", "the build does not hold this kernel")
     if kind == "launch bounds":
         seen = seen.model_copy(update={"figures": _with_bounds_of(bad.figures or {}, seen.figures)})
-    lost, won = sum(rises(problem, good, bad)), sum(rises(problem, seen, bad))
+    lost, won = sum(rises(regression, good, bad)), sum(rises(regression, seen, bad))
     recovered = won / lost if lost > 0 else None
-    same = problem.agree(seen, bad)
-    effect = "no change" if same else problem.change(bad, seen).sentence()
-    warps, warps_before = _warps(bench, seen), _warps(bench, bad)
-    if warps_before is not None and warps is not None and warps_before < (_warps(bench, good) or 0):
+    same = regression.agree(seen, bad)
+    effect = "no change" if same else regression.change(bad, seen).sentence()
+    warps, warps_before = _warps(session, seen), _warps(session, bad)
+    if warps_before is not None and warps is not None and warps_before < (_warps(session, good) or 0):
         gains = warps > warps_before
     else:
-        gains = (recovered or 0) >= _LEAST_HELP and problem.severity(bad, seen) < MAJOR
+        gains = (recovered or 0) >= _LEAST_HELP and regression.severity(bad, seen) < MAJOR
     # Under a library's new tuning the rules call any figure minor, which must not pass for a fix.
-    fixed = not same and not problem.regressed(good, seen) and (gains or recovered is None or won > 0)
+    fixed = not same and not regression.regressed(good, seen) and (gains or recovered is None or won > 0)
     if not fixed and not gains:
         return Judgement("no gain", effect, recovered)
-    costs = list(_costs(bench, kind, trial))
+    costs = list(_costs(session, kind, trial))
     if price := price or _PRICES.get(kind):
         costs.append(_Cost(price, False))
     outcome = "trades" if any(cost.serious for cost in costs) else "fixes" if fixed else "helps"
     return Judgement(outcome, effect, recovered, tuple(cost.text for cost in costs))
 
 
-def rank(bench: Bench, workaround: Workaround) -> tuple[float, ...]:
+def rank(session: RebuildSession, workaround: Workaround) -> tuple[float, ...]:
     """Beyond the good build's level more is not better, and the narrowest change comes first."""
-    warps, target = _warps(bench, workaround.observation), _warps(bench, bench.good.observation)
+    warps, target = _warps(session, workaround.observation), _warps(session, session.good.observation)
     recovered = workaround.recovered or 0
     level = min(warps / target, 1) if warps is not None and target else min(recovered, 1)
     spilled = [(workaround.observation.figures or {}).get(name) or 0 for name in ("spill_stores", "spill_loads")]
@@ -78,11 +83,11 @@ def rank(bench: Bench, workaround: Workaround) -> tuple[float, ...]:
     return outcome, workaround.kind == "toolkit", -level, len(workaround.costs), kind, -recovered
 
 
-def _warps(bench: Bench, observation: Observation) -> int | None:
+def _warps(session: RebuildSession, observation: Observation) -> int | None:
     """None unless the finding is about what keeps warps resident."""
-    if bench.problem.rule.kind not in OCCUPANCY_KINDS:
+    if session.regression.rule.kind not in OCCUPANCY_KINDS:
         return None
-    resident = occupancy_of(observation.figures or {}, bench.problem.context)
+    resident = occupancy_of(observation.figures or {}, session.regression.context)
     return resident and resident.warps
 
 
@@ -106,18 +111,18 @@ def _kernels(trial: Trial) -> dict[tuple[str, str], tuple[str, str, Figures]]:
     }
 
 
-def _costs(bench: Bench, kind: Kind, trial: Trial) -> Iterator[_Cost]:
-    problem, good = bench.problem, _kernels(bench.good)
-    before, after = _kernels(bench.bad) or good, _kernels(trial)
-    own = problem.kernel_in(trial.compiled.result)
+def _costs(session: RebuildSession, kind: Kind, trial: Trial) -> Iterator[_Cost]:
+    regression, good = session.regression, _kernels(session.good)
+    before, after = _kernels(session.bad) or good, _kernels(trial)
+    own = regression.kernel_in(trial.compiled.result)
     others = []
     for key, (name, symbol, figures) in after.items():
         if key not in before:
             continue
         is_own = own is not None and (own.module, own.symbol) == (key[0], symbol)
-        context = problem.context if is_own else Context.of(problem.settings, name, problem.arch)
+        context = regression.context if is_own else Context.of(regression.settings, name, regression.arch)
         sides = [side[key][2] for side in (before, good) if key in side]
-        costs = list(_kernel_costs(sides, figures, context, kind, problem.rule.kind if is_own else None))
+        costs = list(_kernel_costs(sides, figures, context, kind, regression.rule.kind if is_own else None))
         if is_own:
             yield from costs
         elif costs:

@@ -12,7 +12,7 @@ from ...collector.names import kernel_name
 from ...collector.toolkits import Toolkit
 from ...common.versions import version_order
 from ..rebuild.drafts import files_of, flags_of, live_parts
-from ..rebuild.session import Bench
+from ..rebuild.session import RebuildSession
 from ..syntax.definitions import Definition, definitions, reach
 from ..syntax.lexing import words
 from ..syntax.source import Program
@@ -33,20 +33,20 @@ class Plan(NamedTuple):
     notes: list[str]
 
 
-def plan(bench: Bench, other_toolkits: Sequence[Toolkit]) -> Plan:
-    problem, bad = bench.problem, bench.bad.observation
-    toolkits = list(_toolkits(bench, other_toolkits))
+def plan(session: RebuildSession, other_toolkits: Sequence[Toolkit]) -> Plan:
+    regression, bad = session.regression, session.bad.observation
+    toolkits = list(_toolkits(session, other_toolkits))
     if bad.status == "failed" and _REFUSED_SOURCE.search(bad.reason or ""):
         return Plan(toolkits, [], ["The front end refuses the source, which no pragma or optimisation level mends."])
-    files = files_of(bench)
+    files = files_of(session)
     # A compiler that dies or hangs may not get to the end of the source.
-    live = live_parts(bench, [(bench.bad if bad.status == "ok" else bench.good).toolkit], files)
-    program = Program(files, flags_of(problem.bad.recipe), live)
+    live = live_parts(session, [(session.bad if bad.status == "ok" else session.good).toolkit], files)
+    program = Program(files, flags_of(regression.bad.recipe), live)
     found, notes = definitions(program), []
-    if problem.bad.recipe.outside:
+    if regression.bad.recipe.outside:
         notes.append("Headers that are included by an absolute path were not changed.")
-    if problem.rule is CONSTANTS_RULE or "constant data" in (bad.reason or ""):
-        return Plan([*toolkits, *_levels(bench.bad.toolkit), *global_memory_changes(found)], [], notes)
+    if regression.rule is CONSTANTS_RULE or "constant data" in (bad.reason or ""):
+        return Plan([*toolkits, *_levels(session.bad.toolkit), *global_memory_changes(found)], [], notes)
 
     kernels = [each for each in found if each.is_marked(b"__global__")]
     if bad.symbol:
@@ -63,13 +63,13 @@ def plan(bench: Bench, other_toolkits: Sequence[Toolkit]) -> Plan:
 
     def in_source(chosen: Sequence[Definition]) -> list[Candidate]:
         # An array goes to the stack when a loop over it is no longer unrolled.
-        pragmas = (ROLLED, UNROLLED) if problem.rule.kind == "local memory" else (ROLLED,)
+        pragmas = (ROLLED, UNROLLED) if regression.rule.kind == "local memory" else (ROLLED,)
         loops = [[c for each in chosen for c in loop_changes(each, program.macros, pragma)] for pragma in pragmas]
         return _in_turns([*loops, [change for each in chosen for change in noinline_changes(each)]])
 
-    relax = problem.rule.kind != "registers"
-    bounds = [change for each in kernels for change in bounds_changes(each, _bounds(bench), relax)]
-    whole = [*bounds, *_caps(bench), *_levels(bench.bad.toolkit)]
+    relax = regression.rule.kind != "registers"
+    bounds = [change for each in kernels for change in bounds_changes(each, _bounds(session), relax)]
+    whole = [*bounds, *_caps(session), *_levels(session.bad.toolkit)]
     return Plan([*toolkits, *_in_turns([in_source(near), whole])], in_source(far), notes)
 
 
@@ -77,9 +77,9 @@ def _in_turns(groups: Iterable[Sequence[Candidate]]) -> list[Candidate]:
     return [each for each in chain.from_iterable(zip_longest(*groups)) if each]
 
 
-def _toolkits(bench: Bench, others: Sequence[Toolkit]) -> Iterator[Candidate]:
-    by_name = {f"{each.compiler} {each.version}": each for each in (*others, bench.good.toolkit)}
-    by_name.pop(f"{bench.bad.toolkit.compiler} {bench.bad.toolkit.version}", None)
+def _toolkits(session: RebuildSession, others: Sequence[Toolkit]) -> Iterator[Candidate]:
+    by_name = {f"{each.compiler} {each.version}": each for each in (*others, session.good.toolkit)}
+    by_name.pop(f"{session.bad.toolkit.compiler} {session.bad.toolkit.version}", None)
     for name, toolkit in by_name.items():
         yield Candidate("toolkit", fit_for_a_file(name), f"{NO_EDIT} {name}", toolkit=toolkit)
 
@@ -95,9 +95,9 @@ def _levels(toolkit: Toolkit) -> Iterator[Candidate]:
     return (Candidate.of_flags("optimisation", *flags) for flags in options)
 
 
-def _bounds(bench: Bench) -> list[tuple[int, int | None]]:
+def _bounds(session: RebuildSession) -> list[tuple[int, int | None]]:
     """Threads and least blocks: bounds that ask for the good build's occupancy, and bounds that ask for none."""
-    figures, context = bench.good.observation.figures or {}, bench.problem.context
+    figures, context = session.good.observation.figures or {}, session.regression.context
     good = occupancy_of(figures, context)
     if good is None or not good.blocks_per_sm:
         return []
@@ -108,17 +108,21 @@ def _bounds(bench: Bench) -> list[tuple[int, int | None]]:
     return [(good.block_size, good.blocks_per_sm), *largest]
 
 
-def _caps(bench: Bench) -> list[Candidate]:
+def _caps(session: RebuildSession) -> list[Candidate]:
     """From the most registers that give the good build's occupancy, upwards; or more room for a kernel that spills."""
-    problem, good, bad = bench.problem, bench.good.observation.figures or {}, bench.bad.observation.figures or {}
-    demand = demand_of(good, problem.context)
-    if problem.rule is BUILD_RULE or demand is None:
+    regression, good, bad = (
+        session.regression,
+        session.good.observation.figures or {},
+        session.bad.observation.figures or {},
+    )
+    demand = demand_of(good, regression.context)
+    if regression.rule is BUILD_RULE or demand is None:
         caps = [MAX_REGISTERS, 64]
     else:
-        steps = register_steps(problem.arch, demand, problem.context.block_size)
+        steps = register_steps(regression.arch, demand, regression.context.block_size)
         tops = [step.last for step in steps if step.warps and step.last >= demand.registers] or [demand.registers]
         now = bad.get("registers") or 0
-        if problem.rule.kind == "registers":
+        if regression.rule.kind == "registers":
             caps = [top for top in tops if top < now][:_MOST_CAPS] or [demand.registers]
         else:
             caps = [*[top for top in tops if top > now][: _MOST_CAPS - 1], MAX_REGISTERS]

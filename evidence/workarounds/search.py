@@ -9,7 +9,7 @@ from ...collector.toolkits import Toolkit
 from ...common.text import counted
 from ..rebuild.drafts import build_draft, files_of
 from ..rebuild.edits import Edit, edited
-from ..rebuild.session import Bench, Trial
+from ..rebuild.session import RebuildSession, Trial
 from ..rebuild.stored_build import same_toolkit
 from .candidate import Candidate
 from .judge import judge, rank
@@ -25,35 +25,39 @@ _TIMES_SLOWER = 10
 
 
 def find_workarounds(
-    bench: Bench, other_toolkits: Sequence[Toolkit], *, tries: int = MOST_TRIES, seconds: float = MOST_SECONDS
+    session: RebuildSession,
+    other_toolkits: Sequence[Toolkit],
+    *,
+    tries: int = MOST_TRIES,
+    seconds: float = MOST_SECONDS,
 ) -> Workarounds:
     """No compile starts after `seconds`."""
-    if not bench.problem.regressed(bench.good.observation, bench.bad.observation):
+    if not session.regression.regressed(session.good.observation, session.bad.observation):
         return Workarounds(notes=("The regression does not show here, so no workaround could be judged.",))
     deadline = time.monotonic() + seconds
-    near, far, notes = plan(bench, other_toolkits)
+    near, far, notes = plan(session, other_toolkits)
     everything = list(_distinct([*near, *far]))
     chosen = everything if len(everything) <= tries else list(_distinct(near))[:tries]
-    bench.notice(f"Trying {counted(len(chosen), 'workaround')}")
+    session.notice(f"Trying {counted(len(chosen), 'workaround')}")
 
     def attempt(candidate: Candidate) -> Workaround | None:
-        return _compiled(bench, candidate) if time.monotonic() < deadline else None
+        return _compiled(session, candidate) if time.monotonic() < deadline else None
 
-    with bench.threads() as pool:
+    with session.threads() as pool:
         tried = [each for each in pool.map(attempt, chosen) if each]
     if untried := len(everything) - len(tried):
         limit = f"{seconds:g} s" if len(tried) < len(chosen) else f"{tries} tries"
         notes.append(
             f"Left untried by the limit of {limit}: {counted(untried, 'change')}, the farthest from the kernel."
         )
-    tried.sort(key=lambda workaround: rank(bench, workaround))
+    tried.sort(key=lambda workaround: rank(session, workaround))
     return Workarounds(tried=tuple(tried), untried=untried, notes=tuple(notes))
 
 
-def try_again(bench: Bench, workaround: Workaround) -> Trial:
+def try_again(session: RebuildSession, workaround: Workaround) -> Trial:
     """Raises WorkError if its toolkit cannot be had."""
-    toolkit = same_toolkit(replace(bench.problem.bad, toolkit=workaround.toolkit), bench.downloading)
-    return _build(bench, toolkit, workaround.edits, workaround.flags)
+    toolkit = same_toolkit(replace(session.regression.bad, toolkit=workaround.toolkit), session.downloading)
+    return _build(session, toolkit, workaround.edits, workaround.flags)
 
 
 def _distinct(candidates: Sequence[Candidate]) -> Iterator[Candidate]:
@@ -63,19 +67,19 @@ def _distinct(candidates: Sequence[Candidate]) -> Iterator[Candidate]:
         yield replace(each, name=f"{each.name}_{names[each.name]}") if names[each.name] > 1 else each
 
 
-def _build(bench: Bench, toolkit: Toolkit, edits: Sequence[Edit], flags: Sequence[str]) -> Trial:
+def _build(session: RebuildSession, toolkit: Toolkit, edits: Sequence[Edit], flags: Sequence[str]) -> Trial:
     if not edits:
-        known = [side for side in (bench.good, bench.bad) if side.toolkit == toolkit and not flags]
-        return known[0] if known else bench.trial(toolkit, flags)
+        known = [side for side in (session.good, session.bad) if side.toolkit == toolkit and not flags]
+        return known[0] if known else session.trial(toolkit, flags)
     # Unrolling a long loop in full can keep a compiler busy for an hour.
-    usual = max(side.compiled.result.compile_seconds or 0 for side in (bench.good, bench.bad))
-    timeout = min(bench.timeout, max(_LEAST_PATIENCE, round(usual * _TIMES_SLOWER)))
-    return build_draft(bench, toolkit, edited(files_of(bench), edits), flags, timeout=timeout)
+    usual = max(side.compiled.result.compile_seconds or 0 for side in (session.good, session.bad))
+    timeout = min(session.timeout, max(_LEAST_PATIENCE, round(usual * _TIMES_SLOWER)))
+    return build_draft(session, toolkit, edited(files_of(session), edits), flags, timeout=timeout)
 
 
-def _compiled(bench: Bench, candidate: Candidate) -> Workaround:
-    trial = _build(bench, candidate.toolkit or bench.bad.toolkit, candidate.edits, candidate.flags)
-    patch, folder = unified_diff(files_of(bench), candidate.edits, bench.problem.bad.recipe.directory)
+def _compiled(session: RebuildSession, candidate: Candidate) -> Workaround:
+    trial = _build(session, candidate.toolkit or session.bad.toolkit, candidate.edits, candidate.flags)
+    patch, folder = unified_diff(files_of(session), candidate.edits, session.regression.bad.recipe.directory)
     return Workaround(
         name=candidate.name,
         kind=candidate.kind,
@@ -86,5 +90,5 @@ def _compiled(bench: Bench, candidate: Candidate) -> Workaround:
         flags=candidate.flags,
         toolkit=trial.toolkit.record,
         observation=trial.observation,
-        **judge(bench, candidate.kind, trial, candidate.price)._asdict(),
+        **judge(session, candidate.kind, trial, candidate.price)._asdict(),
     )

@@ -4,7 +4,7 @@ import pytest
 from command_line import ptxwatch
 from ptxwatch.db.database import Database
 from ptxwatch.db.findings import load_findings
-from ptxwatch.evidence.investigate.steps import open_bench
+from ptxwatch.evidence.rebuild.session import open_session
 
 # Each source asks for the version of one part of the toolkit, so the part to blame is known beforehand.
 _STAGED = (
@@ -43,13 +43,13 @@ def planted(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def planted_bench(planted):
+def planted_session(planted):
     @contextmanager
     def opened(case):
         with Database(planted / "ptxwatch.db") as database:
             with database.read() as connection:
                 (finding,) = [row for row in load_findings(connection) if row["case"] == case]
-            with open_bench(database, finding["id"], runner="host") as bench:
-                yield bench
+            with open_session(database, finding["id"], runner="host") as session:
+                yield session
 
     return opened

@@ -24,35 +24,35 @@ def counts(rows):
 
 
 @pytest.fixture(scope="module")
-def frame(planted_bench):
-    with planted_bench("frame") as bench:
-        yield bench
+def frame(planted_session):
+    with planted_session("frame") as session:
+        yield session
 
 
 @pytest.fixture(scope="module")
-def linked(planted_bench):
-    with planted_bench("linked") as bench:
-        yield bench
+def linked(planted_session):
+    with planted_session("linked") as session:
+        yield session
 
 
-def test_headers_are_blamed_by_swapping_them(planted_bench):
-    with planted_bench("headers") as bench:
-        result, (changed, _) = blame(bench, []), find_differences(bench)
+def test_headers_are_blamed_by_swapping_them(planted_session):
+    with planted_session("headers") as session:
+        result, (changed, _) = blame(session, []), find_differences(session)
     assert result.culprit == "headers"
     assert table(result)[-2:] == [("12.0", "12.9", "12.9", "good"), ("12.9", "12.0", "12.0", "bad")]
     assert [(row.good, row.bad) for row in changed.declared] == [(256, 48_000)]
 
 
-def test_an_error_from_ptxas_can_be_the_front_ends_fault(planted_bench):
-    with planted_bench("too_big") as bench:
-        result = blame(bench, [])
+def test_an_error_from_ptxas_can_be_the_front_ends_fault(planted_session):
+    with planted_session("too_big") as session:
+        result = blame(session, [])
     assert result.culprit == "front end"
     assert table(result)[2:4] == [("12.0", "12.0", "12.9", "good"), ("12.9", "12.9", "12.0", "bad")]
 
 
-def test_a_build_that_stops_in_the_front_end(planted_bench):
-    with planted_bench("refused") as bench:
-        result, (changed, lack) = blame(bench, []), find_differences(bench)
+def test_a_build_that_stops_in_the_front_end(planted_session):
+    with planted_session("refused") as session:
+        result, (changed, lack) = blame(session, []), find_differences(session)
     assert (result.culprit, changed.ptx, changed.sass, lack) == ("front end", None, None, None)
     assert changed.messages == ("refused.cu:2:2: error: #error too new",)
 
@@ -91,9 +91,9 @@ def test_a_ptxas_of_another_release_cannot_convict_nvrtcs_own(frame, monkeypatch
 def test_the_verdict_follows_the_table(linked, monkeypatch, shows, culprit):
     """The two toolkits have no small regression of these kinds, so each crossing's result is made up."""
 
-    def crossed(bench, toolkit, parts):
-        is_bad = ["table[64000]" in "".join(parts.ptx or ()), toolkit == bench.bad.toolkit]
-        side = bench.bad if shows(*is_bad, (parts.linker or toolkit) == bench.bad.toolkit) else bench.good
+    def crossed(session, toolkit, parts):
+        is_bad = ["table[64000]" in "".join(parts.ptx or ()), toolkit == session.bad.toolkit]
+        side = session.bad if shows(*is_bad, (parts.linker or toolkit) == session.bad.toolkit) else session.good
         return side.observation
 
     monkeypatch.setattr(blaming, "crossed", crossed)
@@ -116,14 +116,14 @@ def test_bisection_names_what_it_could_not_try(frame):
         ("11.6.1", False),
     ]
     assert "may have begun in 11.4, 11.5, 11.6.1" in bisection_sentence(result)
-    assert not result.is_current(frame.problem, offered)
+    assert not result.is_current(frame.regression, offered)
 
 
 def test_an_incomplete_list_of_toolkits_is_admitted_and_asked_for_again(frame):
     result = bisect(frame, [], answered=False)
     assert "versions between them may be missing" in bisection_sentence(result)
-    assert result.is_current(frame.problem, [], answered=False)
-    assert not result.is_current(frame.problem, [], answered=True)
+    assert result.is_current(frame.regression, [], answered=False)
+    assert not result.is_current(frame.regression, [], answered=True)
 
 
 def test_a_newer_toolkit_makes_a_confirmation_due_again(frame):

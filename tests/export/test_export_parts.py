@@ -10,7 +10,7 @@ from ptxwatch.evidence.bundle.privacy import Scrubber
 from ptxwatch.evidence.bundle.products import without_comments
 from ptxwatch.evidence.bundle.script import ptxas_options
 from ptxwatch.evidence.bundle.shipped import judge
-from ptxwatch.evidence.bundle.sources import Porter
+from ptxwatch.evidence.bundle.sources import SourceAnonymizer
 from ptxwatch.evidence.bundle.summary import without_edits
 from ptxwatch.evidence.timing import Timing, timing_blocks
 
@@ -67,7 +67,7 @@ def test_a_short_name_that_a_macro_put_into_a_string_goes_from_the_ptx(scrubber_
 def test_a_home_folder_inside_a_revision_is_renamed(scrubber_of):
     files = {"ada/sim/k.cu": b'#include "../../shared/a.h"', "shared/a.h": b""}
     recipe = Recipe((Unit("k.cu"),), dict.fromkeys(files, ""), "ada/sim", ("ada/sim",))
-    tree = Porter(recipe, scrubber_of("ada", "/home/ada")).tree(recipe, files)
+    tree = SourceAnonymizer(recipe, scrubber_of("ada", "/home/ada")).tree(recipe, files)
     assert list(tree.under("source")) == ["source/user/sim/", "source/user/sim/k.cu", "source/shared/a.h"]
 
 

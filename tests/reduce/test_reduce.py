@@ -1,7 +1,7 @@
 import math
 
 import pytest
-from benches import bench_for
+from benches import session_for
 from ptxwatch.common.blocks import sections_markdown
 from ptxwatch.common.errors import WorkError
 from ptxwatch.evidence.reduce import Reduction, reduce, reduction_blocks
@@ -35,11 +35,11 @@ __global__ void k(float* p, int n) {
 
 
 @pytest.fixture(scope="module")
-def bench(runner):
-    return bench_for(runner, STACK, "local memory", "k(float*, int)", flags=["-w"])
+def session(runner):
+    return session_for(runner, STACK, "local memory", "k(float*, int)", flags=["-w"])
 
 
-def test_an_interrupted_reduction_goes_on_to_one_small_file(bench, tmp_path):
+def test_an_interrupted_reduction_goes_on_to_one_small_file(session, tmp_path):
     kept = []
 
     def interrupt(best):
@@ -47,18 +47,18 @@ def test_an_interrupted_reduction_goes_on_to_one_small_file(bench, tmp_path):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        reduce(bench, 600, interrupt, None)
+        reduce(session, 600, interrupt, None)
     assert (kept[0].out_of_time, kept[0].files["pick.h"], "other.cu" in kept[0].files) == (True, PICK, False)
 
-    result = reduce(bench, 600, kept.append, kept[0])
+    result = reduce(session, 600, kept.append, kept[0])
     (text,) = result.files.values()
     assert (result, result.out_of_time) == (kept[-1], False)
     assert not [word for word in (b"idle", b"NEVER", b"p[1]", b"one", b"//") if word in text]
     assert (result.code_lines_before, result.code_lines_after) == (19, 9)
     assert result.bad.figures["stack"] == 160
     assert "19 to 9" in sections_markdown(reduction_blocks(result))
-    assert [unit.source for unit in result.recipe(bench.problem.bad.recipe).units] == ["k.cu"]
-    assert reduce(bench, 600, kept.append, result) == result
+    assert [unit.source for unit in result.recipe(session.regression.bad.recipe).units] == ["k.cu"]
+    assert reduce(session, 600, kept.append, result) == result
 
 
 @pytest.mark.parametrize(
@@ -72,20 +72,20 @@ def test_an_interrupted_reduction_goes_on_to_one_small_file(bench, tmp_path):
         (b"void k(", b"void renamed(", False),
     ],
 )
-def test_a_decayed_regression_or_new_undefined_behaviour_is_refused(bench, old, new, passes):
+def test_a_decayed_regression_or_new_undefined_behaviour_is_refused(session, old, new, passes):
     files = {name: content.replace(old, new) for name, content in STACK.items() if name != "other.cu"}
-    assert bool(Check(bench, STACK, math.inf)(files)) == passes
+    assert bool(Check(session, STACK, math.inf)(files)) == passes
 
 
-def test_with_no_time_the_original_stands(bench):
-    result = reduce(bench, 0, lambda best: None, None)
-    assert (result.files, result.out_of_time, result.bad) == (STACK, True, bench.bad.observation)
+def test_with_no_time_the_original_stands(session):
+    result = reduce(session, 0, lambda best: None, None)
+    assert (result.files, result.out_of_time, result.bad) == (STACK, True, session.bad.observation)
 
 
 def test_a_failing_build_keeps_its_own_error(runner):
     first, second = (b'static_assert(__CUDACC_VER_MINOR__ == 2, "%s");\n' % word for word in (b"first", b"second"))
-    bench = bench_for(runner, {"k.cu": b"__global__ void k() {}\n" + first + second}, "build")
-    result = reduce(bench, 600, lambda best: None, None)
+    session = session_for(runner, {"k.cu": b"__global__ void k() {}\n" + first + second}, "build")
+    result = reduce(session, 600, lambda best: None, None)
     assert (result.files, result.good.status) == ({"k.cu": first}, "ok")
 
 
@@ -95,12 +95,12 @@ def test_a_link_keeps_the_modules_that_fill_constant_memory(runner):
         return text.encode()
 
     files = {"a.cu": module("a", "__CUDACC_VER_MINOR__ ? 61000 : 100"), "b.cu": module("b", 8)}
-    bench = bench_for(runner, files, "constant memory", sides=("12.0", "12.9"), module="(linked)", separate=True)
-    check = Check(bench, files, math.inf)
+    session = session_for(runner, files, "constant memory", sides=("12.0", "12.9"), module="(linked)", separate=True)
+    check = Check(session, files, math.inf)
     assert check({"a.cu": files["a.cu"]})[1].figures == {"constant_bytes": 61000}
     assert check({"b.cu": files["b.cu"]}) is None
 
 
 def test_a_regression_that_does_not_show_is_an_error(runner):
     with pytest.raises(WorkError, match="nothing to reduce"):
-        reduce(bench_for(runner, {"k.cu": b"__global__ void k() {}"}, "registers", "k()"), 9, print, None)
+        reduce(session_for(runner, {"k.cu": b"__global__ void k() {}"}, "registers", "k()"), 9, print, None)

@@ -12,7 +12,7 @@ from ptxwatch.evidence.bundle.archive import unpack, write_zip
 from ptxwatch.evidence.bundle.assemble import assemble
 from ptxwatch.evidence.bundle.figures import stored_rows
 from ptxwatch.evidence.investigate.investigation import Investigation
-from ptxwatch.evidence.investigate.steps import open_bench
+from ptxwatch.evidence.rebuild.session import open_session
 from real_toolkits import toolkit
 
 NEW = "#define NEW (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= {})\n"
@@ -30,10 +30,10 @@ def unpacked(folder, kind, case=None, no_source=False, **steps):
     with Database(folder / "ptxwatch.db") as database, database.read() as connection:
         found = load_findings(connection, everything=True)
         finding = next(f for f in found if f["kind"] == kind and f["first_bad"] and case in (None, f["case"]))
-        with open_bench(database, finding["id"], runner="host") as bench:
+        with open_session(database, finding["id"], runner="host") as session:
             known = Investigation(finding=finding["id"], arch=finding["arch"], **steps)
             offered = [Wanted(each.version, each.compiler, each.version) for each in installed()]
-            bundle = assemble(bench, known, stored_rows(connection, bench.problem), offered, no_source)
+            bundle = assemble(session, known, stored_rows(connection, session.regression), offered, no_source)
     place = folder / f"unpacked {finding['id']} {no_source}"
     write_zip(bundle.files, folder / "bundle.zip")
     unpack(folder / "bundle.zip", place)

@@ -10,7 +10,7 @@ from ptxwatch.db.database import Database
 from ptxwatch.db.evidence import store_step
 from ptxwatch.db.findings import load_findings
 from ptxwatch.evidence.investigate.steps import stored_investigation
-from ptxwatch.evidence.rebuild.regression import Observation, load_problem
+from ptxwatch.evidence.rebuild.regression import Observation, load_regression
 from ptxwatch.evidence.timing import timing_blocks
 from ptxwatch.evidence.timing.run import import_result, write_pack
 from ptxwatch.evidence.workarounds import Workaround, Workarounds
@@ -33,10 +33,12 @@ def test_a_finding_says_what_ran_and_shows_it_on_every_arch(boids, monkeypatch):
     with Database(boids / "ptxwatch.db") as database:
         with database.write() as connection:
             (finding,) = [each for each in load_findings(connection) if each["variant"] == "default"]
-            problem = load_problem(connection, finding)
+            regression = load_regression(connection, finding)
             known = {"observation": Observation(status="ok"), "outcome": "fixes", "effect": "", "kind": "unroll"}
-            fix = Workaround(name="f", title="fix", flags=("-DROLLED_PROBE=1",), toolkit=problem.bad.toolkit, **known)
-            store_step(connection, problem.key, "workarounds", Workarounds(tried=(fix,)).model_dump(mode="json"))
+            fix = Workaround(
+                name="f", title="fix", flags=("-DROLLED_PROBE=1",), toolkit=regression.bad.toolkit, **known
+            )
+            store_step(connection, regression.key, "workarounds", Workarounds(tried=(fix,)).model_dump(mode="json"))
         groups = write_pack(database, finding["id"], Path("pack.zip"), ["sm_80", "sm_90"]).manifest.groups
 
         def measure(arch, **changes):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import ptxwatch.collector
 import pytest
-from benches import bench_for
+from benches import session_for
 from ptxwatch.common.blocks import sections_markdown
 from ptxwatch.evidence.rebuild.drafts import build_draft
 from ptxwatch.evidence.workarounds import Workarounds, find_workarounds, try_again, workaround_blocks
@@ -33,8 +33,8 @@ __device__ int far(int n) { while (n > 9) n /= 3; return n; }""",
 
 @pytest.fixture(scope="module")
 def boids_search(runner):
-    bench = bench_for(runner, {"boids.cu": BOIDS}, "registers", FLOCK)
-    return bench, find_workarounds(bench, [], tries=8)
+    session = session_for(runner, {"boids.cu": BOIDS}, "registers", FLOCK)
+    return session, find_workarounds(session, [], tries=8)
 
 
 def test_boids_gets_its_one_line_fix_first(boids_search):
@@ -60,16 +60,16 @@ def test_what_the_limit_leaves_out_is_counted(boids_search):
 
 
 def test_a_patch_to_a_header_gives_the_stated_figures(runner, tmp_path):
-    bench = bench_for(runner, STACK, "local memory", "k(float*)")
-    found = find_workarounds(bench, [])
+    session = session_for(runner, STACK, "local memory", "k(float*)")
+    found = find_workarounds(session, [])
     best = Workarounds.model_validate_json(found.model_dump_json()).best
     assert (best, best.name, best.observation.figures["stack"]) == (found.best, "unroll-fully-sum.cuh-8", 0)
     assert "unroll-sum.cuh-5" not in [each.name for each in found.tried], "a branch that is not compiled"
     for name, content in STACK.items():
         (tmp_path / name).write_bytes(content)
     subprocess.run(["git", "apply", "-"], input=best.patch, cwd=tmp_path, check=True)
-    assert bench.trial(bench.bad.toolkit, sources=tmp_path).observation == best.observation
-    assert try_again(bench, best).observation == best.observation
+    assert session.trial(session.bad.toolkit, sources=tmp_path).observation == best.observation
+    assert try_again(session, best).observation == best.observation
 
 
 def test_harm_to_another_kernel_and_a_broken_launch_are_costs(runner):
@@ -83,29 +83,29 @@ template <int N> __device__ void mix(float* p, int n) {
 __global__ void other(float* p, int n) { mix<70>(p, n); }
 __global__ void k(float* p, int n) { mix<__CUDACC_VER_MINOR__ == 2 ? 2 : 70>(p, n); }
 """
-    bench = bench_for(runner, {"k.cu": source}, "registers", "k(float*, int)")
-    capped = judge(bench, "register cap", bench.trial(bench.bad.toolkit, ["-maxrregcount=64"]))
+    session = session_for(runner, {"k.cu": source}, "registers", "k(float*, int)")
+    capped = judge(session, "register cap", session.trial(session.bad.toolkit, ["-maxrregcount=64"]))
     assert capped.outcome == "trades"
     assert [cost for cost in capped.costs if cost.startswith("other: ") and "first spills" in cost]
 
     bounded = {"k.cu": source.replace(b"void k(", b"void __launch_bounds__(128, 8) k(")}
-    broken = judge(bench, "launch bounds", build_draft(bench, bench.bad.toolkit, bounded))
+    broken = judge(session, "launch bounds", build_draft(session, session.bad.toolkit, bounded))
     assert (broken.outcome, broken.costs) == ("trades", ("cannot launch 256 threads",))
 
 
 def test_a_build_with_too_many_constants_is_mended(runner):
     source = b"""__constant__ float big[__CUDACC_VER_MINOR__ == 2 ? 100 : 17000];
 __global__ void k(float* p, int i) { *p = big[i]; }"""
-    best = find_workarounds(bench_for(runner, {"k.cu": source}, "build"), []).best
+    best = find_workarounds(session_for(runner, {"k.cu": source}, "build"), []).best
     assert (best.kind, best.outcome, best.effect) == ("global memory", "fixes", "builds")
 
 
 def test_a_refused_source_leaves_only_other_toolkits(runner):
     source = b'static_assert(__CUDACC_VER_MINOR__ == 2, "no");\n__global__ void k(int* p) { while (*p) ++p; }'
-    found = find_workarounds(bench_for(runner, {"k.cu": source}, "build"), [])
+    found = find_workarounds(session_for(runner, {"k.cu": source}, "build"), [])
     assert [(each.title, each.outcome) for each in found.tried] == [("compile with nvrtc 11.2.152", "fixes")]
 
 
 def test_nothing_is_claimed_for_a_regression_that_does_not_show(runner):
-    bench = bench_for(runner, {"k.cu": b"__global__ void k() {}"}, "registers", "k()")
-    assert find_workarounds(bench, []).tried == ()
+    session = session_for(runner, {"k.cu": b"__global__ void k() {}"}, "registers", "k()")
+    assert find_workarounds(session, []).tried == ()

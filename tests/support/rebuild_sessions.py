@@ -1,4 +1,4 @@
-"""A bench for a regression in a test's own files, with real toolkits and no database."""
+"""A rebuild session for a regression in a test's own files, with real toolkits and no database."""
 
 import hashlib
 
@@ -6,15 +6,15 @@ from ptxwatch.analysis.rules.judge import BUILD_RULE, CONSTANTS_RULE, KERNEL_RUL
 from ptxwatch.config.settings import CaseSettings
 from ptxwatch.db.kernels import kernel_key
 from ptxwatch.db.recipe import Recipe, Unit
-from ptxwatch.evidence.rebuild.regression import Problem
-from ptxwatch.evidence.rebuild.session import Bench
+from ptxwatch.evidence.rebuild.regression import Regression
+from ptxwatch.evidence.rebuild.session import RebuildSession
 from ptxwatch.evidence.rebuild.stored_build import StoredBuild
 from real_toolkits import toolkit
 
 RULES = {rule.kind: rule for rule in (*KERNEL_RULES, CONSTANTS_RULE, BUILD_RULE)}
 
 
-def bench_for(runner, files, kind, kernel=None, *, sides=("11.2", "11.3"), flags=(), module=None, separate=False):
+def session_for(runner, files, kind, kernel=None, *, sides=("11.2", "11.3"), flags=(), module=None, separate=False):
     """`kernel` is a full name, and is in the first file. Blocks have 256 threads."""
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     units = tuple(Unit(name, tuple(flags)) for name in files if name.endswith(".cu"))
@@ -25,4 +25,4 @@ def bench_for(runner, files, kind, kernel=None, *, sides=("11.2", "11.3"), flags
     finding = {"id": "0", "case": "case", "module": module, "severity": "major"}
     keys = frozenset([kernel_key("case", module, kernel)] if kernel else [])
     context = Context.of(settings, kernel, "sm_75")
-    return Bench(Problem(finding, good, bad, RULES[kind], context, keys, None, settings), runner, workers=2)
+    return RebuildSession(Regression(finding, good, bad, RULES[kind], context, keys, None, settings), runner, workers=2)
