@@ -1,11 +1,11 @@
-"""Stores builds with their figures."""
+"""Stores builds with their figures, and reads how they ended."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select, text
+from sqlalchemy import ColumnElement, Connection, bindparam, select, text
 
 from .blobs import load_blob, store_blob
 from .bulk import as_json, insert_rows
@@ -13,13 +13,20 @@ from .kernels import store_kernels, store_symbols
 from .metrics import METRICS
 from .recipe import digest
 from .records import Figures, KernelName, Measurement, Origin, Status
-from .schema import builds, measurements, modules
+from .schema import builds, measurements, modules, revisions
+from .toolkits import StoredToolkit
 
 _PLAIN_COLUMNS = (*METRICS, "max_threads", "required_threads", "min_blocks", "advisory_codes", "code_hash", "producer")
 _plain_values = attrgetter(*_PLAIN_COLUMNS)
 
 # Made once: making a statement takes longer than running it.
 _STORED = select(builds.c.id, builds.c.status).where(builds.c.key == bindparam("key"))
+_STORED_BUILDS = select(
+    *builds.c["id", "toolkit_id", "arch", "status", "kernel_count", "reason", "provisional", "std"],
+    revisions.c.case_id,
+    *builds.c["revision_id", "key", "stopped_by", "compile_seconds"],
+    builds.c.command.is_not(None),
+).join_from(builds, revisions)
 _INSERT_BUILD = builds.insert()
 _INSERT_MODULES = modules.insert()
 _USUAL_SECONDS = text(
@@ -42,6 +49,8 @@ class Slot:
 
 @dataclass(frozen=True)
 class BuildResult:
+    """What a compile or an import gives, to be stored."""
+
     status: Status
     reason: str | None = None
     """Why it is not `ok`, in one line."""
@@ -61,13 +70,24 @@ class BuildResult:
     """Stopped by a limit beside other builds, so perhaps only by their load."""
 
 
-class KnownBuild(NamedTuple):
-    status: Status
-    reason: str | None
-    compiled: bool
-    stopped_by: str | None
-    provisional: bool
-    compile_seconds: float | None
+class StoredBuild(NamedTuple):
+    """A build as the database has it, without its figures and its log."""
+
+    id: int
+    toolkit: StoredToolkit
+    arch: str
+    status: Status = "ok"
+    kernel_count: int = 1
+    reason: str | None = None
+    provisional: bool = False
+    std: str | None = None
+    case_id: int = 0
+    revision_id: int = 0
+    key: str = ""
+    stopped_by: str | None = None
+    compile_seconds: float | None = None
+    compiled: bool = True
+    """False if no compiler was started."""
 
 
 def build_key(case: str, variant: str, revision: str, toolkit_key: str, arch: str) -> str:
@@ -75,10 +95,13 @@ def build_key(case: str, variant: str, revision: str, toolkit_key: str, arch: st
     return digest(case, variant, revision, toolkit_key, arch)[:32]
 
 
-def known_builds(connection: Connection, revision_id: int) -> dict[str, KnownBuild]:
-    c = builds.c
-    query = select(c.key, c.status, c.reason, c.command.is_not(None), c.stopped_by, c.provisional, c.compile_seconds)
-    return {row[0]: KnownBuild(*row[1:]) for row in connection.execute(query.where(c.revision_id == revision_id))}
+def load_builds(
+    connection: Connection, toolkits: Mapping[int, StoredToolkit], *conditions: ColumnElement[bool]
+) -> list[StoredBuild]:
+    """Oldest toolkit first. `conditions` are on the tables `builds` and `revisions`."""
+    rows = connection.execute(_STORED_BUILDS.where(*conditions))
+    stored = [StoredBuild(build_id, toolkits[toolkit_id], *rest) for build_id, toolkit_id, *rest in rows]
+    return sorted(stored, key=lambda build: (build.toolkit.order, build.id))
 
 
 def usual_seconds(connection: Connection, case_id: int) -> float:

@@ -6,10 +6,12 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, Connection, func, select
 from sqlalchemy.dialects.sqlite import insert
 
+from .builds import StoredBuild, load_builds
 from .cases import is_current_revision
 from .database import now
 from .recipe import digest
 from .schema import builds, changes, revisions, runs
+from .toolkits import StoredToolkit
 
 ChangeKind = Literal["new", "reopened", "worse", "fixed", "past", "gone", "failing", "building", "problem"]
 """docs/nightly.md explains them."""
@@ -24,13 +26,6 @@ class Recorded(NamedTuple):
     change: ChangeKind
     mark: Any
     detail: Mapping[str, Any]
-
-
-class Outcome(NamedTuple):
-    toolkit_id: int
-    arch: str
-    status: str
-    reason: str | None
 
 
 def add_change(
@@ -86,9 +81,8 @@ def half_built_cases(connection: Connection) -> set[int]:
     return half_built
 
 
-def current_outcomes(connection: Connection, case_id: int) -> list[Outcome]:
-    """How the builds of the case's current revision ended, where that is settled."""
+def settled_builds(connection: Connection, toolkits: Mapping[int, StoredToolkit], case_id: int) -> list[StoredBuild]:
+    """The builds of the case's current revision that were tried, and will not be repeated."""
     current = connection.scalar(select(revisions.c.id).where(revisions.c.case_id == case_id, is_current_revision()))
     settled = (builds.c.status != "unsupported") & ~builds.c.provisional
-    query = select(*builds.c[Outcome._fields]).where(builds.c.revision_id == current, settled)
-    return [Outcome(*row) for row in connection.execute(query)]
+    return load_builds(connection, toolkits, builds.c.revision_id == current, settled)

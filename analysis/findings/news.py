@@ -1,10 +1,10 @@
 """Decides what is news, from how things stand and what was last recorded of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...db.changes import ChangeKind, Outcome, Recorded
-from ...db.toolkits import StoredToolkit
+from ...db.builds import StoredBuild
+from ...db.changes import ChangeKind, Recorded
 from .snapshots import Contexts, same_episode, worse_than
 from .triage_state import Standing
 from .wording import FindingRow
@@ -38,18 +38,17 @@ def news_of(finding: FindingRow, last: Recorded | None, standing: Standing, cont
     return News("worse", how) if how else None
 
 
-def place_of(outcome: Outcome, toolkits: Mapping[int, StoredToolkit]) -> str:
-    toolkit = toolkits[outcome.toolkit_id]
-    return f"{toolkit.version} {toolkit.compiler} {outcome.arch}"
+def place_of(build: StoredBuild) -> str:
+    return f"{build.toolkit.version} {build.toolkit.compiler} {build.arch}"
 
 
-def unexplained_failures(outcomes: Sequence[Outcome], toolkits: Mapping[int, StoredToolkit]) -> list[Outcome]:
+def unexplained_failures(builds: Sequence[StoredBuild]) -> list[StoredBuild]:
     """Failures that are no finding, because no earlier toolkit built that source: a broken edit, or a new case."""
     built, failures = set(), []
-    for outcome in sorted(outcomes, key=lambda outcome: (toolkits[outcome.toolkit_id].order, outcome.arch)):
-        lane = toolkits[outcome.toolkit_id].compiler, outcome.arch
-        if outcome.status == "ok":
+    for build in sorted(builds, key=lambda build: (build.toolkit.order, build.arch)):
+        lane = build.toolkit.compiler, build.arch
+        if build.status == "ok":
             built.add(lane)
         elif lane not in built:
-            failures.append(outcome)
+            failures.append(build)
     return failures

@@ -6,8 +6,9 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from ...common.arch import arch_order
+from ...db.builds import StoredBuild
 from ...db.cases import StoredCase, load_cases
-from ...db.changes import Outcome, Recorded, add_change, current_outcomes, half_built_cases, last_recorded
+from ...db.changes import Recorded, add_change, half_built_cases, last_recorded, settled_builds
 from ...db.findings import load_findings
 from ...db.schema import runs
 from ...db.toolkits import StoredToolkit, load_toolkits
@@ -71,21 +72,21 @@ def _record_failures(
 ) -> None:
     """The mark is the list of places known to fail."""
 
-    def detail(outcomes: list[Outcome], verb: str) -> dict[str, Any]:
-        involved = sorted({toolkits[outcome.toolkit_id] for outcome in outcomes}, key=lambda toolkit: toolkit.order)
+    def detail(builds: list[StoredBuild], verb: str) -> dict[str, Any]:
+        involved = sorted({build.toolkit for build in builds}, key=lambda toolkit: toolkit.order)
         summary = f"{verb} under {', '.join(toolkit.label for toolkit in involved)}"
-        archs = sorted({outcome.arch for outcome in outcomes}, key=arch_order)
+        archs = sorted({build.arch for build in builds}, key=arch_order)
         return _detail(
             {"case": case.name, "variant": case.variant, "kind": "build", "summary": summary, "archs": archs},
-            why=outcomes[-1].reason,
+            why=builds[-1].reason,
         )
 
     subject = f"builds of {case.name}:{case.variant}"
-    last, outcomes = recorded.get(subject), current_outcomes(connection, case.id)
+    last, builds = recorded.get(subject), settled_builds(connection, toolkits, case.id)
     known = set(last.mark if last else ())
-    if mended := [each for each in outcomes if each.status == "ok" and place_of(each, toolkits) in known]:
-        known -= {place_of(each, toolkits) for each in mended}
+    if mended := [each for each in builds if each.status == "ok" and place_of(each) in known]:
+        known -= {place_of(each) for each in mended}
         add_change(connection, run_id, subject, "building", detail(mended, "builds again"), sorted(known), last)
-    if broken := [each for each in unexplained_failures(outcomes, toolkits) if place_of(each, toolkits) not in known]:
-        known |= {place_of(each, toolkits) for each in broken}
+    if broken := [each for each in unexplained_failures(builds) if place_of(each) not in known]:
+        known |= {place_of(each) for each in broken}
         add_change(connection, run_id, subject, "failing", detail(broken, "does not build"), sorted(known), last)

@@ -8,11 +8,12 @@ from sqlalchemy import Connection
 from ...common.arch import arch_number
 from ...common.versions import version_order
 from ...config.libraries import LIBRARIES
-from ...db.builds import KnownBuild, Slot, build_key, known_builds, usual_seconds
+from ...db.builds import Slot, StoredBuild, build_key, load_builds, usual_seconds
 from ...db.cases import store_case, store_revision
 from ...db.recipe import Recipe
 from ...db.runs import Matrix
-from ...db.toolkits import store_toolkit, toolkit_key
+from ...db.schema import builds
+from ...db.toolkits import load_toolkits, store_toolkit, toolkit_key
 from ..cases import Case
 from ..sources.revision import Revision
 from ..toolkits import Toolkit
@@ -55,6 +56,7 @@ def make_plan(
     """Also stores the toolkits, cases and revisions."""
     by_key = {toolkit_key(toolkit.record): toolkit for toolkit in toolkits}
     toolkit_ids = {key: store_toolkit(connection, toolkit.record) for key, toolkit in by_key.items()}
+    stored_toolkits = load_toolkits(connection)
     revision_ids: list[int] = []
     plan = Plan(Matrix(revision_ids, list(toolkit_ids.values()), archs), [])
     for case, revision in cases:
@@ -63,7 +65,9 @@ def make_plan(
         revision_id = store_revision(connection, case_id, recipe.hash, recipe, revision.contents)
         plan.case_ids.append(case_id)
         revision_ids.append(revision_id)
-        stored, seconds = known_builds(connection, revision_id), usual_seconds(connection, case_id)
+        of_revision = load_builds(connection, stored_toolkits, builds.c.revision_id == revision_id)
+        stored = {build.key: build for build in of_revision}
+        seconds = usual_seconds(connection, case_id)
         for key, toolkit in by_key.items():
             for position, arch in enumerate(archs):
                 slot_key = build_key(case.name, case.variant, recipe.hash, key, arch)
@@ -99,6 +103,6 @@ def lacking(case: Case, recipe: Recipe, toolkit: Toolkit, arch: str) -> str | No
     return commands_lack(recipe, toolkit)
 
 
-def _is_final(known: KnownBuild, timeout: float) -> bool:
+def _is_final(known: StoredBuild, timeout: float) -> bool:
     now_has_longer = known.stopped_by == "time" and timeout > (known.compile_seconds or 0)
     return known.compiled and not known.provisional and not now_has_longer
