@@ -10,7 +10,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from ptxwatch.common.blocks import sections_markdown
+from ptxwatch.common.blocks import to_markdown
 from ptxwatch.containers.host import HostRunner
 from ptxwatch.db.database import Database
 from ptxwatch.db.findings import load_finding
@@ -31,10 +31,10 @@ def main(path: str, finding: str, seconds: str = "300", workers: str = "2") -> N
         session = RebuildSession(regression, runner, int(workers))
         session.sides()
         started = time.perf_counter()
-        print(sections_markdown(workaround_blocks(find_workarounds(session, []))))
+        print(to_markdown(workaround_blocks(find_workarounds(session, []))))
         print(f"workarounds: {time.perf_counter() - started:.1f} s\n")
         if float(seconds):
-            print(sections_markdown(reduction_blocks(reduce(session, float(seconds), report, None))))
+            print(to_markdown(reduction_blocks(reduce(session, float(seconds), report, None))))
     print(f"load average {os.getloadavg()[0]:.1f}")
 
 

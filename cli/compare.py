@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from .options import Archs, Cases, Db, ReportFormat
-from .output import notice, print_json_rows, reading
-from .sections import print_sections
+from .output import notice, print_blocks, print_json_rows, reading
 
 
 def compare(
@@ -44,12 +43,12 @@ def compare(
             if output_format == "json":
                 print_json_rows(compare_rows.records(connection, answer))
             else:
-                print_sections(compare_rows.report(connection, answer, top), output_format == "markdown")
+                print_blocks(compare_rows.report(connection, answer, top), output_format)
             return
         rankings = advice.best_toolkits(connection, selection)
     if output_format == "json":
         print_json_rows(row | {"verdict": ranking.verdict} for ranking in rankings for row in ranking.rows)
     elif rankings:
-        print_sections([part for each in rankings for part in ranking_sections(each)], output_format == "markdown")
+        print_blocks([part for each in rankings for part in ranking_sections(each)], output_format)
     else:
         notice("No builds of the current sources to rank.")

@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from .options import Archs, Db, ReportFormat, Toolkits
-from .output import notice, print_json_rows, reading
-from .sections import print_sections
+from .output import notice, print_blocks, print_json_rows, reading
 
 
 def constants(
@@ -36,7 +35,7 @@ def constants(
     elif not found:
         notice("No stored build uses constant memory." if case is None else f"No stored build of {case} matches.")
     elif case is None:
-        print_sections(overview({each.label: each.budgets for each in found}), output_format == "markdown")
+        print_blocks(overview({each.label: each.budgets for each in found}), output_format)
     else:
         sections = [section for each in found for section in case_sections(each.label, each.budgets)]
-        print_sections(sections, output_format == "markdown")
+        print_blocks(sections, output_format)

@@ -9,8 +9,7 @@ import typer
 from ..common.errors import InputError, WorkError
 from ..common.locations import database_path
 from .options import Config, Db, Finding, FindingArch, Jobs, ReportFormat, RunnerOption
-from .output import notice, print_json
-from .sections import print_sections
+from .output import notice, print_blocks, print_json
 
 
 def investigate(
@@ -64,11 +63,7 @@ def investigate(
     elif output_format == "json":
         print_json(result.model_dump(mode="json"))
     else:
-        markdown = output_format == "markdown"
-        print_sections(products.headline(row, result), markdown)
-        for chapter in result.chapters(diff, answered=True):
-            print(f"\n## {chapter.title}\n" if markdown else f"\n== {chapter.title} ==")
-            print_sections(chapter.blocks, markdown)
+        print_blocks(products.report(row, result, diff), output_format)
     if reduced_to:
         notice(f"Wrote {', '.join(products.write_reduced(result, reduced_to))} into {reduced_to}")
     if result.problems:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..common.blocks import Block, Table, to_markdown, to_terminal
 from ..common.text import terminal_text
 
 if TYPE_CHECKING:
@@ -32,20 +33,12 @@ def print_json_rows(rows: Iterable[Any]) -> None:
     print("[]" if separator == "[" else "\n]")
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
-    """One line for each row, so that grep works. None is shown as a dash."""
-    from tabulate import tabulate
-
-    rows = list(rows)
-    cells = [["-" if cell is None else terminal_text(" ".join(str(cell).splitlines())) for cell in row] for row in rows]
-    sides = ["right" if all(_is_figure(row[index]) for row in rows) else "left" for index in range(len(header))]
-    if title:
-        print(terminal_text(title))
-    print(tabulate(cells, header, disable_numparse=True, colalign=sides if rows else None, preserve_whitespace=True))
+def print_blocks(blocks: Iterable[Block], output_format: str = "table") -> None:
+    print(to_markdown(blocks) if output_format == "markdown" else to_terminal(blocks), end="")
 
 
-def _is_figure(cell: object) -> bool:
-    return isinstance(cell, int | float | None) or str(cell).endswith("%")
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
+    print_blocks([Table(title, header, list(rows))])
 
 
 @contextlib.contextmanager

@@ -8,8 +8,7 @@ import typer
 from ..common.errors import InputError
 from ..common.text import counted
 from .options import Archs, Config, Db, Jobs, ReportFormat, RunnerOption, ToolkitSpecs
-from .output import notice, print_json
-from .sections import print_sections
+from .output import notice, print_blocks, print_json
 
 
 def time(
@@ -77,4 +76,4 @@ def time(
     if output_format == "json":
         print_json([run.model_dump(mode="json") for run in timing.runs] if timing else [])
     else:
-        print_sections(timing_blocks(timing), output_format == "markdown")
+        print_blocks(timing_blocks(timing), output_format)

@@ -36,7 +36,7 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
 
 
 def terminal_text(text: str) -> str:
-    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
+    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text.replace("\r\n", "\n"))
 
 
 def counted(count: int, noun: str) -> str:
@@ -45,3 +45,8 @@ def counted(count: int, noun: str) -> str:
 
 def percent(share: float) -> str:
     return f"{share * 100:.1f}".removesuffix(".0") + "%"
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct[:most]) + (f" and {len(distinct) - most:,} more" if len(distinct) > most else "")

@@ -8,9 +8,8 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
-from ...common.blocks import listed
 from ...common.errors import InputError
-from ...common.text import counted
+from ...common.text import counted, listed
 from ...db.cases import load_cases
 from ...db.kernels import load_kernels
 from ...db.results import Selection

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ...common.blocks import listed
-from ...common.text import counted
+from ...common.text import counted, listed
 from ...db.toolkits import StoredToolkit
 from ..rules.judge import CONSTANTS_RULE, CRITICAL, MAJOR, MINOR, Context, Severity, Values
 from .matching import Skipped, weigh

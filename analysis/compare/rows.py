@@ -6,7 +6,7 @@ from typing import get_args
 
 from sqlalchemy import Connection
 
-from ...common.blocks import Section
+from ...common.blocks import Block, Paragraph
 from ...db.metrics import METRICS
 from . import matching as rules
 from . import queries, text
@@ -86,13 +86,13 @@ def records(connection: Connection, answer: Answer) -> list[Record]:
     return found
 
 
-def report(connection: Connection, answer: Answer, top: int) -> list[Section]:
+def report(connection: Connection, answer: Answer, top: int) -> list[Block]:
     """An answer for people, with the first `top` kernels of each list."""
-    sections = [Section(answer.notice)] if answer.notice else []
+    sections: list[Block] = [Paragraph(answer.notice)] if answer.notice else []
     for each in answer.comparisons:
         leading: dict[Outcome, list[Record]] = {
             outcome: leading_kernels(connection, each, outcome, top) for outcome in text.LISTS
         }
         sections += text.summary(each.before, each.after, each.counts, each.serious, each.metrics)
-        sections += [*map(Section, each.notes), *text.details(each.counts, each.builds, leading, each.skipped)]
+        sections += [*map(Paragraph, each.notes), *text.details(each.counts, each.builds, leading, each.skipped)]
     return sections

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...common.arch import arch_order
-from ...common.blocks import Section, listed
-from ...common.text import counted
+from ...common.blocks import Block, Paragraph, Table
+from ...common.text import counted, listed
 from ...db.metrics import METRICS
 from ..findings.wording import case_label, subject_label
 from .matching import Outcome
@@ -20,9 +20,9 @@ _COUNTS = ("helped", "hurt", "same", "unknown")
 
 def summary(
     before: str, after: str, counts: Mapping[str, int], serious: Mapping[str, int], metrics: Sequence[Record]
-) -> list[Section]:
+) -> list[Block]:
     if not counts["compared"]:
-        return [Section(f"{before} -> {after}: no kernel could be compared.")]
+        return [Paragraph(f"{before} -> {after}: no kernel could be compared.")]
     text = (
         f"{before} -> {after}: {counted(counts['compared'], 'kernel')} compared, each arch counted apart. "
         f"{counts['hurt']:,} hurt ({serious['hurt']:,} seriously), "
@@ -30,7 +30,7 @@ def summary(
         f"{counts['size only']:,} changed only in size, {counts['same']:,} the same."
     )
     rows = [[METRICS[row["metric"]].label, *(row[name] for name in _COUNTS)] for row in metrics]
-    return [Section(text), Section("By metric", ["metric", *_COUNTS], rows)]
+    return [Paragraph(text), Table("By metric", ["metric", *_COUNTS], rows)]
 
 
 def details(
@@ -38,28 +38,28 @@ def details(
     builds: Sequence[Record],
     leading: Mapping[Outcome, Sequence[Record]],
     skipped: Sequence[Record],
-) -> list[Section]:
+) -> list[Block]:
     sections = builds_section(builds)
     for outcome, records in leading.items():
         if records:
             sections.append(_kernels(outcome, records, counts[outcome]))
     if counts["paired"]:
         paired = counted(counts["paired"], "library kernel")
-        sections.append(Section(f"{paired} changed name and were paired by family; the lists mark them (paired)."))
+        sections.append(Paragraph(f"{paired} changed name and were paired by family; the lists mark them (paired)."))
     if counts["other producer"]:
         unlike = counted(counts["other producer"], "kernel")
-        sections.append(Section(f"Not compared: {unlike} whose figures came from a different tool on each side."))
+        sections.append(Paragraph(f"Not compared: {unlike} whose figures came from a different tool on each side."))
     if skipped:
-        sections.append(Section("Not compared", ["why", "builds", "cases", "archs"], by_reason(skipped)))
+        sections.append(Table("Not compared", ["why", "builds", "cases", "archs"], by_reason(skipped)))
     return sections
 
 
-def builds_section(builds: Sequence[Record]) -> list[Section]:
+def builds_section(builds: Sequence[Record]) -> list[Block]:
     alike: dict[tuple[str, str, str | None], list[str]] = defaultdict(list)
     for row in builds:
         alike[row["outcome"], case_label(row), row["change"]].append(row["arch"])
     rows = [[case, outcome, ", ".join(archs), change] for (outcome, case, change), archs in alike.items()]
-    return [Section("Builds", ["case", "outcome", "archs", "detail"], rows)] if rows else []
+    return [Table("Builds", ["case", "outcome", "archs", "detail"], rows)] if rows else []
 
 
 def by_reason(skipped: Iterable[Record]) -> list[tuple[str, int, str, str]]:
@@ -73,7 +73,7 @@ def by_reason(skipped: Iterable[Record]) -> list[tuple[str, int, str, str]]:
     ]
 
 
-def _kernels(outcome: Outcome, records: Sequence[Record], total: int) -> Section:
+def _kernels(outcome: Outcome, records: Sequence[Record], total: int) -> Table:
     shown = sum(1 + len(record["also"]) for record in records)
     title = LISTS[outcome] + (f" ({shown:,} of {total:,})" if shown < total else "")
     header = ["kernel", "arch", *["severity", "change"] * (outcome in ("hurt", "helped"))]
@@ -86,21 +86,21 @@ def _kernels(outcome: Outcome, records: Sequence[Record], total: int) -> Section
         ][: len(header)]
         for record in records
     ]
-    return Section(title, header, rows)
+    return Table(title, header, rows)
 
 
-def ranking_sections(ranking: Ranking) -> list[Section]:
+def ranking_sections(ranking: Ranking) -> list[Block]:
     title = (
         f"Under {ranking.compiler}: {counted(ranking.builds, 'build')} on {', '.join(ranking.archs)}, "
         f"{counted(ranking.kernels, 'kernel')} judged"
     )
     columns = ["rank", "toolkit", "built", "missing", "critical", "major", "minor"]
-    sections = [Section(title, columns, [[row[name] for name in columns] for row in ranking.rows])]
-    sections.append(Section(ranking.verdict))
+    sections: list[Block] = [Table(title, columns, [[row[name] for name in columns] for row in ranking.rows])]
+    sections.append(Paragraph(ranking.verdict))
     if ranking.kernels_left_out:
-        sections.append(Section(f"Left out: {counted(ranking.kernels_left_out, 'kernel')} that not all have alike."))
+        sections.append(Paragraph(f"Left out: {counted(ranking.kernels_left_out, 'kernel')} that not all have alike."))
     if ranking.built_by_none:
-        sections.append(Section(f"Left out: {counted(ranking.built_by_none, 'build')} that no toolkit has made."))
+        sections.append(Paragraph(f"Left out: {counted(ranking.built_by_none, 'build')} that no toolkit has made."))
     if reasons := [[row["toolkit"], text] for row in ranking.rows for text in (*row["gaps"], *row["shortfalls"])]:
-        sections.append(Section("Reasons", ["toolkit", "what is missing, and the weightiest shortfalls"], reasons))
+        sections.append(Table("Reasons", ["toolkit", "what is missing, and the weightiest shortfalls"], reasons))
     return sections

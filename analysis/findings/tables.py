@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ...common.blocks import Section
+from ...common.blocks import Block, Paragraph, Table
 from ...common.text import percent
 from ...db.metrics import TITLES
 from .wording import FindingRow, archs_label, remarks, standing, subject_label
@@ -45,7 +45,7 @@ def sides(finding: FindingRow, arch: Mapping[str, Any], measured: Mapping[int, F
     return list(found.values())
 
 
-def before_and_after(arch: str, shown: list[Side], of_kernel: bool) -> Section:
+def before_and_after(arch: str, shown: list[Side], of_kernel: bool) -> Table:
     """Figures that are 0 or unknown on every side are left out."""
     names = [*_FIRST, *(name for name in _LABELS if name not in _FIRST)]
     names = [name for name in names if not (of_kernel and name in ("status", "reason"))]
@@ -54,7 +54,7 @@ def before_and_after(arch: str, shown: list[Side], of_kernel: bool) -> Section:
         for name in names
         if any(side.figures.get(name) for side in shown)
     ]
-    return Section(f"Before and after, on {arch}", ["figure", *(side.title for side in shown)], rows)
+    return Table(f"Before and after, on {arch}", ["figure", *(side.title for side in shown)], rows)
 
 
 def verdict_of(finding: FindingRow, arch: Mapping[str, Any]) -> str:
@@ -80,15 +80,15 @@ def arch_story(arch: Mapping[str, Any]) -> str:
     return story + endings.get(arch["status"], "")
 
 
-def finding_blocks(finding: FindingRow, comparison: Section) -> list[Section]:
+def finding_blocks(finding: FindingRow, comparison: Table) -> list[Block]:
     """For a bug tracker or a chat."""
     where = "; ".join([f"On {archs_label(finding)}", standing(finding), *remarks(finding)])
     archs = [[arch["arch"], verdict_of(finding, arch), arch_story(arch)] for arch in finding["per_arch"]]
     return [
-        Section(f"{subject_label(finding)}: {finding['summary']}"),
-        Section(f"{where}. ptxwatch finding {finding['id']}: {finding['severity']}, {finding['state']}."),
+        Paragraph(f"{subject_label(finding)}: {finding['summary']}"),
+        Paragraph(f"{where}. ptxwatch finding {finding['id']}: {finding['severity']}, {finding['state']}."),
         *([comparison] if comparison.rows else []),
-        Section("Archs", ["arch", "verdict", "change"], archs),
+        Table("Archs", ["arch", "verdict", "change"], archs),
     ]
 
 

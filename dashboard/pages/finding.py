@@ -9,7 +9,7 @@ from ...analysis.findings.tables import Side, arch_story, before_and_after, find
 from ...analysis.findings.wording import FindingRow, archs_label, case_label, remarks, standing
 from ...analysis.kernels.history import kernel_history
 from ...common.arch import parse_arch
-from ...common.blocks import Section, sections_markdown
+from ...common.blocks import Paragraph, Table, to_markdown
 from ...common.errors import unknown
 from ...db.findings import load_finding
 from ...evidence.investigate.steps import stored_investigation
@@ -63,9 +63,9 @@ def render(view: View[Query]) -> list[Any]:
         known = stored_investigation(connection, finding, arch if arch in finding["archs"] else None)
         side = [triage_card(view, finding), export_card(view, finding, known)]
         investigation = html.Div(investigation_card(view, finding, known), id="investigation")
-        report += map(Section, known.answer())
+        report += map(Paragraph, known.answer())
     return [
-        _heading(finding, sections_markdown(report)),
+        _heading(finding, to_markdown(report)),
         _verdict(finding),
         columns(main, [*side, _details(finding, by_arch[finding["arch"]])], aside=True),
         investigation,
@@ -90,9 +90,9 @@ def _verdict(finding: FindingRow) -> html.Div:
     return html.Div(parts, className=f"card verdict verdict-{finding['severity']}")
 
 
-def _comparison(view: View[Query], comparison: Section, shown: list[Side]) -> Any:
+def _comparison(view: View[Query], comparison: Table, shown: list[Side]) -> Any:
     if not comparison.rows:
-        return card(comparison.text, html.P("Nothing was measured on this arch.", className="muted"))
+        return card(comparison.title, html.P("Nothing was measured on this arch.", className="muted"))
 
     def title(side: Side) -> Any:
         toolkit, _, role = side.title.removesuffix(")").partition(" (")
@@ -105,7 +105,7 @@ def _comparison(view: View[Query], comparison: Section, shown: list[Side]) -> An
     table = plain_table(["", *map(title, shown)], [cells(*row) for row in comparison.rows])
     records = [dict(zip(comparison.header, row, strict=True)) for row in comparison.rows]
     download = csv_link(view, "before-and-after", comparison.header, lambda: records)
-    return card(comparison.text, html.Div(table, className="sides"), actions=[download])
+    return card(comparison.title, html.Div(table, className="sides"), actions=[download])
 
 
 def _archs(view: View[Query], finding: FindingRow, chosen: str) -> Any:

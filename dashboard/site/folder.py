@@ -5,8 +5,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
-from ...common.blocks import listed
 from ...common.errors import InputError
+from ...common.text import listed
 
 MANIFEST = "ptxwatch-site.json"
 _DRAFT = "ptxwatch-site.part"

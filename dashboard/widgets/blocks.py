@@ -1,4 +1,4 @@
-"""The paragraphs, tables and listings of analysis.sections."""
+"""A report's blocks as Dash components."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -6,7 +6,7 @@ from typing import Any
 
 from dash import html
 
-from ...common.blocks import Block, Listing, Section
+from ...common.blocks import Block, Heading, ItemList, Listing, Paragraph, Table
 from ...common.text import counted
 from ..page import View
 from .controls import button
@@ -42,19 +42,31 @@ def listing(view: View[Any], filename: str, block: Listing) -> html.Figure:
 
 
 def _block(view: View[Any], name: str, block: Block) -> Any:
-    if isinstance(block, Listing):
-        return listing(view, f"{name}.{'diff' if block.language == 'diff' else 'txt'}", block)
-    return _table(view, name, block) if block.header else html.P(sentence(block.text, 4000))
+    match block:
+        case Heading(text):
+            return html.H3(sentence(text))
+        case Paragraph(text):
+            return html.P(sentence(text, 4000))
+        case Table():
+            return _table(view, name, block)
+        case Listing():
+            return listing(view, f"{name}.{'diff' if block.language == 'diff' else 'txt'}", block)
+        case ItemList(title, items):
+            entries = [
+                html.Li([sentence(item.text, 4000), *(html.Div(sentence(text, 4000)) for text in item.details)])
+                for item in items
+            ]
+            return html.Div([title and html.H3(sentence(title)), html.Ul(entries)])
 
 
-def _table(view: View[Any], name: str, block: Section) -> html.Div:
+def _table(view: View[Any], name: str, block: Table) -> html.Div:
     window = window_of(view, name, len(block.rows), _ROWS_A_PAGE)
     keys = [label if block.header.index(label) == n else f"{label} ({n + 1})" for n, label in enumerate(block.header)]
     download = csv_link(view, name, keys, lambda: (dict(zip(keys, row, strict=True)) for row in block.rows))
     page = block.rows[window.offset :][:_ROWS_A_PAGE]
     rows = [[_cell(label, cell) for label, cell in zip(block.header, row, strict=True)] for row in page]
     foot = pager(view, name, window, len(block.rows), download)
-    return html.Div([block.text and html.H3(sentence(block.text)), plain_table(block.header, rows), foot])
+    return html.Div([block.title and html.H3(sentence(block.title)), plain_table(block.header, rows), foot])
 
 
 def _cell(label: str, value: object) -> Any:

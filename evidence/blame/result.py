@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ...common.blocks import Block, Section
+from ...common.blocks import Block, Paragraph, Table
 from ..rebuild.regression import Observation
 from ..rebuild.samples import Verdict
 
@@ -51,7 +51,7 @@ def blame_blocks(result: Blame) -> list[Block]:
     shown = [part for part in parts if any(getattr(each, part) for each in result.crossings)]
     rows = [[*(getattr(each, part) for part in shown), each.verdict, each.figure] for each in result.crossings]
     return [
-        Section(blame_sentence(result)),
-        Section("Parts crossed", [*(parts[part] for part in shown), "verdict", "result"], rows),
-        *map(Section, result.notes),
+        Paragraph(blame_sentence(result)),
+        Table("Parts crossed", [*(parts[part] for part in shown), "verdict", "result"], rows),
+        *map(Paragraph, result.notes),
     ]

@@ -1,6 +1,5 @@
 """One report as Markdown, as an offline HTML page, and as plain text for a form."""
 
-import textwrap
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -8,9 +7,8 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
-from tabulate import tabulate
 
-from ...common.blocks import Block, Listing, sections_markdown
+from ...common.blocks import Block, Heading, Paragraph, to_html, to_markdown, to_plain
 from ...common.text import markdown_text, terminal_text
 from .archive import Files
 
@@ -24,7 +22,7 @@ class Report(NamedTuple):
 def report_files(report: Report, plot: str) -> Files:
     texts = {
         "REPORT.md": _markdown(report),
-        "REPORT.html": render("report.html", report=report, plot=Markup(plot)),
+        "REPORT.html": render("report.html", report=report, plot=Markup(plot), body=Markup(to_html(_body(report)))),
         "REPORT.txt": _plain(report),
         "plot.svg": plot,
     }
@@ -43,21 +41,14 @@ def _templates() -> Environment:
 
 def _markdown(report: Report) -> str:
     summary = "".join(f"- **{name}:** {markdown_text(text)}\n" for name, text in report.summary)
-    chapters = [f"## {heading}\n\n{sections_markdown(blocks)}" for heading, blocks in report.chapters]
-    return "\n".join([f"# {markdown_text(report.title)}\n", summary, "![By toolkit](plot.svg)\n", *chapters])
+    top = [f"# {markdown_text(report.title)}\n", summary, "![By toolkit](plot.svg)\n"]
+    return "\n".join([*top, to_markdown(_body(report))])
 
 
 def _plain(report: Report) -> str:
-    parts = [report.title, "\n".join(f"{name}: {text}" for name, text in report.summary)]
-    for heading, blocks in report.chapters:
-        parts += [heading.upper(), *map(_plain_block, blocks)]
-    return "\n\n".join(parts) + "\n"
+    summary = "\n".join(f"{name}: {text}" for name, text in report.summary)
+    return to_plain([Paragraph(report.title), Paragraph(summary), *_body(report)])
 
 
-def _plain_block(block: Block) -> str:
-    if isinstance(block, Listing):
-        return f"{block.title}:\n{textwrap.indent(block.text.rstrip(), '    ')}"
-    if not block.header:
-        return block.text
-    table = tabulate(block.rows, block.header, missingval="-", disable_numparse=True)
-    return f"{block.text}:\n{textwrap.indent(table, '    ')}"
+def _body(report: Report) -> list[Block]:
+    return [block for heading, blocks in report.chapters for block in (Heading(heading), *blocks)]

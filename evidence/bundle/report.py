@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from ...common.blocks import Block, Listing, Section
+from ...common.blocks import Block, Listing, Paragraph, Table
 from ...common.text import counted
 from ..investigate.investigation import TITLES, Investigation
 from ..rebuild.regression import Observation
@@ -67,7 +67,7 @@ def _reproduce(contents: Contents) -> Iterator[Block]:
         ways.append((f"./repro.sh --reduced cuda-{good.release} cuda-{bad.release}", "the reduced source"))
     width = max(len(command) for command, _ in ways)
     yield Listing("Any of these", "\n".join(f"{command:{width}}  # {what}" for command, what in ways), "sh")
-    yield Section("It needs bash and Python 3, and no GPU. Status: 0 reproduced, 1 not reproduced, 2 could not run.")
+    yield Paragraph("It needs bash and Python 3, and no GPU. Status: 0 reproduced, 1 not reproduced, 2 could not run.")
     yield Listing("What it printed with two folders, from a clean copy of this bundle", contents.proof.output.strip())
 
 
@@ -78,10 +78,10 @@ def _workarounds(known: Investigation, contents: Contents) -> Iterator[Block]:
             [each.outcome, workaround_title(each, True), each.effect, "; ".join(each.costs) or None] for each in useful
         ]
         if rows:
-            yield Section("Workarounds, best first", ["outcome", "change", "effect", "cost"], rows)
-        yield Section(f"Compiled {counted(len(known.workarounds.tried), 'change')}.")
+            yield Table("Workarounds, best first", ["outcome", "change", "effect", "cost"], rows)
+        yield Paragraph(f"Compiled {counted(len(known.workarounds.tried), 'change')}.")
         return
-    yield from (block for block in known.blocks("workarounds") if isinstance(block, Section))
+    yield from (block for block in known.blocks("workarounds") if not isinstance(block, Listing))
     for each in [each for each in useful if each.name in contents.patches][:1]:
         path = contents.patches[each.name]
         yield Listing(f"patch -d source -p1 < {shlex.quote(path)}", Clean.of(contents.files[path]), "diff")
@@ -89,14 +89,14 @@ def _workarounds(known: Investigation, contents: Contents) -> Iterator[Block]:
 
 def _reduction(known: Investigation, contents: Contents) -> Iterator[Block]:
     if contents.reduced and known.reduction:
-        yield from (block for block in known.blocks("reduction") if isinstance(block, Section))
+        yield from (block for block in known.blocks("reduction") if not isinstance(block, Listing))
         if known.reduction.lines_after <= _MOST_LINES_SHOWN:
             yield from (
                 Listing(f"reduced/{name}", Clean.of(text), "cuda") for name, text in contents.reduced.files.items()
             )
 
 
-def _archs(session: RebuildSession) -> Section:
+def _archs(session: RebuildSession) -> Table:
     def figure(side: dict[str, Any] | None) -> str | None:
         if side is None:
             return None
@@ -108,7 +108,7 @@ def _archs(session: RebuildSession) -> Section:
         [each["arch"], each["verdict"], *(figure(each.get(when)) for when in ("before", "after", "latest"))]
         for each in session.regression.finding["per_arch"]
     ]
-    return Section("As measured on each arch", ["arch", "verdict", "before", "after", "latest"], rows)
+    return Table("As measured on each arch", ["arch", "verdict", "before", "after", "latest"], rows)
 
 
 def _commands(session: RebuildSession, contents: Contents) -> Iterator[Block]:
@@ -124,7 +124,7 @@ def _commands(session: RebuildSession, contents: Contents) -> Iterator[Block]:
     names = {name for each in sides for name in each.parts if re.match("cuda|nvidia|libcurand|image", name)}
     # An image's name may hold the address of a private registry, and its digest says enough.
     rows += [[name, *(each.parts.get(name, "").rpartition("@")[2] or None for each in sides)] for name in sorted(names)]
-    yield Section("Toolkits", ["", "good", "bad"], rows)
+    yield Table("Toolkits", ["", "good", "bad"], rows)
 
 
 def _inventory(contents: Contents) -> Iterator[Block]:
@@ -139,14 +139,14 @@ def _inventory(contents: Contents) -> Iterator[Block]:
     }
     rows = [[place, what] for place, what in places.items() if any(name.startswith(place) for name in contents.files)]
     rows += [["figures.csv, figures.json", "every toolkit and arch"], ["MANIFEST.json, SHA256SUMS", "each file's hash"]]
-    yield Section("Files", ["path", "what"], rows)
+    yield Table("Files", ["path", "what"], rows)
     if source := contents.source:
         listed = [[f"source/{name}", len(text.splitlines())] for name, text in source.files.items()]
-        yield Section(f"Source files ({len(listed):,})", ["file", "lines"], listed[:_MOST_FILES_LISTED])
+        yield Table(f"Source files ({len(listed):,})", ["file", "lines"], listed[:_MOST_FILES_LISTED])
         if len(listed) > _MOST_FILES_LISTED:
-            yield Section("MANIFEST.json lists the others.")
+            yield Paragraph("MANIFEST.json lists the others.")
         if source.changed:
-            yield Section(f"Paths of the reporter's machine were replaced in {', '.join(source.changed)}.")
+            yield Paragraph(f"Paths of the reporter's machine were replaced in {', '.join(source.changed)}.")
     else:
-        yield Section(f"This bundle holds no source. {PTX_REVEALS}")
-    yield from map(Section, contents.notes)
+        yield Paragraph(f"This bundle holds no source. {PTX_REVEALS}")
+    yield from map(Paragraph, contents.notes)

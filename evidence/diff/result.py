@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from ...common.blocks import Block, Listing, Section
+from ...common.blocks import Block, Listing, Paragraph, Table
 from ...common.text import counted
 
 _ROWS_SHOWN = 8
@@ -60,7 +60,7 @@ class Differences(BaseModel, frozen=True):
 
 def differences_blocks(result: Differences, diffs: bool = True) -> list[Block]:
     codes = {name: code for name, code in (("PTX", result.ptx), ("SASS", result.sass)) if code}
-    blocks: list[Block] = [Section(_code_sentence(name, code)) for name, code in codes.items()]
+    blocks: list[Block] = [Paragraph(_code_sentence(name, code)) for name, code in codes.items()]
     if result.messages:
         blocks.append(Listing("Only the bad side prints", "\n".join(result.messages)))
     blocks += _counts("Memory that the PTX declares, in bytes", "variable", result.declared)
@@ -74,7 +74,7 @@ def differences_blocks(result: Differences, diffs: bool = True) -> list[Block]:
             blocks.append(
                 Listing(f"Normalised {name} diff" + (f" ({code.cut})" if code.cut else ""), code.diff, "diff")
             )
-    return [*blocks, *map(Section, result.notes)]
+    return [*blocks, *map(Paragraph, result.notes)]
 
 
 def _code_sentence(name: str, code: CodeChange) -> str:
@@ -92,9 +92,9 @@ def _titled(title: str, rows: Sequence[object]) -> str:
 
 def _counts(title: str, noun: str, counts: Sequence[Count]) -> list[Block]:
     rows = [[each.name, each.good, each.bad, each.rise] for each in counts[:_ROWS_SHOWN]]
-    return [Section(_titled(title, counts), [noun, "good", "bad", "change"], rows)] if rows else []
+    return [Table(_titled(title, counts), [noun, "good", "bad", "change"], rows)] if rows else []
 
 
 def _lines(title: str, lines: Sequence[LineChange]) -> list[Block]:
     rows = [[each.place, each.function, each.good, each.bad, each.text] for each in lines[:_ROWS_SHOWN]]
-    return [Section(_titled(title, lines), ["line", "in", "good", "bad", "source"], rows)] if rows else []
+    return [Table(_titled(title, lines), ["line", "in", "good", "bad", "source"], rows)] if rows else []

@@ -6,7 +6,8 @@ from functools import partial
 from pydantic import BaseModel
 
 from ...collector.toolkits import Wanted
-from ...common.blocks import Block, Section, listed
+from ...common.blocks import Block, Paragraph, Table
+from ...common.text import listed
 from ...common.versions import version_order
 from ..rebuild.regression import Regression, sides_of
 from ..rebuild.samples import Sample, Untried, try_toolkit
@@ -131,18 +132,18 @@ def bisection_sentence(result: Bisection) -> str:
 
 
 def bisection_blocks(result: Bisection) -> list[Block]:
-    blocks: list[Block] = [Section(bisection_sentence(result))]
+    blocks: list[Block] = [Paragraph(bisection_sentence(result))]
     rows = [[each.version, each.verdict, each.figure] for each in result.samples]
     rows += [[each.version, "not tried", each.why] for each in result.untried if each.version not in _built(result)]
     if len(rows) > 2:
         rows.sort(key=lambda row: version_order(row[0]))
-        blocks.append(Section("Versions", ["version", "verdict", "result"], rows))
+        blocks.append(Table("Versions", ["version", "verdict", "result"], rows))
     if again := result.good_again:
         versions = listed(each.version for each in again)
-        blocks.append(Section(f"The history is not monotonic: it is good again in {versions}, and bad after that."))
+        blocks.append(Paragraph(f"The history is not monotonic: it is good again in {versions}, and bad after that."))
     if result.not_needed:
         versions = listed(result.not_needed, 12)
-        blocks.append(Section(f"Not built, and taken to be like their neighbours: {versions}."))
+        blocks.append(Paragraph(f"Not built, and taken to be like their neighbours: {versions}."))
     return blocks
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pydantic import BaseModel
 
 from ...collector.toolkits import Wanted
-from ...common.blocks import Block, Section
+from ...common.blocks import Block, Paragraph, Table
 from ...common.versions import version_order
 from ..rebuild.regression import Observation, sides_of
 from ..rebuild.samples import Sample, Untried, try_toolkit
@@ -126,9 +126,9 @@ def confirmation_blocks(result: Confirmation) -> list[Block]:
     samples = {"good": result.good, "bad": result.bad, "newest": result.newest}
     rows = [[side, each.label, each.figure] for side, each in samples.items() if each]
     return [
-        Section(confirmation_sentence(result)),
-        Section("Built again", ["side", "toolkit", "result"], rows),
-        *(Section(f"Not as recorded: {mismatch}.") for mismatch in result.mismatches),
-        *(Section(f"{each.label} {each.why}.") for each in result.untried if each.lasting),
-        *(Section(f"{each.label} was not tried: {each.why}") for each in result.untried if not each.lasting),
+        Paragraph(confirmation_sentence(result)),
+        Table("Built again", ["side", "toolkit", "result"], rows),
+        *(Paragraph(f"Not as recorded: {mismatch}.") for mismatch in result.mismatches),
+        *(Paragraph(f"{each.label} {each.why}.") for each in result.untried if each.lasting),
+        *(Paragraph(f"{each.label} was not tried: {each.why}") for each in result.untried if not each.lasting),
     ]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from ...common.blocks import Block, Section
+from ...common.blocks import Block, Paragraph
 from ..blame.result import Blame, blame_blocks, blame_sentence
 from ..diff.result import Differences, differences_blocks
 from ..rebuild.samples import Sample
@@ -94,14 +94,14 @@ class Investigation(BaseModel, frozen=True):
         result = getattr(self, step)
         blocks: list[Block] = [] if result is None else list(renderers[step](result))
         if step in self.problems:
-            blocks.append(Section(f"{'Not done in full' if blocks else 'Not done'}: {self.problems[step]}"))
+            blocks.append(Paragraph(f"{'Not done in full' if blocks else 'Not done'}: {self.problems[step]}"))
         if step in self.outdated:
-            blocks.append(Section(f"Out of date: {self.outdated[step]}"))
+            blocks.append(Paragraph(f"Out of date: {self.outdated[step]}"))
         return blocks
 
     def chapters(self, diffs: bool = True, answered: bool = False) -> list[Chapter]:
         """The steps that have something to say, in order. `answered` leaves out the lines that `answer` gives."""
-        said = [Section(line) for line in self.answer()] if answered else []
+        said = [Paragraph(line) for line in self.answer()] if answered else []
         chapters = (
             Chapter(step, title, [block for block in self.blocks(step, diffs) if block not in said])
             for step, title in TITLES.items()

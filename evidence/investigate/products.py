@@ -6,15 +6,18 @@ from typing import Any
 
 from ...analysis.findings.wording import subject_label
 from ...collector.sources.snapshot import write_files
-from ...common.blocks import Section
+from ...common.blocks import Block, Heading, Paragraph
 from ...common.errors import InputError, WorkError, unknown
 from ...db.recipe import Recipe
 from .investigation import Investigation
 
 
-def headline(finding: Mapping[str, Any], result: Investigation) -> list[Section]:
+def report(finding: Mapping[str, Any], result: Investigation, diffs: bool) -> list[Block]:
     title = f"{finding['id']}  {finding['severity']}  {subject_label(finding)}"
-    return [Section(line) for line in (title, *result.answer())]
+    blocks: list[Block] = [Paragraph(line) for line in (title, *result.answer())]
+    for chapter in result.chapters(diffs, answered=True):
+        blocks += [Heading(chapter.title), *chapter.blocks]
+    return blocks
 
 
 def patch_of(result: Investigation, which: str) -> bytes:

@@ -6,8 +6,8 @@ from pathlib import Path
 from ...collector.sources.flags import read_flags
 from ...collector.sources.includes import IncludeScanner
 from ...collector.sources.revision import Revision, Source, anchored, freeze
-from ...common.blocks import listed
 from ...common.errors import WorkError
+from ...common.text import listed
 from ...db.recipe import Recipe
 
 

@@ -1,6 +1,6 @@
 """How a reduction reads."""
 
-from ...common.blocks import Block, Listing, Section
+from ...common.blocks import Block, Listing, Paragraph
 from ...common.text import counted
 from .model import Reduction
 
@@ -19,7 +19,7 @@ def reduction_blocks(result: Reduction) -> list[Block]:
         f"{size} in {result.seconds:.0f} s, with {counted(result.tries, 'cut')} tried. "
         f"Measured on what is left: {result.change}. It is for compiling, not for running. {ending}"
     )
-    blocks: list[Block] = [Section(text.strip())]
+    blocks: list[Block] = [Paragraph(text.strip())]
     if result.lines_after <= _MOST_LINES_SHOWN:
         blocks += [
             Listing(name, content.decode("utf-8-sig", "replace"), "cuda") for name, content in result.files.items()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...common.blocks import Block, Section
+from ...common.blocks import Block, Paragraph, Table
 from ...common.text import counted
 from .model import Comparison, Difference, GpuRun, Timed, Timing
 
@@ -11,23 +11,23 @@ _HEADER = ("cubin", "registers", "blocks per SM", "median ms", "spread ms", "aga
 
 def timing_blocks(timing: Timing | None) -> list[Block]:
     if timing is None or not timing.runs:
-        return [Section("No run time was measured. Every figure here comes from the compiler.")]
+        return [Paragraph("No run time was measured. Every figure here comes from the compiler.")]
     return [block for run in timing.runs for block in _run_blocks(run)]
 
 
-def _run_blocks(run: GpuRun) -> Iterator[Section]:
+def _run_blocks(run: GpuRun) -> Iterator[Block]:
     device = run.device
     driver = f"driver {device.driver}" if device.driver else "a driver"
-    yield Section(
+    yield Paragraph(
         f"Run on {device.name} ({device.arch}, {device.sms} SMs), {driver} for CUDA {device.cuda}, on {run.time[:10]}. "
         "The spread is from the 10th to the 90th percentile, and a difference inside it is not counted."
     )
     if run.finding_archs and device.arch not in run.finding_archs:
-        yield Section(f"The finding is on {', '.join(run.finding_archs)}. These times are from another arch.")
+        yield Paragraph(f"The finding is on {', '.join(run.finding_archs)}. These times are from another arch.")
     for comparison in run.comparisons:
-        yield Section(_title(comparison), _HEADER, [_row(row, not i) for i, row in enumerate(comparison.rows)])
-        yield from map(Section, _remarks(comparison))
-    yield Section(_agreement([row for comparison in run.comparisons for row in comparison.rows]))
+        yield Table(_title(comparison), _HEADER, [_row(row, not i) for i, row in enumerate(comparison.rows)])
+        yield from map(Paragraph, _remarks(comparison))
+    yield Paragraph(_agreement([row for comparison in run.comparisons for row in comparison.rows]))
 
 
 def _title(comparison: Comparison) -> str:

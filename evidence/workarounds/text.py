@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from ...common.blocks import Block, Listing, Section, listed
-from ...common.text import counted
+from ...common.blocks import Block, Listing, Paragraph, Table
+from ...common.text import counted, listed
 from .model import Workaround, Workarounds
 
 _MOST_ROWS = 12
@@ -13,13 +13,13 @@ def workaround_blocks(result: Workarounds) -> list[Block]:
     blocks: list[Block] = []
     if result.useful:
         rows = [(w.outcome, w.title, w.effect, "; ".join(w.costs) or "none seen") for w in result.useful[:_MOST_ROWS]]
-        blocks.append(Section("Workarounds, best first", ("outcome", "change", "effect", "cost"), rows))
+        blocks.append(Table("Workarounds, best first", ("outcome", "change", "effect", "cost"), rows))
     if result.tried:
-        blocks.append(Section(_summary(result)))
+        blocks.append(Paragraph(_summary(result)))
     patched = next((each for each in result.useful if each.patch and each.outcome != "trades"), None)
     if patched:
         blocks.append(Listing(f"{patched.title}{_place(patched)}", patched.patch.decode(errors="replace"), "diff"))
-    return [*blocks, *map(Section, result.notes)]
+    return [*blocks, *map(Paragraph, result.notes)]
 
 
 def _summary(result: Workarounds) -> str:

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
-from ...common.blocks import listed
 from ...common.errors import WorkError
-from ...common.text import counted
+from ...common.text import counted, listed
 from .state import Place
 from .verdicts import Item, Judgement, Outcome
 

@@ -16,7 +16,7 @@ from ...analysis.rules.judge import (
     judge_kernel,
     occupancy_of,
 )
-from ...common.blocks import listed
+from ...common.text import listed
 from ...config.budgets import Budgets, constant_limit, limits_of
 from ...config.settings import CaseSettings
 from ...db.metrics import METRICS

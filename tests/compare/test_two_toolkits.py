@@ -6,7 +6,7 @@ from made_up import built, kernel, toolkit_record
 from ptxwatch.analysis.compare import comparison as api
 from ptxwatch.analysis.compare import rows as compare_rows
 from ptxwatch.analysis.kernels.listings import select
-from ptxwatch.common.blocks import sections_markdown
+from ptxwatch.common.blocks import to_markdown
 from ptxwatch.common.errors import InputError
 from ptxwatch.db.builds import BuildResult
 
@@ -154,7 +154,7 @@ def test_pages_are_in_order_and_can_be_searched(history):
         assert page("hurt", search="R1") == (1, ["r1"])
         assert page("size only", search="|4") == (1, ["s|4"])
         assert page("size only", search="%'") == (0, [])
-        text = sections_markdown(compare_rows.report(connection, api.compare(connection, "12.0", "12.9"), top=1))
+        text = to_markdown(compare_rows.report(connection, api.compare(connection, "12.0", "12.9"), top=1))
     assert "Worst (2 of 6)" in text
     assert "| c / r4 | sm_80 (also sm_90) | major |" in text
 

@@ -3,6 +3,7 @@ from command_line import ptxwatch, rows
 from ptxwatch.analysis.kernels.constants.stored import constant_budgets
 from ptxwatch.analysis.kernels.constants.text import case_sections, overview
 from ptxwatch.analysis.kernels.listings import select
+from ptxwatch.common.blocks import to_plain
 from ptxwatch.db.builds import BuildResult
 from ptxwatch.db.records import LINKED, Constant, Figures, Module
 
@@ -23,7 +24,7 @@ def budgets(history, **names):
 
 
 def text(found):
-    return "\n".join(section.text for section in case_sections("c", found))
+    return to_plain(case_sections("c", found))
 
 
 def test_a_refused_link_is_over_and_a_crashed_one_is_unknown(history):

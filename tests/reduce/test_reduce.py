@@ -2,7 +2,7 @@ import math
 
 import pytest
 from benches import session_for
-from ptxwatch.common.blocks import sections_markdown
+from ptxwatch.common.blocks import to_markdown
 from ptxwatch.common.errors import WorkError
 from ptxwatch.evidence.reduce import Reduction, reduce, reduction_blocks
 from ptxwatch.evidence.reduce.check import Check
@@ -56,7 +56,7 @@ def test_an_interrupted_reduction_goes_on_to_one_small_file(session, tmp_path):
     assert not [word for word in (b"idle", b"NEVER", b"p[1]", b"one", b"//") if word in text]
     assert (result.code_lines_before, result.code_lines_after) == (19, 9)
     assert result.bad.figures["stack"] == 160
-    assert "19 to 9" in sections_markdown(reduction_blocks(result))
+    assert "19 to 9" in to_markdown(reduction_blocks(result))
     assert [unit.source for unit in result.recipe(session.regression.bad.recipe).units] == ["k.cu"]
     assert reduce(session, 600, kept.append, result) == result
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from pretend_gpu import pretend_run
-from ptxwatch.common.blocks import sections_markdown
+from ptxwatch.common.blocks import to_markdown
 from ptxwatch.db.database import Database
 from ptxwatch.db.evidence import store_step
 from ptxwatch.db.findings import load_findings
@@ -62,9 +62,7 @@ def test_a_finding_says_what_ran_and_shows_it_on_every_arch(boids, monkeypatch):
     assert fixes.rows[1].registers < 64 < fixes.rows[0].registers
 
     assert on_sm_70 == on_sm_80
-    ampere, hopper = (
-        sections_markdown(timing_blocks(on_sm_70.model_copy(update={"runs": [r]}))) for r in on_sm_70.runs
-    )
+    ampere, hopper = (to_markdown(timing_blocks(on_sm_70.model_copy(update={"runs": [r]}))) for r in on_sm_70.runs)
     for remark in ("NOT the toolkits' own cubins", "These times are from another arch"):
         assert remark in hopper
         assert remark not in ampere

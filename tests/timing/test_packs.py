@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from command_line import ptxwatch, rows
 from pretend_gpu import pretend_run
-from ptxwatch.common.blocks import sections_markdown
+from ptxwatch.common.blocks import to_markdown
 from ptxwatch.common.errors import InputError
 from ptxwatch.db.database import Database
 from ptxwatch.evidence.timing import Timing, timing_blocks
@@ -29,7 +29,7 @@ def saved(result, name="result.json"):
 
 def variants(scripts, **options):
     _, run = read_result(saved(pretend_run(Path("probe.zip"), scripts, **options)))
-    return {row.label: row for row in run.comparisons[-1].rows}, sections_markdown(timing_blocks(Timing(runs=(run,))))
+    return {row.label: row for row in run.comparisons[-1].rows}, to_markdown(timing_blocks(Timing(runs=(run,))))
 
 
 def test_with_no_gpu_nothing_is_measured(probe):

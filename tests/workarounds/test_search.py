@@ -4,7 +4,7 @@ from pathlib import Path
 import ptxwatch.collector
 import pytest
 from benches import session_for
-from ptxwatch.common.blocks import sections_markdown
+from ptxwatch.common.blocks import to_markdown
 from ptxwatch.evidence.rebuild.drafts import build_draft
 from ptxwatch.evidence.workarounds import Workarounds, find_workarounds, try_again, workaround_blocks
 from ptxwatch.evidence.workarounds.judge import judge
@@ -42,7 +42,7 @@ def test_boids_gets_its_one_line_fix_first(boids_search):
     added = [line for line in found.tried[0].patch.splitlines() if line.startswith((b"+ ", b"- "))]
     assert (found.tried[0].outcome, added) == ("fixes", [b"+    #pragma unroll 1"])
     assert "find_slot" in found.tried[0].title
-    assert found.tried[0].title in sections_markdown(workaround_blocks(found)).replace("\\", "")
+    assert found.tried[0].title in to_markdown(workaround_blocks(found)).replace("\\", "")
 
 
 def test_registers_traded_for_spills_are_no_fix(boids_search):

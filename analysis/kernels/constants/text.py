@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from ....common.blocks import Section, listed
+from ....common.blocks import Block, Paragraph, Table
+from ....common.text import listed
 from ....db.metrics import CONSTANT_LIMIT
 from .budget import Budget, Share
 
@@ -19,7 +20,7 @@ def tightest_of(budgets: Sequence[Budget]) -> Budget:
     return min(reversed(budgets), key=room)
 
 
-def overview(by_case: Mapping[str, Sequence[Budget]]) -> list[Section]:
+def overview(by_case: Mapping[str, Sequence[Budget]]) -> list[Block]:
     """Each case where it has least room, the tightest case first."""
     tightest = {case: tightest_of(budgets) for case, budgets in by_case.items()}
     rows = [
@@ -27,26 +28,26 @@ def overview(by_case: Mapping[str, Sequence[Budget]]) -> list[Section]:
         for case, budget in sorted(tightest.items(), key=lambda item: room(item[1]))
     ]
     title = f"Constant memory where each case has least room, in bytes of {CONSTANT_LIMIT:,}"
-    return [Section(title, ["case", "toolkit", "archs", *_FIGURES, "does not build under"], rows)]
+    return [Table(title, ["case", "toolkit", "archs", *_FIGURES, "does not build under"], rows)]
 
 
-def case_sections(case: str, budgets: Sequence[Budget]) -> list[Section]:
+def case_sections(case: str, budgets: Sequence[Budget]) -> list[Block]:
     layouts = list(dict.fromkeys(budget.modules for budget in budgets if budget.modules))
     numbers = {layout: f"#{number}" for number, layout in enumerate(layouts, 1)}
     rows = [[b.toolkit, ", ".join(b.archs), b.status, *_figures(b), numbers.get(b.modules)] for b in budgets]
     title = f"{case}: constant memory, in bytes of {CONSTANT_LIMIT:,}"
-    sections = [Section(title, ["toolkit", "archs", "status", *_FIGURES, "breakdown"], rows)]
+    sections: list[Block] = [Table(title, ["toolkit", "archs", "status", *_FIGURES, "breakdown"], rows)]
     if any(len(budget.modules) > 1 and not budget.separate for budget in budgets):
-        sections.append(Section("The modules are not linked, so each has the whole limit. Headroom is the fullest's."))
+        sections.append(
+            Paragraph("The modules are not linked, so each has the whole limit. Headroom is the fullest's.")
+        )
     failures: dict[str, list[str]] = {}
     for budget in budgets:
         if budget.status != "ok":
             failures.setdefault(f"on {', '.join(budget.archs)}: {_trouble(budget)}", []).append(budget.toolkit)
-    sections += [Section(f"{', '.join(toolkits)} {text}") for text, toolkits in failures.items()]
+    sections += [Paragraph(f"{', '.join(toolkits)} {text}") for text, toolkits in failures.items()]
     if layouts:
-        sections.append(
-            Section("By module and symbol", ["module", "symbol", "from", *numbers.values()], _rows(layouts))
-        )
+        sections.append(Table("By module and symbol", ["module", "symbol", "from", *numbers.values()], _rows(layouts)))
     return sections
 
 
