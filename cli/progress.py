@@ -8,7 +8,7 @@ from rich.console import Console
 
 from ..collector.build.progress import Progress
 from ..common.text import counted, terminal_text
-from ..db.findings import Finding
+from ..db.finding_record import Finding
 
 _SECONDS_BETWEEN_LINES = 20
 

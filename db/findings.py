@@ -1,52 +1,25 @@
 """Stored findings. They are derived: analysis can rebuild them from the builds at any time."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import Connection, Select, select
 
 from ..common.errors import InputError
 from .bulk import as_json, insert_rows
+from .finding_record import SERIOUS, Finding
 from .results import SHORT_HASH
 from .schema import cases, findings, revisions
 
-SERIOUS = ("critical", "major")
-
-FindingStatus = Literal["open", "fixed", "ended", "superseded"]
-"""`ended`: its NVRTC series stopped and nvcc does not show it. `superseded`: the present source does not show it."""
-
-
-@dataclass(slots=True)
-class Finding:
-    id: str
-    case_id: int
-    revision_id: int
-    history: str | None
-    kernel: str | None
-    kind: str
-    severity: str
-    status: FindingStatus
-    state: str
-    """The triage state while it is open, and its status after that."""
-    rank: float
-    """Larger is more worth a look."""
-    summary: str
-    archs: list[str]
-    last_good: str | None
-    first_bad: str | None
-    fixed_in: str | None
-    detail: dict[str, Any]
-    """`arch` (the one that the summary speaks of), `per_arch`, `episodes` and more: see docs/findings.md."""
+_PLAIN_COLUMNS = [column.name for column in findings.c if column.name not in ("archs", "detail")]
 
 
 def replace_findings(connection: Connection, case_id: int, found: Iterable[Finding]) -> None:
     connection.execute(findings.delete().where(findings.c.case_id == case_id))
-    plain = [name for name in Finding.__slots__ if name not in ("archs", "detail")]
-    values = attrgetter(*plain)
-    rows = [(as_json(finding.archs), as_json(finding.detail), *values(finding)) for finding in found]
-    insert_rows(connection, findings, ["archs", "detail", *plain], rows)
+    plain = attrgetter(*_PLAIN_COLUMNS)
+    rows = [(as_json(finding.archs), as_json(finding.detail_as_json()), *plain(finding)) for finding in found]
+    insert_rows(connection, findings, ["archs", "detail", *_PLAIN_COLUMNS], rows)
 
 
 def load_findings(

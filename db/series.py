@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from .kernels import StoredKernel
 from .metrics import METRICS
-from .schema import builds, measurements, modules
+from .schema import builds, measurements, modules, revisions
 from .toolkits import StoredToolkit
 
 KERNEL_COLUMNS = (*METRICS, "max_threads", "required_threads", "advisory_codes", "producer", "kernel_id", "build_id")
@@ -32,6 +32,7 @@ class StoredBuild(NamedTuple):
 @dataclass(frozen=True)
 class RevisionFigures:
     id: int
+    hash: str
     builds: dict[int, StoredBuild]
     """Oldest toolkit first, as are the lists below."""
     kernels: dict[str, dict[str, list[Row]]]
@@ -67,4 +68,5 @@ def load_revision(
     rows = connection.execute(sizes.where(of_revision, modules.c.constant_bytes.is_not(None)))
     for build_id, name, size in sorted(rows, key=lambda row: by_id[row[0]].toolkit.order):
         constants[name][by_id[build_id].arch].append((build_id, size))
-    return RevisionFigures(revision_id, by_id, series, constants)
+    hash_ = connection.execute(select(revisions.c.hash).where(revisions.c.id == revision_id)).scalar_one()
+    return RevisionFigures(revision_id, hash_, by_id, series, constants)

@@ -33,7 +33,7 @@ from ..db.builds import BuildResult, store_build
 from ..db.cases import case_locations, load_cases
 from ..db.commits import Checkout, store_checkouts
 from ..db.database import Database, exists
-from ..db.findings import SERIOUS
+from ..db.finding_record import SERIOUS
 from ..db.runs import finish_run, start_run
 
 

@@ -10,7 +10,8 @@ from sqlalchemy import Connection
 from ...db.blobs import content_hash
 from ...db.cases import load_cases, revision_ids
 from ...db.database import Database
-from ...db.findings import Finding, replace_findings
+from ...db.finding_record import Finding
+from ...db.findings import replace_findings
 from ...db.judged import last_judged, measurement_count, set_judged, stored_inputs
 from ...db.kernels import family_appearances, load_kernels, set_histories
 from ...db.recipe import digest

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from ...common.versions import version_order
 from ...db.cases import StoredCase
-from ...db.findings import Finding
+from ...db.finding_record import Finding, Side
 from ...db.kernels import StoredKernel
 from ...db.series import RevisionFigures
 from ..rules.judge import MAJOR, MINOR, Context, Severity, Values
@@ -26,7 +26,7 @@ def find(case: StoredCase, revisions: Iterable[RevisionFigures], kernels: Mappin
         for finding in _of_revision(case, revision, kernels, serious_only=bool(newer_builds)):
             if any(_looked_again(finding, revision, measured) for measured in newer_builds):
                 finding = replace(finding, status="superseded", state="superseded", rank=-1)
-            finding.detail["current"] = not newer_builds
+            finding.current = not newer_builds
             known = found.get(finding.id)
             if known is None or (known.severity == str(MINOR) and finding.status != "superseded"):
                 found[finding.id] = finding
@@ -39,14 +39,13 @@ def find(case: StoredCase, revisions: Iterable[RevisionFigures], kernels: Mappin
 def _looked_again(finding: Finding, revision: RevisionFigures, measured: set[tuple[int, str]]) -> bool:
     """Whether a newer revision was built on both sides, wherever it regressed, and so has the last word."""
 
-    def covered(build_id: int) -> bool:
-        build = revision.builds[build_id]
+    def covered(side: Side) -> bool:
+        build = revision.builds[side.build]
         return (build.toolkit.id, build.arch) in measured
 
-    regressed = [arch for arch in finding.detail["per_arch"] if arch["verdict"] == "regressed"]
-    wanted = [arch for arch in regressed if arch["status"] == "open"] or regressed
+    wanted = [arch for arch in finding.regressed if arch.status == "open"] or finding.regressed
     return all(
-        covered(arch["before"]["build"]) and (covered(arch["after"]["build"]) or covered(arch["latest"]["build"]))
+        (arch.before is None or covered(arch.before)) and (covered(arch.after) or covered(arch.last_bad))
         for arch in wanted
     )
 
@@ -60,7 +59,7 @@ def _of_revision(
     for subject in subjects_of(revision, kernels, case.settings):
         for improvement in (False,) if serious_only else (False, True):
             if occurrences := _occurrences(subject, improvement, serious_only, still_built):
-                finding = write_finding(case, revision.id, subject, occurrences, improvement)
+                finding = write_finding(case, revision, subject, occurrences, improvement)
                 # Several modules share their case's one finding about constant memory.
                 if finding.id not in findings or finding.rank > findings[finding.id].rank:
                     findings[finding.id] = finding

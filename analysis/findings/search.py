@@ -7,7 +7,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Integer, Row, case, cast, func, or_, select
 
-from ...db.findings import SERIOUS, findings_by_id
+from ...db.finding_record import SERIOUS
+from ...db.findings import findings_by_id
 from ...db.schema import cases, changes, findings, triage
 from ...db.toolkits import load_toolkits
 from ...db.triage import STATES

@@ -11,7 +11,8 @@ from ...common.errors import InputError, unknown
 from ...config.settings import CaseSettings
 from ...db.changes import load_changes
 from ...db.database import Database, now
-from ...db.findings import Finding, load_finding
+from ...db.finding_record import Finding
+from ...db.findings import load_finding
 from ...db.schema import cases, changes, kernels
 from ...db.triage import STATES, Entry, add_entry, load_entries, set_standing
 from ..rules.judge import Context
@@ -77,11 +78,10 @@ def apply_triage(connection: Connection, found: Iterable[Finding]) -> None:
     """Gives findings that were just rebuilt, and are not stored yet, the state that their entries call for."""
     entries = load_entries(connection)
     for finding in found:
-        bug = came_back = None
         if finding.id in entries:
-            row = {name: getattr(finding, name) for name in Finding.__slots__} | finding.detail
-            finding.state, bug, came_back, _ = standing_of(row, entries[finding.id], contexts_of(connection, row))
-        finding.detail |= {"bug": bug, "came_back": came_back}
+            row = finding.as_json() | {"case_id": finding.case_id}
+            standing = standing_of(row, entries[finding.id], contexts_of(connection, row))
+            finding.state, finding.bug, finding.came_back = standing.state, standing.bug, standing.came_back
 
 
 def contexts_of(connection: Connection, finding: dict[str, Any]) -> Contexts:

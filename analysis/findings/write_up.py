@@ -1,16 +1,25 @@
 """Writes episodes up as one finding: its headline, and the detail for each arch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from operator import attrgetter
-from typing import Any
 
 from ...common.arch import arch_order
 from ...common.versions import version_order
 from ...db.cases import StoredCase
-from ...db.findings import Finding, FindingStatus
+from ...db.finding_record import (
+    ArchDetail,
+    ArchStatus,
+    EpisodeSpan,
+    Finding,
+    FindingStatus,
+    OtherArch,
+    RegressedArch,
+    Side,
+)
 from ...db.recipe import digest
 from ...db.records import DEFAULT_VARIANT, LOG_PRODUCERS
-from ...db.series import StoredBuild
+from ...db.results import SHORT_HASH
+from ...db.series import RevisionFigures, StoredBuild
 from ..rules.judge import MAJOR, Change, Severity, occupancy_of
 from .episodes import Episode, Point
 from .subjects import Subject
@@ -33,7 +42,9 @@ class Occurrence:
             if arch not in self.by_arch or _weight(episode) >= _weight(self.by_arch[arch]):
                 self.by_arch[arch] = episode
         self.archs = sorted(self.by_arch, key=arch_order)
-        self.statuses = {arch: _status_of(episode, still_built) for arch, episode in self.by_arch.items()}
+        self.statuses: dict[str, ArchStatus] = {
+            arch: _status_of(episode, still_built) for arch, episode in self.by_arch.items()
+        }
         statuses = set(self.statuses.values())
         self.status: FindingStatus = (
             "open" if "open" in statuses or statuses == {"dropped"} else "ended" if "ended" in statuses else "fixed"
@@ -41,7 +52,7 @@ class Occurrence:
         self.lead = self.by_arch[min(self.archs, key=self._precedence)]
         """The episode that the headline speaks of."""
         fixes = [episode.fixed for episode in self.by_arch.values() if episode.fixed] if self.status == "fixed" else []
-        self.span = _span(self.lead, max(fixes, key=_toolkit_order) if fixes else None)
+        self.span = _span(self.lead, max(fixes, key=_toolkit_order) if fixes else None, self.archs)
 
     def _precedence(self, arch: str) -> tuple[bool, int, int]:
         episode = self.by_arch[arch]
@@ -54,7 +65,7 @@ def _weight(episode: Episode) -> tuple[bool, bool, int]:
     return episode.is_open, toolkit.compiler != "nvrtc", toolkit.order
 
 
-def _status_of(episode: Episode, still_built: Sequence[str] | None) -> str:
+def _status_of(episode: Episode, still_built: Sequence[str] | None) -> ArchStatus:
     if not episode.is_open:
         return "fixed" if episode.fixed else "ended"
     return "open" if still_built is None or episode.latest.build.arch in still_built else "dropped"
@@ -69,46 +80,51 @@ def finding_id(case: StoredCase, history: str | None, kind: str, improvement: bo
 
 
 def write_finding(
-    case: StoredCase, revision_id: int, subject: Subject, occurrences: Sequence[Occurrence], improvement: bool
+    case: StoredCase, revision: RevisionFigures, subject: Subject, occurrences: Sequence[Occurrence], improvement: bool
 ) -> Finding:
     shown = max(reversed(occurrences), key=lambda occurrence: occurrence.status == "open")
     lead, status = shown.lead, shown.status
+    arch = lead.first_bad.build.arch
     severity = severity_of(lead)
     serious = severity >= MAJOR and not improvement
     change = _describe(subject, lead.before, lead.first_bad)
-    span = shown.span
     history = subject.kernel and subject.kernel.history
-    archs = sorted(subject.points, key=arch_order) if serious else shown.archs
-    detail = {
-        "arch": lead.first_bad.build.arch,
-        "newest": _name(lead.latest.build),
-        "notes": _notes(subject, shown),
-        "paired": subject.paired,
-        "module": subject.kernel.module if subject.kernel else subject.module,
-        "block_size": subject.contexts[lead.first_bad.build.arch].block_size,
-        "per_arch": [(_arch_detail if serious else _brief_arch_detail)(subject, shown, arch) for arch in archs],
-        "episodes": [{**occurrence.span, "archs": occurrence.archs} for occurrence in occurrences],
-    }
-    if improvement:
-        detail |= {"improved_in": span["first_bad"], "weight": str(severity), "episodes": []}
-        span = dict.fromkeys(span)
-    standing = 4 * serious + 2 * (not improvement) + (status == "open")
-    return Finding(
+    if serious:
+        per_arch = [_arch_detail(subject, shown, each) for each in sorted(subject.points, key=arch_order)]
+    else:
+        per_arch = [_brief_arch_detail(subject, shown, each) for each in shown.archs]
+    group = 4 * serious + 2 * (not improvement) + (status == "open")
+    finding = Finding(
         id=finding_id(case, history, subject.rule.kind, improvement),
+        case=case.name,
+        variant=case.variant,
         case_id=case.id,
-        revision_id=revision_id,
+        revision=revision.hash[:SHORT_HASH],
+        revision_id=revision.id,
         history=history,
         kernel=subject.kernel and subject.kernel.label,
+        module=subject.kernel.module if subject.kernel else subject.module,
+        paired=subject.paired,
         kind=subject.rule.kind,
-        severity="improvement" if improvement else str(severity),
+        severity="improvement" if improvement else _SEVERITY_NAMES[severity],
         status=status,
         state="new" if status == "open" else status,
-        rank=100 * standing + 10 * severity + change.size + (case.variant == DEFAULT_VARIANT) / 10,
+        rank=100 * group + 10 * severity + change.size + (case.variant == DEFAULT_VARIANT) / 10,
         summary=_summary(subject, lead, change),
+        arch=arch,
+        block_size=subject.contexts[arch].block_size,
+        notes=_notes(subject, shown),
         archs=shown.archs,
-        detail=detail,
-        **span,
+        per_arch=per_arch,
+        newest=_name(lead.latest.build),
     )
+    span = shown.span
+    if improvement:
+        finding.improved_in, finding.weight = span.first_bad, _SEVERITY_NAMES[severity]
+    else:
+        finding.last_good, finding.first_bad, finding.fixed_in = span.last_good, span.first_bad, span.fixed_in
+        finding.episodes = [occurrence.span for occurrence in occurrences]
+    return finding
 
 
 def _describe(subject: Subject, before: Point, after: Point) -> Change:
@@ -134,13 +150,10 @@ def _name(build: StoredBuild, beside: StoredBuild | None = None) -> str:
     return toolkit.version if beside.toolkit.version != toolkit.version else toolkit.label
 
 
-def _span(episode: Episode, fixed: Point | None) -> dict[str, Any]:
+def _span(episode: Episode, fixed: Point | None, archs: Sequence[str]) -> EpisodeSpan:
     good, bad = episode.last_good.build, episode.first_bad.build
-    return {
-        "last_good": _name(good, beside=bad),
-        "first_bad": _name(bad, beside=good),
-        "fixed_in": fixed and _name(fixed.build, beside=episode.latest.build),
-    }
+    fixed_in = fixed and _name(fixed.build, beside=episode.latest.build)
+    return EpisodeSpan(_name(good, beside=bad), _name(bad, beside=good), fixed_in, archs)
 
 
 def _notes(subject: Subject, occurrence: Occurrence) -> list[str]:
@@ -164,65 +177,67 @@ def _notes(subject: Subject, occurrence: Occurrence) -> list[str]:
     return notes
 
 
-def _brief_arch_detail(subject: Subject, occurrence: Occurrence, arch: str) -> dict[str, Any]:
+def _brief_arch_detail(subject: Subject, occurrence: Occurrence, arch: str) -> RegressedArch:
     """For minor findings and improvements, which are a hundred times as many as the serious ones."""
-
-    def side(point: Point) -> dict[str, Any]:
-        toolkit = point.build.toolkit
-        figures = {"build": point.build.id, "toolkit": toolkit.release, "version": toolkit.version}
-        for place in range(subject.rule.watched):
-            figures[subject.rule.columns[place]] = point.values[place]
-        return figures
-
-    return _regressed(occurrence, arch, side)
-
-
-def _regressed(occurrence: Occurrence, arch: str, side: Callable[[Point], dict[str, Any]]) -> dict[str, Any]:
     episode = occurrence.by_arch[arch]
-    return {
-        "arch": arch,
-        "verdict": "regressed",
-        "status": occurrence.statuses[arch],
-        "severity": _SEVERITY_NAMES[severity_of(episode)],
-        "before": side(episode.before),
-        "after": side(episode.first_bad),
-    }
+    before, after = _brief_side(subject, episode.before), _brief_side(subject, episode.first_bad)
+    return RegressedArch(arch, occurrence.statuses[arch], _SEVERITY_NAMES[severity_of(episode)], before, after)
 
 
-def _arch_detail(subject: Subject, occurrence: Occurrence, arch: str) -> dict[str, Any]:
-    def side(point: Point) -> dict[str, Any]:
-        toolkit = point.build.toolkit
-        where = {"build": point.build.id, "toolkit": toolkit.release, "version": toolkit.version}
-        figures = dict(zip(subject.rule.columns, point.values, strict=True))
-        if fit := occupancy_of(figures, subject.contexts[arch]):
-            figures |= {"occupancy": fit.occupancy, "blocks_per_sm": fit.blocks_per_sm}
-            figures |= {"max_block_size": fit.max_block_size}
-        return where | {"compiler": toolkit.compiler} | figures
+def _brief_side(subject: Subject, point: Point) -> Side:
+    toolkit = point.build.toolkit
+    figures = {}
+    for place in range(subject.rule.watched):
+        figures[subject.rule.columns[place]] = point.values[place]
+    return Side(point.build.id, toolkit.release, toolkit.version, figures)
 
-    if episode := occurrence.by_arch.get(arch):
-        return _regressed(occurrence, arch, side) | {
-            **_span(episode, episode.fixed),
-            "summary": _summary(subject, episode, _describe(subject, episode.before, episode.first_bad)),
-            "worsened_in": episode.worsened and episode.worsened.build.toolkit.version,
-            "good": side(episode.last_good),
-            "latest": side(episode.latest),
-            "fixed": episode.fixed and side(episode.fixed),
-        }
-    first_bad = occurrence.lead.first_bad.build.toolkit
-    last_bad = version_order(occurrence.lead.latest.build.toolkit.version)
+
+def _side(subject: Subject, point: Point) -> Side:
+    toolkit = point.build.toolkit
+    figures = dict(zip(subject.rule.columns, point.values, strict=True))
+    if fit := occupancy_of(figures, subject.contexts[point.build.arch]):
+        figures.update(occupancy=fit.occupancy, blocks_per_sm=fit.blocks_per_sm, max_block_size=fit.max_block_size)
+    return Side(point.build.id, toolkit.release, toolkit.version, figures, toolkit.compiler)
+
+
+def _arch_detail(subject: Subject, occurrence: Occurrence, arch: str) -> ArchDetail:
+    episode = occurrence.by_arch.get(arch)
+    if episode is None:
+        return _other_arch(subject, occurrence.lead, arch)
+    span = _span(episode, episode.fixed, [arch])
+    return RegressedArch(
+        arch=arch,
+        status=occurrence.statuses[arch],
+        severity=_SEVERITY_NAMES[severity_of(episode)],
+        before=_side(subject, episode.before),
+        after=_side(subject, episode.first_bad),
+        summary=_summary(subject, episode, _describe(subject, episode.before, episode.first_bad)),
+        last_good=span.last_good,
+        first_bad=span.first_bad,
+        fixed_in=span.fixed_in,
+        worsened_in=episode.worsened and episode.worsened.build.toolkit.version,
+        good=_side(subject, episode.last_good),
+        latest=_side(subject, episode.latest),
+        fixed=episode.fixed and _side(subject, episode.fixed),
+    )
+
+
+def _other_arch(subject: Subject, lead: Episode, arch: str) -> OtherArch:
+    """What an arch with no episode of its own measured under the toolkits of the leading episode."""
+    first_bad = lead.first_bad.build.toolkit
+    last_bad = version_order(lead.latest.build.toolkit.version)
     points = subject.points[arch]
     lane = [point for point in points if point.build.toolkit.compiler == first_bad.compiler]
-    earlier = [point for point in lane if point.build.toolkit.order <= occurrence.lead.last_good.build.toolkit.order]
+    earlier = [point for point in lane if point.build.toolkit.order <= lead.last_good.build.toolkit.order]
     later = [
         point
         for point in lane
         if first_bad.order <= point.build.toolkit.order and version_order(point.build.toolkit.version) <= last_bad
     ]
-    verdict = "no baseline" if not earlier else "unaffected" if later else "not measured"
-    return {
-        "arch": arch,
-        "verdict": verdict,
-        "before": side(earlier[-1]) if earlier else None,
-        "after": side(later[0]) if later else None,
-        "latest": side(points[-1]) if points else None,
-    }
+    return OtherArch(
+        arch=arch,
+        verdict="no baseline" if not earlier else "unaffected" if later else "not measured",
+        before=_side(subject, earlier[-1]) if earlier else None,
+        after=_side(subject, later[0]) if later else None,
+        latest=_side(subject, points[-1]) if points else None,
+    )

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from ...db.cases import is_current_revision
-from ...db.findings import SERIOUS
+from ...db.finding_record import SERIOUS
 from ...db.schema import builds, cases, findings, kernels, measurements, revisions
 
 _MOST_WORDS = 20

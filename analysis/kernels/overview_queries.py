@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, case, func, select, text
 
 from ...db.cases import is_current_revision
 from ...db.database import MATERIALIZED
-from ...db.findings import SERIOUS
+from ...db.finding_record import SERIOUS
 from ...db.metrics import METRICS
 from ...db.records import DEFAULT_VARIANT
 from ...db.schema import builds, changes, kernels, revisions

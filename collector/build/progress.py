@@ -1,6 +1,6 @@
 """How a long job tells its caller what it is doing."""
 
-from ...db.findings import Finding
+from ...db.finding_record import Finding
 
 
 class Progress:

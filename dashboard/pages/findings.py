@@ -13,7 +13,7 @@ from ...common.arch import arch_order
 from ...common.errors import unknown
 from ...common.text import counted
 from ...db.cases import load_cases
-from ...db.findings import SERIOUS
+from ...db.finding_record import SERIOUS
 from ...db.results import stored_archs
 from ...db.toolkits import load_toolkits
 from ...db.triage import STATES
