@@ -1,11 +1,11 @@
 import math
 
 import pytest
-from benches import session_for
 from ptxwatch.common.blocks import to_markdown
 from ptxwatch.common.errors import WorkError
 from ptxwatch.evidence.reduce import Reduction, reduce, reduction_blocks
 from ptxwatch.evidence.reduce.check import Check
+from rebuild_sessions import session_for
 
 PICK = b"""#pragma once
 // gr\xf6\xdfe

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import ptxwatch.collector
 import pytest
-from benches import session_for
 from ptxwatch.common.blocks import to_markdown
 from ptxwatch.evidence.rebuild.drafts import build_draft
 from ptxwatch.evidence.workarounds import Workarounds, find_workarounds, try_again, workaround_blocks
 from ptxwatch.evidence.workarounds.judge import judge
+from rebuild_sessions import session_for
 
 BOIDS = (Path(ptxwatch.collector.__file__).parent / "corpus/boids/boids.cu").read_bytes()
 FLOCK = "flock(Step, int, int const*, int const*, int*)"
