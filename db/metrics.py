@@ -1,36 +1,92 @@
-"""The one table of per-kernel metrics. It drives storage, comparison and display."""
+"""A kernel's figures, and the one table of metrics. It drives storage, judging, baselines and display."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, NamedTuple, get_type_hints
 
 
 @dataclass(frozen=True)
 class Metric:
-    name: str
-    """The attribute of Measurement, the column and the key in JSON output."""
     label: str
-    unit: str
-    kind: str
+    unit: str = ""
+    kind: str = ""
     """The kind of finding that it feeds."""
+    judged: Literal["as a cost", "as a size", "never"] = "never"
+    """A cost makes a kernel hurt or helped. A size is a minor finding and no more. The rest is only shown."""
+    in_baseline: bool = False
+    absent: int | None = None
+    """Its value in a baseline that leaves it out. A new metric keeps None, since older files do not know it."""
     worse: int = +1
     """The direction in which it gets worse."""
+    name: str = ""
+    """The field of KernelFigures and of Measurement, the column, and the key in JSON output."""
 
 
-METRICS = {
-    metric.name: metric
-    for metric in (
-        Metric("registers", "registers", "", "registers"),
-        Metric("stack", "stack frame", "bytes", "local memory"),
-        Metric("cumulative_stack", "cumulative stack", "bytes", "local memory"),
-        Metric("spill_stores", "spill stores", "bytes", "local memory"),
-        Metric("spill_loads", "spill loads", "bytes", "local memory"),
-        Metric("callee_stack", "largest callee frame", "bytes", "local memory"),
-        Metric("callee_spill_stores", "callee spill stores", "bytes", "local memory"),
-        Metric("callee_spill_loads", "callee spill loads", "bytes", "local memory"),
-        Metric("smem", "shared memory", "bytes", "shared memory"),
-        Metric("cmem_bytes", "kernel constant memory", "bytes", "constant memory"),
-        Metric("barriers", "barriers", "", "barriers"),
-        Metric("code_size", "code size", "bytes", "code size"),
-    )
+def _cost(label: str, unit: str, kind: str) -> Metric:
+    return Metric(label, unit, kind, "as a cost", in_baseline=True, absent=0)
+
+
+Count = int | None
+
+
+class KernelFigures(NamedTuple):
+    """All that is judged of one kernel in one build. None means unknown, never 0."""
+
+    registers: Annotated[Count, _cost("registers", "", "registers")] = None
+    stack: Annotated[Count, _cost("stack frame", "bytes", "local memory")] = None
+    cumulative_stack: Annotated[Count, _cost("cumulative stack", "bytes", "local memory")] = None
+    spill_stores: Annotated[Count, _cost("spill stores", "bytes", "local memory")] = None
+    spill_loads: Annotated[Count, _cost("spill loads", "bytes", "local memory")] = None
+    callee_stack: Annotated[Count, _cost("largest callee frame", "bytes", "local memory")] = None
+    callee_spill_stores: Annotated[Count, _cost("callee spill stores", "bytes", "local memory")] = None
+    callee_spill_loads: Annotated[Count, _cost("callee spill loads", "bytes", "local memory")] = None
+    smem: Annotated[Count, _cost("shared memory", "bytes", "shared memory")] = None
+    cmem_bytes: Annotated[Count, Metric("kernel constant memory", "bytes", "constant memory", "as a size")] = None
+    barriers: Annotated[Count, _cost("barriers", "", "barriers")] = None
+    code_size: Annotated[Count, Metric("code size", "bytes", "code size", "as a size")] = None
+    max_threads: Count = None
+    required_threads: Count = None
+    advisory_codes: str | None = None
+    from_log: bool = False
+    """A log does not show launch bounds, so the kernel may have some that are not known."""
+
+    @property
+    def total_stack(self) -> Count:
+        """With its deepest chain of calls. Under recursion that is unknown, and this is the least that it can be."""
+        if self.cumulative_stack is not None:
+            return self.cumulative_stack
+        return _known_sum(self.stack, self.callee_stack)
+
+    @property
+    def total_spill_stores(self) -> Count:
+        return _known_sum(self.spill_stores, self.callee_spill_stores)
+
+    @property
+    def total_spill_loads(self) -> Count:
+        return _known_sum(self.spill_loads, self.callee_spill_loads)
+
+
+def _known_sum(own: Count, of_callees: Count) -> Count:
+    return None if own is None and of_callees is None else (own or 0) + (of_callees or 0)
+
+
+class ModuleFigures(NamedTuple):
+    """All that is judged of one module in one build."""
+
+    constant_bytes: Count = None
+
+
+class BuildOutcome(NamedTuple):
+    """All that is judged of a build as a whole."""
+
+    status: str = "ok"
+    has_kernels: bool = True
+    reason: str | None = None
+
+
+METRICS: dict[str, Metric] = {
+    name: replace(hint.__metadata__[0], name=name)
+    for name, hint in get_type_hints(KernelFigures, include_extras=True).items()
+    if hasattr(hint, "__metadata__")
 }
 
 TITLES = {name: ", ".join(filter(None, (metric.label, metric.unit))) for name, metric in METRICS.items()}

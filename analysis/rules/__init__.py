@@ -1,1 +1,30 @@
-"""The judge and occupancy. Nothing here reads a database or a file."""
+"""The judge and occupancy. Nothing here reads a database or a file. docs/findings.md states the rules for users."""
+
+from .context import Context
+from .local_memory import local_totals
+from .resources import block_size_of, demand_of, occupancy_of
+from .step import KINDS, RULES, Figures, Step, judge_modules, judge_step, rule_of
+from .verdicts import CRITICAL, MAJOR, MINOR, NONE, Change, Rule, Severity, Verdict
+
+__all__ = [
+    "CRITICAL",
+    "KINDS",
+    "MAJOR",
+    "MINOR",
+    "NONE",
+    "RULES",
+    "Change",
+    "Context",
+    "Figures",
+    "Rule",
+    "Severity",
+    "Step",
+    "Verdict",
+    "block_size_of",
+    "demand_of",
+    "judge_modules",
+    "judge_step",
+    "local_totals",
+    "occupancy_of",
+    "rule_of",
+]

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from enum import IntEnum
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -12,22 +11,10 @@ from ...config.settings import CaseSettings
 from ...db.metrics import CONSTANT_LIMIT, METRICS, Metric
 from .arch_limits import MAX_BLOCK_SIZE
 from .occupancy import Demand, Occupancy, occupancy
+from .verdicts import CRITICAL, MAJOR, MINOR, NONE, Change, Severity
 
 Values = tuple[Any, ...]
 """One side's figures, in the order of a rule's columns."""
-
-
-class Severity(IntEnum):
-    NONE = 0
-    MINOR = 1
-    MAJOR = 2
-    CRITICAL = 3
-
-    def __str__(self) -> str:
-        return self.name.lower()
-
-
-NONE, MINOR, MAJOR, CRITICAL = Severity
 
 
 class Context(NamedTuple):
@@ -50,16 +37,6 @@ class Context(NamedTuple):
         shape = settings.shape_of(kernel) if kernel else settings
         in_library = (kernel or "").startswith(("cub::", "thrust::"))
         return cls(arch, shape.block_size, shape.dynamic_smem or 0, in_library, **vars(settings.thresholds))
-
-
-class Change(NamedTuple):
-    text: str
-    effects: tuple[str, ...] = ()
-    size: float = 0
-    """From 0 to 1, to order findings of one severity."""
-
-    def sentence(self, where: str = "") -> str:
-        return self.text + where + (": " + ", ".join(self.effects) if self.effects else "")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,63 @@
+"""The one reader of measurements: from stored builds, or from a build in hand, to the records that are judged."""
+
+from collections.abc import Iterable
+
+from pydantic_core import from_json
+from sqlalchemy import Connection
+
+from .bulk import as_json
+from .metrics import KernelFigures, ModuleFigures
+from .records import IMPORTED, LINKED, LOG_PRODUCERS, Measurement, Module
+
+STORED_FIGURES = tuple(name for name in KernelFigures._fields if name != "from_log")
+"""The fields of KernelFigures that are columns of `measurements`."""
+
+Measured = tuple[int, str, KernelFigures]
+"""A kernel's id, the producer of its figures, and those. Only figures of one producer may be compared."""
+
+# Rows come as one JSON text: the driver takes half as long again to hand them over value by value.
+_KERNELS = f"""
+    SELECT json_group_array(json_array(kernel_id, producer, {", ".join(STORED_FIGURES)})),
+      (SELECT origin FROM builds WHERE id = :build)
+    FROM measurements WHERE build_id = :build"""
+_ONLY_THESE = " AND kernel_id IN (SELECT value FROM json_each(:kernels))"
+
+_MODULES = """
+    SELECT build_id, name, constant_bytes FROM modules
+    WHERE build_id IN (SELECT value FROM json_each(?)) AND constant_bytes IS NOT NULL ORDER BY name"""
+
+
+def load_figures(connection: Connection, build_id: int, kernel_ids: Iterable[int] | None = None) -> list[Measured]:
+    """The kernels of one build, or those of them that are named."""
+    cursor = connection.connection.cursor()
+    if kernel_ids is None:
+        cursor.execute(_KERNELS, {"build": build_id})
+    else:
+        cursor.execute(_KERNELS + _ONLY_THESE, {"build": build_id, "kernels": as_json(list(kernel_ids))})
+    ((rows, origin),) = cursor.fetchall()
+    logs = LOG_PRODUCERS if origin == IMPORTED else ()
+    return [(row[0], row[1], KernelFigures(*row[2:], from_log=row[1] in logs)) for row in from_json(rows)]
+
+
+def load_module_figures(connection: Connection, build_ids: Iterable[int]) -> dict[int, dict[str, ModuleFigures]]:
+    """By build and name, the modules to which the limit on constant memory applies."""
+    found: dict[int, dict[str, ModuleFigures]] = {build_id: {} for build_id in build_ids}
+    for build_id, name, size in connection.exec_driver_sql(_MODULES, (as_json(list(found)),)):
+        found[build_id][name] = ModuleFigures(size)
+    return {build_id: _limited(modules) for build_id, modules in found.items()}
+
+
+def kernel_figures(measurement: Measurement) -> KernelFigures:
+    """Of a build that was just made."""
+    return KernelFigures(**{name: getattr(measurement, name) for name in STORED_FIGURES})
+
+
+def module_figures(modules: Iterable[Module]) -> dict[str, ModuleFigures]:
+    """Of a build that was just made."""
+    known = (module for module in modules if module.constant_bytes is not None)
+    return _limited({module.name: ModuleFigures(module.constant_bytes) for module in known})
+
+
+def _limited(modules: dict[str, ModuleFigures]) -> dict[str, ModuleFigures]:
+    """The limit applies to the linked whole, where there is one."""
+    return {LINKED: modules[LINKED]} if LINKED in modules else modules
