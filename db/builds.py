@@ -13,7 +13,7 @@ from .kernels import store_kernels, store_symbols
 from .metrics import METRICS
 from .recipe import digest
 from .records import Figures, KernelName, Measurement, Origin, Status
-from .schema import builds, measurements, modules, revisions
+from .schema import PARTS_OF_A_BUILD, builds, measurements, modules, revisions
 from .toolkits import StoredToolkit
 
 _PLAIN_COLUMNS = (*METRICS, "max_threads", "required_threads", "min_blocks", "advisory_codes", "code_hash", "producer")
@@ -114,14 +114,11 @@ def store_build(connection: Connection, run_id: int, slot: Slot, result: BuildRe
     figures = result.figures
     row = {name: value for name, value in (vars(slot) | vars(result)).items() if name in builds.c}
     row |= {"run_id": run_id, "kernel_count": len(figures.measurements), "diagnostics": _as_dicts(figures.diagnostics)}
-    if old := connection.execute(_STORED, {"key": slot.key}).first():
-        if result.stopped_by and old.status == "ok":
-            return old.id
-        # Findings refer to a build by its id, so a replacement keeps it.
-        connection.execute(builds.delete().where(builds.c.id == old.id))
-        row["id"] = old.id
+    old = connection.execute(_STORED, {"key": slot.key}).first()
+    if old and result.stopped_by and old.status == "ok":
+        return old.id
     row["log"] = None if result.log is None else store_blob(connection, result.log.encode())
-    build_id = connection.execute(_INSERT_BUILD, row).lastrowid
+    build_id = _replace_row(connection, old.id, row) if old else connection.execute(_INSERT_BUILD, row).lastrowid
     if figures.modules:
         rows = [vars(m) | {"build_id": build_id, "constants": _as_dicts(m.constants)} for m in figures.modules]
         connection.execute(_INSERT_MODULES, rows)
@@ -138,6 +135,15 @@ def load_log(connection: Connection, build_id: int) -> str | None:
 def comparable_figures(measurement: Measurement) -> dict[str, Any]:
     """What the verdict rules read of a kernel, as its stored row has it."""
     return dict(zip(_PLAIN_COLUMNS, _plain_values(measurement), strict=True))
+
+
+def _replace_row(connection: Connection, build_id: int, row: dict[str, Any]) -> int:
+    """In place, since deleting the row would take its evidence with it."""
+    for table in PARTS_OF_A_BUILD:
+        connection.execute(table.delete().where(table.c.build_id == build_id))
+    blank = dict.fromkeys(builds.c.keys()) | {"id": build_id}
+    connection.execute(builds.update().where(builds.c.id == build_id).values(blank | row))
+    return build_id
 
 
 def _store_measurements(

@@ -17,7 +17,7 @@ from ..common.errors import InputError, WorkError
 if TYPE_CHECKING:
     from alembic.config import Config
 
-FORMAT_VERSION = "0001"
+FORMAT_VERSION = "0002"
 APPLICATION_ID = b"PTXW"
 LOCK_WAIT_SECONDS = 120
 LEAST_SQLITE = (3, 34)

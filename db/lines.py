@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select
 from sqlalchemy.dialects.sqlite import insert
 
 from ..common.errors import InputError
+from .fingerprints import joint_fingerprint
 from .metrics import METRICS
 from .schema import kernels, measurements, source_lines
 
@@ -76,13 +77,16 @@ def recorded_kernel(connection: Connection, build_id: int, history: str) -> dict
 
 def store_lines(connection: Connection, build_id: int, kernel_id: int, report: LineReport) -> None:
     row = {"build_id": build_id, "kernel_id": kernel_id, "report": asdict(report)}
+    row["fingerprint"] = joint_fingerprint(connection, build_id)
     connection.execute(insert(source_lines).values(row).on_conflict_do_update(["build_id", "kernel_id"], set_=row))
 
 
 def load_lines(connection: Connection, build_id: int, kernel_id: int) -> LineReport | None:
-    query = select(source_lines.c.report).filter_by(build_id=build_id, kernel_id=kernel_id)
-    if (data := connection.scalar(query)) is None:
+    """None if there is no report, or the build's figures have changed since it was made."""
+    row = connection.execute(select(source_lines).filter_by(build_id=build_id, kernel_id=kernel_id)).first()
+    if row is None or row.fingerprint != joint_fingerprint(connection, build_id):
         return None
+    data = row.report
 
     def with_chain(line: dict[str, Any]) -> dict[str, Any]:
         return line | {"chain": tuple(Frame(**frame) for frame in line["chain"])}

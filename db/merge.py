@@ -11,11 +11,11 @@ from pathlib import Path
 from sqlalchemy import Column, Connection, Table, UniqueConstraint
 from sqlalchemy.schema import sort_tables
 
+from .evidence import joined_results
 from .logs import drop_unused_blobs
-from .schema import builds, findings, judged, measurements, metadata, modules, revisions, runs, toolkits
+from .schema import PARTS_OF_A_BUILD, builds, evidence, findings, judged, metadata, revisions, runs, toolkits
 
 DERIVED = (findings, judged)
-_PARTS_OF_A_BUILD = (modules, measurements)
 _IDS_IN_JSON = ((revisions, runs), (toolkits, runs))
 
 
@@ -50,14 +50,14 @@ def merge_rows(connection: Connection, other: Path) -> dict[str, int]:
 
 def _merge_table(connection: Connection, table: Table) -> int:
     sql, name = connection.exec_driver_sql, table.name
-    same = " AND ".join(f'ours."{column.name}" IS {_translated(column)}' for column in identity(table))
+    same = _same_row(table)
     wanted = [f"NOT EXISTS (SELECT 1 FROM main.{name} ours WHERE {same})"]
     wanted += [
         f'(theirs."{column.name}" IS NULL OR {_translated(column)} IS NOT NULL)'
         for column in table.c
         if _parent(column)
     ]
-    if table in _PARTS_OF_A_BUILD:
+    if table in PARTS_OF_A_BUILD:
         wanted.insert(0, "theirs.build_id IN (SELECT id FROM taken)")
     settled = _SETTLE[name](connection) if name in _SETTLE else 0
     columns = [column for column in table.c if column is not table.autoincrement_column]
@@ -66,12 +66,14 @@ def _merge_table(connection: Connection, table: Table) -> int:
     rows = f"SELECT {values} FROM other.{name} theirs WHERE {' AND '.join(wanted)}"
     added = sql(f"INSERT INTO main.{name} ({names}) {rows}").rowcount
     if own := (table.autoincrement_column is not None and table.autoincrement_column.name):
-        # What hangs off a build that lost to ours is kept only if both builds ended alike.
-        alike = " AND ours.status = theirs.status" if table is builds else ""
         sql(f"CREATE TEMP TABLE ids_{name} (theirs INTEGER PRIMARY KEY, ours INTEGER)")
-        pairs = f"SELECT theirs.{own}, ours.{own} FROM other.{name} theirs JOIN main.{name} ours ON {same}{alike}"
+        pairs = f"SELECT theirs.{own}, ours.{own} FROM other.{name} theirs JOIN main.{name} ours ON {same}"
         sql(f"INSERT INTO ids_{name} {pairs}")
     return settled + added
+
+
+def _same_row(table: Table) -> str:
+    return " AND ".join(f'ours."{column.name}" IS {_translated(column)}' for column in identity(table))
 
 
 def _parent(column: Column) -> str | None:
@@ -152,14 +154,32 @@ def _settle_builds(connection: Connection) -> int:
         FROM other.builds theirs LEFT JOIN main.builds ours USING (key)
         WHERE ours.id IS NULL OR {merit("theirs", "other")} > {merit("ours", "main")}"""
     )
-    sql("DELETE FROM main.builds WHERE id IN (SELECT replaces FROM taken)")
-    # Findings refer to a build by its id, so a replacement keeps it.
-    columns = [column for column in builds.c if column.name != "id"]
-    names, values = ", ".join(f'"{column.name}"' for column in columns), ", ".join(map(_translated, columns))
+    for table in PARTS_OF_A_BUILD:
+        sql(f"DELETE FROM main.{table.name} WHERE build_id IN (SELECT replaces FROM taken)")
+    # In place, since deleting the row would take its evidence with it.
+    changes = ", ".join(f'"{column.name}" = {_translated(column)}' for column in builds.c if column.name != "id")
     return sql(
-        f"""INSERT INTO main.builds (id, {names}) SELECT replaces, {values}
-        FROM other.builds theirs JOIN taken USING (id) WHERE replaces IS NOT NULL"""
+        f"""UPDATE main.builds AS ours SET {changes}
+        FROM other.builds theirs JOIN taken ON taken.id = theirs.id WHERE ours.id = taken.replaces"""
     ).rowcount
+
+
+def _settle_evidence(connection: Connection) -> int:
+    """Where both have a result of one step for the same figures."""
+    rows = connection.exec_driver_sql(
+        f"""SELECT ours.rowid, ours.step, ours.time AS our_time, theirs.time AS their_time,
+        ours.result AS our_result, theirs.result AS their_result
+        FROM other.evidence theirs JOIN main.evidence ours ON {_same_row(evidence)}"""
+    ).all()
+    changed = 0
+    for row in rows:
+        ours, theirs = json.loads(row.our_result), json.loads(row.their_result)
+        earlier, later = (ours, theirs) if row.our_time < row.their_time else (theirs, ours)
+        if (result := joined_results(row.step, earlier, later)) != ours:
+            values = (json.dumps(result), max(row.our_time, row.their_time), row.rowid)
+            connection.exec_driver_sql("UPDATE main.evidence SET result = ?, time = ? WHERE rowid = ?", values)
+            changed += 1
+    return changed
 
 
 def _settle_changes(connection: Connection) -> int:
@@ -180,5 +200,6 @@ _SETTLE: dict[str, Callable[[Connection], int]] = {
     "checkouts": _settle_checkouts,
     "runs": _settle_runs,
     "builds": _settle_builds,
+    "evidence": _settle_evidence,
     "changes": _settle_changes,
 }

@@ -190,12 +190,16 @@ measurements = Table(
     sqlite_with_rowid=False,
 )
 
+PARTS_OF_A_BUILD = (modules, measurements)
+"""What a compile gives. These rows are replaced with their build, and all else that hangs off it stays."""
+
 source_lines = Table(
     "source_lines",
     metadata,
     Column("build_id", Integer, ForeignKey("builds.id", ondelete="CASCADE"), primary_key=True),
     _reference("kernel_id", "kernels", primary_key=True),
     _required("report", Json),
+    Column("fingerprint", Text),
 )
 
 findings = Table(
@@ -259,6 +263,7 @@ timings = Table(
     Column("card", Text, primary_key=True),
     Column("time", Text, primary_key=True),
     _required("result", Json),
+    Column("fingerprints", Json),
 )
 
 evidence = Table(
@@ -268,6 +273,7 @@ evidence = Table(
     Column("good_build_id", Integer, ForeignKey("builds.id", ondelete="CASCADE"), primary_key=True, index=True),
     Column("bad_build_id", Integer, ForeignKey("builds.id", ondelete="CASCADE"), primary_key=True, index=True),
     Column("step", Text, primary_key=True),
+    Column("fingerprint", Text, primary_key=True),
     _required("time"),
     _required("result", Json),
 )

@@ -1,0 +1,57 @@
+"""The second format. Each function below is one change, and `upgrade` runs them in order.
+
+Foreign keys are on here. To make a table anew, as `batch_alter_table` does, would delete the rows that hang off it, so
+a table that others refer to is changed only with `add_column` and `create_index`.
+"""
+
+import json
+
+import sqlalchemy as sa
+from alembic import op
+from ptxwatch.db.fingerprints import fingerprints, joint_fingerprint
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    _fingerprint_evidence()
+    _fingerprint_source_lines()
+    _fingerprint_timings()
+
+
+def _fingerprint_evidence() -> None:
+    """The first format deleted these rows with their builds, so those that are there belong to the present figures."""
+    connection = op.get_bind()
+    op.add_column("evidence", sa.Column("fingerprint", sa.Text()))
+    for good, bad in connection.exec_driver_sql("SELECT DISTINCT good_build_id, bad_build_id FROM evidence").all():
+        connection.exec_driver_sql(
+            "UPDATE evidence SET fingerprint = ? WHERE good_build_id = ? AND bad_build_id = ?",
+            (joint_fingerprint(connection, good, bad), good, bad),
+        )
+    key = ["finding", "good_build_id", "bad_build_id", "step", "fingerprint"]
+    with op.batch_alter_table("evidence", recreate="always") as table:
+        table.drop_constraint("pk_evidence")
+        table.alter_column("fingerprint", nullable=False)
+        table.create_primary_key("pk_evidence", key)
+
+
+def _fingerprint_source_lines() -> None:
+    connection = op.get_bind()
+    op.add_column("source_lines", sa.Column("fingerprint", sa.Text()))
+    for build in connection.exec_driver_sql("SELECT DISTINCT build_id FROM source_lines").scalars().all():
+        connection.exec_driver_sql(
+            "UPDATE source_lines SET fingerprint = ? WHERE build_id = ?", (joint_fingerprint(connection, build), build)
+        )
+
+
+def _fingerprint_timings() -> None:
+    connection = op.get_bind()
+    op.add_column("timings", sa.Column("fingerprints", sa.JSON(none_as_null=True)))
+    for row in connection.exec_driver_sql("SELECT rowid, revision_id, result FROM timings").all():
+        archs = {comparison["arch"] for comparison in json.loads(row.result)["comparisons"]}
+        builds = connection.exec_driver_sql("SELECT id, arch FROM builds WHERE revision_id = ?", (row.revision_id,))
+        found = fingerprints(connection, [build.id for build in builds.all() if build.arch in archs])
+        connection.exec_driver_sql(
+            "UPDATE timings SET fingerprints = ? WHERE rowid = ?", (json.dumps(found), row.rowid)
+        )
