@@ -10,9 +10,9 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
+from ptxwatch.collector.compilers import tool_command
 from ptxwatch.collector.names import kernel_name
 from ptxwatch.collector.toolkits import Toolkit, obtain, resolve
-from ptxwatch.collector.toolkits.commands import tool_command
 from ptxwatch.containers.host import HostRunner
 
 RELEASES = ["12.0", "12.6", "12.9", "13.0", "latest"]

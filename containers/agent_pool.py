@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
 from ..common.errors import WorkError
-from .runner import Command, Outcome
+from .runner import Command, CommandResult
 
 AGENT_SCRIPT = Path(__file__).with_name("agent.py")
 SPARE_AGENTS = 8
@@ -46,7 +46,7 @@ class AgentPool(Generic[Place]):
         # Ctrl-C interrupts only the main thread, so an agent that is started elsewhere is never left half made.
         self._starter = ThreadPoolExecutor(_MOST_STARTING, thread_name_prefix="agent")
 
-    def run(self, command: Command, place: Place) -> Outcome:
+    def run(self, command: Command, place: Place) -> CommandResult:
         request = {
             "argv": command.argv,
             "cwd": str(command.cwd),
@@ -65,7 +65,7 @@ class AgentPool(Generic[Place]):
                 self._in_flight -= 1
         if "error" in reply:
             raise WorkError(f"could not run {command.argv[0]}: {reply['error']}")
-        return Outcome(**reply)
+        return CommandResult(**reply)
 
     def close(self) -> None:
         with self._lock:

@@ -11,7 +11,7 @@ from .agent_pool import AGENT_SCRIPT, AgentPool
 from .confinement import Place
 from .container_agent import ContainerAgent
 from .engine import Engine
-from .runner import PYTHON, Command, Outcome
+from .runner import PYTHON, Command, CommandResult
 from .scratch import Scratch, is_abandoned
 
 CACHE_LABEL = "ptxwatch.cache"
@@ -50,7 +50,7 @@ class DockerRunner:
         self._agents = AgentPool[Place](self._start, self.scratch, lambda place: place.family)
         self._clear_predecessors()
 
-    def run(self, command: Command) -> Outcome:
+    def run(self, command: Command) -> CommandResult:
         return self._agents.run(command, self._place_for(command))
 
     def check(self, image: str | None = None) -> None:

@@ -6,7 +6,7 @@ import sys
 
 from ..common.errors import WorkError
 from .agent_pool import AGENT_SCRIPT, AgentPool
-from .runner import Command, Outcome
+from .runner import Command, CommandResult
 from .scratch import Scratch
 
 
@@ -18,7 +18,7 @@ class HostRunner:
         self.scratch = self._scratch.path
         self._agents = AgentPool[None](lambda _: _HostAgent(), self.scratch)
 
-    def run(self, command: Command) -> Outcome:
+    def run(self, command: Command) -> CommandResult:
         if command.image:
             raise WorkError(f"the toolkit in image {command.image} needs a container engine (--runner docker)")
         return self._agents.run(command, None)

@@ -23,11 +23,11 @@ class Command:
     image: str | None = None
     """The container image that holds its compiler, if the compiler is not in a folder."""
     stdout: Path | None = None
-    """A file in the scratch folder for standard output, which is otherwise part of `Outcome.output`."""
+    """A file in the scratch folder for standard output, which is otherwise part of `CommandResult.output`."""
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommandResult:
     exit_code: int
     """Negative for a death by signal."""
     output: str
@@ -50,7 +50,7 @@ class Runner(Protocol):
     scratch: Path
     """The only folder that a command may write to. It is removed on `close`."""
 
-    def run(self, command: Command) -> Outcome:
+    def run(self, command: Command) -> CommandResult:
         """Wait for the command and all its children. Raises WorkError if it could not be run to an end."""
         ...
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..analysis.rules.occupancy import known_archs
-from ..collector.build.unsupported import libraries_in
 from ..collector.cases import corpus_folders
 from ..collector.compile_commands import DATABASE_NAME, Target, targets_of
+from ..collector.compilers.nvcc_unsupported import libraries_in
 from ..collector.sources.flags import INCLUDE_FOLDER, Flag
 from ..collector.sources.includes import IncludeScanner
 from ..collector.sources.revision import Source, freeze

@@ -9,15 +9,16 @@ from pathlib import Path
 from ..analysis.findings.analyse import analyse, analyse_case
 from ..analysis.findings.record_news import record_changes
 from ..analysis.findings.wording import case_label
+from ..analysis.rules.occupancy import known_archs
 from ..collector.build.execute import Abandoned, Finished, execute
 from ..collector.build.plan import Plan, make_plan
 from ..collector.build.progress import SILENT, Progress
 from ..collector.build.provision import checked_archs, provision, supply_jobs
 from ..collector.build.runners import open_runner, require_engine
 from ..collector.build.shard import Shard
-from ..collector.build.unsupported import HOW_TO_ASK
 from ..collector.cases import Case, Overrides, gather_cases
 from ..collector.cluster.address import Scheduler, named_scheduler
+from ..collector.compilers.nvcc_unsupported import HOW_TO_ASK
 from ..collector.git.commits import checkouts_of
 from ..collector.sources.includes import IncludeScanner
 from ..collector.sources.revision import Revision, freeze
@@ -116,7 +117,7 @@ def prepare(request: RunRequest) -> PreparedRun:
     if runner == "host" and (images := [spec for spec in specs if names_image(spec)]):
         raise InputError(f"toolkit {images[0]} runs only in a container, and the runner is host. Use auto or docker.")
     wanted = with_bridge(resolve(specs))
-    archs = checked_archs(request.archs or project.archs, wanted)
+    archs = checked_archs(request.archs or project.archs, known_archs(), wanted)
     where = runner, request.base_image or project.base_image, project.container_memory_gb
     timeout = request.timeout or project.timeout
     cluster = scheduler, project.worker_wait

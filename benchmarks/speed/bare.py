@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ptxwatch.collector.build.plan import lacking
+from ptxwatch.collector.build.plan import why_not_tried
 from ptxwatch.collector.cases import corpus_folders
+from ptxwatch.collector.compilers import environment
 from ptxwatch.collector.names import kernel_name
 from ptxwatch.collector.sources.snapshot import snapshot
-from ptxwatch.collector.toolkits import Toolkit, environment, obtain
+from ptxwatch.collector.toolkits import Toolkit, obtain
 from ptxwatch.jobs.run import RunRequest, prepare
 
 from .measure import CORES, Cost, run
@@ -80,7 +81,7 @@ def bare_builds(cases: Sequence[Path], toolkits: Sequence[str], archs: Sequence[
         sources = snapshot(recipe, revision.contents.__getitem__) / recipe.directory
         for toolkit in ready:
             for arch in prepared.archs:
-                if not lacking(case, recipe, toolkit, arch):
+                if not why_not_tried(case, recipe, toolkit, arch):
                     (out := folder / "out" / str(len(builds))).mkdir(parents=True)
                     place = case.name, case.variant, toolkit.version, arch
                     builds.append(BareBuild(place, toolkit, sources, unit.source, unit.flags, out))

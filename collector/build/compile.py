@@ -7,20 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...containers.runner import PYTHON, Command, Outcome, Runner
+from ...containers.runner import PYTHON, Command, CommandResult, Runner
 from ...db.builds import BuildResult
 from ...db.recipe import Recipe, Unit
 from ...db.records import LINKED, Figures, KernelName, Measurement, Module
+from ..compilers import FailedStep, Toolkit, compile_command, compiler_of, link_command, outputs
+from ..compilers.failures import Failure, classify
 from ..names import kernel_name
 from ..readers.figures import ModuleOutput, read_linked, read_module
 from ..sources.flags import STD, SYSTEM_FOLDER, last_value, read_flags
-from ..toolkits import Toolkit, Unsupported, compile_command, link_command, outputs
 from ..toolkits.contents import Progress
-from ..toolkits.nvrtc_flags import nvrtc_flags
 from ..toolkits.on_demand import ensure_libnvvm, header_folders
-from .failures import Failure, classify
 from .library_constants import mark_library_constants
-from .unsupported import lack_shown_by
 
 
 @dataclass(frozen=True)
@@ -51,26 +49,10 @@ def build(
     parts: Parts | None = None,
 ) -> Compiled:
     """`sources` is a folder that holds the recipe's files. `timeout` is for each command."""
-    if lack := commands_lack(recipe, toolkit):
-        return Compiled(BuildResult("unsupported", lack))
+    if reason := compiler_of(toolkit).why_not_tried(toolkit, recipe):
+        return Compiled(BuildResult("unsupported", reason))
     with tempfile.TemporaryDirectory(dir=runner.scratch, prefix="", ignore_cleanup_errors=True) as out:
         return _Build(runner, recipe, sources, toolkit, arch, timeout, Path(out)).run(parts or Parts())
-
-
-def commands_lack(recipe: Recipe, toolkit: Toolkit) -> str | None:
-    """Why the toolkit has no commands for the recipe, if it has none."""
-    if toolkit.compiler != "nvrtc":
-        return None
-    if recipe.separate:
-        return "NVRTC has no linker"
-    if any(unit.source.endswith(".ptx") for unit in recipe.units):
-        return "NVRTC has no ptxas that takes a PTX file"
-    try:
-        for flags in {unit.flags for unit in recipe.units}:
-            nvrtc_flags(toolkit, flags)
-    except Unsupported as lack:
-        return str(lack)
-    return None
 
 
 def supply(recipe: Recipe, toolkit: Toolkit, progress: Progress | None = None) -> list[str]:
@@ -98,7 +80,7 @@ class _Build:
         self._sources, self._timeout, self._out = sources, timeout, out
         self._cwd = sources / recipe.directory
         self._commands: list[Command] = []
-        self._outcomes: list[Outcome] = []
+        self._outcomes: list[CommandResult] = []
         self._modules: list[ModuleOutput] = []
         self._failure: Failure | None = None
 
@@ -139,17 +121,25 @@ class _Build:
         if name.endswith(".ptx"):
             ptx = ptx or self._cwd / name
         if not outcome.succeeded:
-            lack = lack_shown_by(outcome.output, self._toolkit, self._recipe, unit, self._sources)
-            failure = Failure("unsupported", lack) if lack else classify(outcome, self._toolkit, out, self._timeout)
-            if name == LINKED and failure.status == "crashed":
-                failure = failure._replace(reason=f"in the device link: {failure.reason}")
-            self._failure, cubin = self._failure or failure, None
+            failure = self._failure_of(unit, outcome, out)
+            self._failure = self._failure or failure
+            cubin = None
         self._commands.append(command)
         self._outcomes.append(outcome)
         log = outcome.output.replace(str(self._out), "$OUT")
         self._modules.append(
             ModuleOutput(name, log, cubin and cubin.read_bytes(), ptx and ptx.read_text(errors="replace"))
         )
+
+    def _failure_of(self, unit: Unit | None, outcome: CommandResult, out: Path) -> Failure:
+        failure = classify(outcome, out, self._timeout)
+        if failure.status == "failed":
+            step = FailedStep(outcome, self._recipe, unit, self._sources)
+            if reason := compiler_of(self._toolkit).why_unsupported(self._toolkit, step):
+                return Failure("unsupported", reason)
+        if unit is None and failure.status == "crashed":
+            return failure._replace(reason=f"in the device link: {failure.reason}")
+        return failure
 
     def _figures(self) -> Figures:
         if self._modules[-1].name == LINKED:

@@ -15,9 +15,8 @@ from ...db.runs import Matrix
 from ...db.schema import builds
 from ...db.toolkits import load_toolkits, store_toolkit, toolkit_key
 from ..cases import Case
+from ..compilers import Toolkit, compiler_of
 from ..sources.revision import Revision
-from ..toolkits import Toolkit
-from .compile import commands_lack
 from .shard import Shard
 
 
@@ -76,11 +75,11 @@ def make_plan(
                 if shard and not shard.has(case.name, case.variant, toolkit.release, toolkit.compiler, position):
                     if not known:
                         plan.partial.add(case.name)
-                elif lack := lacking(case, recipe, toolkit, arch):
-                    if known and (known.status == "ok" or (known.status, known.reason) == ("unsupported", lack)):
+                elif reason := why_not_tried(case, recipe, toolkit, arch):
+                    if known and (known.status == "ok" or (known.status, known.reason) == ("unsupported", reason)):
                         plan.unchanged += 1
                     else:
-                        plan.unsupported.append((slot, lack))
+                        plan.unsupported.append((slot, reason))
                 elif known and not rebuild and _is_final(known, timeout):
                     plan.unchanged += 1
                 else:
@@ -88,7 +87,7 @@ def make_plan(
     return plan
 
 
-def lacking(case: Case, recipe: Recipe, toolkit: Toolkit, arch: str) -> str | None:
+def why_not_tried(case: Case, recipe: Recipe, toolkit: Toolkit, arch: str) -> str | None:
     """Why the toolkit cannot build the case for the arch, as far as that is known without trying."""
     if arch not in toolkit.archs:
         return f"{toolkit.compiler} {toolkit.release} does not build {arch}"
@@ -100,7 +99,7 @@ def lacking(case: Case, recipe: Recipe, toolkit: Toolkit, arch: str) -> str | No
     at_hand = {*toolkit.libraries, *(("driver", *LIBRARIES) if "headers" in toolkit.libraries else ())}
     if missing := [need for need in case.needs if need not in at_hand]:
         return f"the case needs {' and '.join(missing)}, which {toolkit.compiler} {toolkit.release} lacks"
-    return commands_lack(recipe, toolkit)
+    return compiler_of(toolkit).why_not_tried(toolkit, recipe)
 
 
 def _is_final(known: StoredBuild, timeout: float) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from ...analysis.rules.occupancy import known_archs
 from ...common.arch import arch_order, parse_arch
 from ...common.errors import WorkError, unknown
 from ...common.locations import cache_folder
@@ -47,10 +46,10 @@ def supply_jobs(plan: Plan, progress: Progress) -> list[str]:
     return list(dict.fromkeys(filter(None, problems.values())))
 
 
-def checked_archs(spellings: Sequence[str], wanted: Sequence[Wanted]) -> list[str]:
-    """An arch newer than ptxwatch is valid once a toolkit that builds it is on the machine."""
+def checked_archs(spellings: Sequence[str], known: Sequence[str], wanted: Sequence[Wanted]) -> list[str]:
+    """An arch newer than the `known` ones is valid once a toolkit that builds it is on the machine."""
     archs = {parse_arch(part) for spelling in spellings for part in spelling.replace(";", ",").split(",")}
-    valid = set(known_archs())
+    valid = set(known)
     if not archs <= valid:
         at_hand = [*installed(), *(obtain(each) for each in wanted if each.installed)]
         valid.update(arch for toolkit in at_hand for arch in toolkit.archs)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, get_args
 from ...common.errors import WorkError, unknown
 from ...config.runners import RunnerChoice
 from ...containers.host import HostRunner
-from ...containers.runner import Command, Outcome, Runner
+from ...containers.runner import Command, CommandResult, Runner
 from ...containers.scratch import Scratch
 from ..toolkits import Toolkit
 from ..toolkits.proof import confirm
@@ -96,7 +96,7 @@ class _ChosenRunner:
         self.name = "host"
         self._host = self._opened.enter_context(closing(HostRunner(self._scratch)))
 
-    def run(self, command: Command) -> Outcome:
+    def run(self, command: Command) -> CommandResult:
         if self._host and not command.image:
             return self._host.run(command)
         with self._lock:

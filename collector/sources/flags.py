@@ -79,6 +79,11 @@ def read_flags(words: Sequence[str]) -> Iterator[Flag]:
         yield from (Flag(name, part) for part in (filter(None, value.split(",")) if name in WITH_PATH else [value]))
 
 
+def as_operand(path: str) -> str:
+    """The path in a form that no compiler takes for a flag."""
+    return f"./{path}" if path.startswith("-") else path
+
+
 def refuse_reserved(flags: Sequence[Flag]) -> None:
     for flag in flags:
         if flag.name in _OURS:

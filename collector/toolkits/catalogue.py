@@ -5,13 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
+from ...common.compilers import NVCC, NVRTC, CompilerName
 from ...common.errors import InputError, WorkError
 from ...common.versions import version_order
 from . import conda, wheels
 from .machine import this_machine
 from .memory import recall
 from .package import Source
-from .toolkit import Compiler
 
 OLDEST = (11, 1)
 """11.0's NVRTC stops at PTX, so it has no true figures."""
@@ -19,14 +19,14 @@ OLDEST = (11, 1)
 _SECONDS_WHEN_HURRIED = 15
 
 # In order of preference. cudatoolkit is last because its NVRTC comes with 600 MB of libraries.
-_CARRIERS: tuple[tuple[Compiler, Source, str], ...] = (
-    ("nvcc", "conda-forge", "cuda-nvcc-impl"),
-    ("nvcc", "wheels", "nvidia-cuda-nvcc"),
-    ("nvrtc", "conda-forge", "cuda-nvrtc"),
-    ("nvrtc", "wheels", "nvidia-cuda-nvrtc"),
-    ("nvrtc", "wheels", "nvidia-cuda-nvrtc-cu12"),
-    ("nvrtc", "wheels", "nvidia-cuda-nvrtc-cu11"),
-    ("nvrtc", "conda-forge", "cudatoolkit"),
+_CARRIERS: tuple[tuple[CompilerName, Source, str], ...] = (
+    (NVCC, "conda-forge", "cuda-nvcc-impl"),
+    (NVCC, "wheels", "nvidia-cuda-nvcc"),
+    (NVRTC, "conda-forge", "cuda-nvrtc"),
+    (NVRTC, "wheels", "nvidia-cuda-nvrtc"),
+    (NVRTC, "wheels", "nvidia-cuda-nvrtc-cu12"),
+    (NVRTC, "wheels", "nvidia-cuda-nvrtc-cu11"),
+    (NVRTC, "conda-forge", "cudatoolkit"),
 )
 
 # cudatoolkit, which ended with 11.8, is numbered by update, not by compiler. This only lets a toolkit be asked for by
@@ -45,7 +45,7 @@ _CUDATOOLKIT_COMPILERS = {
 
 @dataclass(frozen=True)
 class Offer:
-    compiler: Compiler
+    compiler: CompilerName
     version: str
     source: Source
     package: str

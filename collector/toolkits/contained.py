@@ -6,7 +6,7 @@ from ...common.locations import cache_folder
 from ...containers.docker_runner import DockerRunner
 from ...containers.engine import Engine
 from ...containers.scratch import Scratch
-from .commands import NVRTC_PROGRAM
+from ..compilers import COMPILERS
 from .interpreter import container_python
 
 # Not the whole cache, which also has other runs' scratch folders, and mirrors' addresses with their passwords.
@@ -19,4 +19,5 @@ def docker_runner(
     parts = [cache_folder() / part for part in _PARTS_OF_CACHE]
     for part in parts:
         part.mkdir(exist_ok=True)
-    return DockerRunner(engine, scratch, base_image, container_python(notify), [*parts, NVRTC_PROGRAM.parent], memory)
+    ours = [folder for compiler in COMPILERS.values() for folder in compiler.own_folders]
+    return DockerRunner(engine, scratch, base_image, container_python(notify), [*parts, *ours], memory)

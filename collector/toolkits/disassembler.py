@@ -8,12 +8,12 @@ from pathlib import Path
 from ...common.cache_locks import hold
 from ...common.errors import WorkError
 from ...common.versions import version_order
+from ..compilers import Toolkit
 from . import conda, store, wheels
 from .contents import Contents, Progress
 from .machine import this_machine
 from .memory import recall
 from .package import Source
-from .toolkit import Toolkit
 
 _CONDA_PACKAGE, _WHEEL = "cuda-nvdisasm", "nvidia-cuda-nvdisasm"
 _OLDEST_PUBLISHED_MAJOR = 12

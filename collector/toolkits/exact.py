@@ -3,10 +3,10 @@
 from ...common.errors import InputError, WorkError
 from ...db.records import ToolkitRecord
 from ...db.toolkits import toolkit_key
+from ..compilers import Toolkit
 from .contents import Progress
 from .install import obtain
 from .specs import resolve
-from .toolkit import Toolkit
 
 
 def published(record: ToolkitRecord, progress: Progress | None = None) -> Toolkit:

@@ -6,11 +6,11 @@ import re
 from pathlib import Path
 
 from ...common.errors import WorkError
+from ..compilers import Toolkit
 from . import conda, store
 from .contents import Contents, Progress
 from .machine import this_machine
 from .memory import remembered, write_json
-from .toolkit import Toolkit
 
 _PREFERRED_MAJOR = 11
 """The newest that CUDA 11.4 to 12.0 all accept, and later releases still do."""

@@ -11,10 +11,10 @@ from ...common.locations import cache_folder, cache_name
 from ...common.notices import warn
 from ...containers.runner import Command, Runner
 from ...containers.scratch import Scratch
+from ..compilers import Toolkit
 from . import store
 from .catalogue import refuse_too_old
 from .proof import REPORTED_VERSION, prove_with, unproved
-from .toolkit import Toolkit
 from .wanted import Wanted
 
 if TYPE_CHECKING:

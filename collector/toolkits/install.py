@@ -9,6 +9,7 @@ from pathlib import Path
 from ...common.cache_locks import claimed, hold
 from ...common.errors import WorkError
 from ...common.versions import release_of
+from ..compilers import COMPILERS, Toolkit
 from . import host_compiler, image, local, store
 from .catalogue import Offer
 from .contents import Contents, Progress
@@ -16,7 +17,6 @@ from .machine import this_machine
 from .package import Package
 from .proof import prove, unproved
 from .recipes import contents_of
-from .toolkit import Toolkit
 from .wanted import Wanted
 
 
@@ -26,7 +26,7 @@ def obtain(wanted: Wanted, progress: Progress | None = None) -> Toolkit:
         if wanted.problem:
             raise WorkError(wanted.problem)
         return image.obtain(wanted.image)
-    if wanted.compiler == "nvcc":
+    if COMPILERS[wanted.compiler].has_host_compiler:
         hold(host_compiler.folder())
     if wanted.path:
         return local.obtain(wanted.path, progress)
@@ -52,7 +52,7 @@ def download_size(wanted: Sequence[Wanted]) -> int:
     missing = [one for one in dict.fromkeys(wanted) if one.offers and not one.installed]
     with ThreadPoolExecutor(4) as threads:
         plans = list(threads.map(_first_plan, missing))
-    if any(one.compiler == "nvcc" for one in missing):
+    if any(COMPILERS[one.compiler].has_host_compiler for one in missing):
         with contextlib.suppress(WorkError):
             plans.append(host_compiler.still_to_download())
     packages: list[Package] = [package for plan in plans if plan for package in plan.packages]
@@ -78,13 +78,13 @@ def _first_plan(wanted: Wanted) -> Contents | None:
 
 
 def _fill(offer: Offer, label: str, progress: Progress | None, draft: Path) -> None:
-    contents = contents_of(offer)
+    contents, compiler = contents_of(offer), COMPILERS[offer.compiler]
     contents.fetch(draft, label, progress)
-    program = min(draft.glob("bin/nvcc" if offer.compiler == "nvcc" else "lib/libnvrtc.so.*"), default=None)
+    program = min(draft.glob(compiler.program_pattern), default=None)
     if program is None:
         raise WorkError(f"{offer.package} {offer.package_version} holds no {offer.compiler}")
     toolkit = unproved(offer.version, offer.compiler, program, (draft,), contents.parts, offer.source)
-    if offer.compiler == "nvcc":
+    if compiler.has_host_compiler:
         toolkit = host_compiler.with_our_gcc(toolkit, progress)
     toolkit = prove(toolkit, must_link=True)
     if toolkit.release != release_of(offer.version):

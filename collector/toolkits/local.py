@@ -9,11 +9,11 @@ from pathlib import Path
 
 from ...common.errors import InputError, WorkError
 from ...common.locations import cache_folder, cache_name
+from ..compilers import Toolkit
 from . import host_compiler, store
 from .catalogue import refuse_too_old
 from .contents import Progress
 from .proof import REPORTED_VERSION, prove, unproved
-from .toolkit import Toolkit
 from .wanted import Wanted
 
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from ...common.errors import WorkError
 from ...config.libraries import LIBRARIES, Library
+from ..compilers import Toolkit
 from . import conda, store, wheels
 from .contents import Contents, Progress
 from .memory import write_json
 from .package import Package
-from .toolkit import Toolkit
 
 _PARTS = "parts.json"
 _HEADERS = {r"(?:targets/[^/]+/|nvidia/[^/]+/)?(include/.+\.(?:h|hpp|cuh))": r"\1"}
@@ -23,14 +23,9 @@ _LIBNVVM = {r"(?:nvidia/[^/]+/)?(?:nvvm/)?lib(?:64)?/(libnvvm\.so[\d.]*)": r"\1"
 _HOLDERS_OF_LIBNVVM = ("nvidia-nvvm", "cuda-nvvm-impl", "cuda-nvcc-impl")
 
 
-def is_downloaded(toolkit: Toolkit) -> bool:
-    """A toolkit of the user's own, by path or image, has what it has."""
-    return toolkit.compiler == "nvcc" and toolkit.source in ("conda-forge", "wheels")
-
-
 def header_folders(toolkit: Toolkit, libraries: Sequence[str], progress: Progress | None = None) -> list[Path]:
     """Fetched if need be. Raises WorkError."""
-    if not is_downloaded(toolkit):
+    if not toolkit.fetches_parts:
         return []
     for name in libraries:
         store.ensure(_folder(toolkit, name), partial(_fill_headers, toolkit, LIBRARIES[name], progress))
@@ -45,7 +40,7 @@ def header_packages(toolkit: Toolkit, libraries: Sequence[str]) -> dict[str, str
 
 def ensure_libnvvm(toolkit: Toolkit, progress: Progress | None = None) -> None:
     """nvlink loads it for link-time optimization, from a place that no option moves. Raises WorkError."""
-    if is_downloaded(toolkit):
+    if toolkit.fetches_parts:
         store.ensure(toolkit.folders[0] / "nvvm" / "lib64", partial(_fill_libnvvm, toolkit, progress))
 
 

@@ -6,14 +6,15 @@ import signal
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from ...common.arch import arch_number, arch_order
+from ...common.arch import arch_order
+from ...common.compilers import CompilerName
 from ...common.errors import WorkError
 from ...containers.host import HostRunner
-from ...containers.runner import Command, Outcome, Runner
-from .commands import compile_command, link_command, nvrtc_archs_command, outputs, tool_command
-from .toolkit import Compiler, Toolkit
+from ...containers.runner import Command, CommandResult, Runner
+from ..compilers import Toolkit, compile_command, compiler_of, link_command, outputs, tool_command
 
 # Cuda compilation tools, release 12.9, V12.9.86
 REPORTED_VERSION = re.compile(r"Cuda compilation tools, release [\d.]+, V(\d+\.\d+\.\d+)")
@@ -23,7 +24,6 @@ _FACT = re.compile(r"\bprobe_(\w+) = (\d+);")
 _ARCH = re.compile(r"\bsm_\d+[af]?\b")
 
 _TIMEOUT = 600
-_FIRST_WITH_SUFFIXES = 90
 _HEADER_OF = {"cccl": "cub/version.cuh", "curand": "curand_kernel.h"}
 _PROBE = (
     """
@@ -49,7 +49,7 @@ extern "C" __global__ void probe(float* values) { values[threadIdx.x] = expf(val
 
 
 def unproved(
-    version: str, compiler: Compiler, program: Path, folders: tuple[Path, ...], parts: dict[str, str], source: str
+    version: str, compiler: CompilerName, program: Path, folders: tuple[Path, ...], parts: dict[str, str], source: str
 ) -> Toolkit:
     """All that is known before the proof. c++17 is what NVRTC is given; nvcc's own default is measured."""
     return Toolkit(version, compiler, program, folders, (), "c++17", frozenset(), parts, source)
@@ -62,32 +62,38 @@ def prove(toolkit: Toolkit, *, must_link: bool = False) -> Toolkit:
 
 
 def prove_with(runner: Runner, toolkit: Toolkit, *, must_link: bool = False) -> Toolkit:
-    probe = _Probe(runner, toolkit)
+    probe, compiler = _Probe(runner, toolkit), compiler_of(toolkit)
     candidates = probe.candidate_archs()
-    if toolkit.compiler == "nvcc":
-        ptx = probe.compile(candidates[0], link=must_link)
-        with ThreadPoolExecutor(4) as threads:
-            verdicts = list(threads.map(lambda arch: probe.assembles(ptx, arch), candidates))
+    if compiler.takes_ptx:
+        ptx = probe.compile(candidates[0], link=must_link and compiler.links)
+        builds_arch = partial(probe.assembles, ptx)
     else:
         ptx = probe.compile("sm_80" if "sm_80" in candidates else candidates[0], link=False)
-        with ThreadPoolExecutor(4) as threads:
-            verdicts = list(threads.map(probe.builds, candidates))
+        builds_arch = probe.builds
+    with ThreadPoolExecutor(4) as threads:
+        verdicts = list(threads.map(builds_arch, candidates))
     text = ptx.read_text()
     version, facts = REPORTED_VERSION.search(text), {name: int(value) for name, value in _FACT.findall(text)}
     if version is None or "std" not in facts:
         raise WorkError("its test compile gave PTX that names no version")
     # The PTX names the front end, and nvcc --version only the driver.
-    if toolkit.compiler == "nvcc" and version[1] != toolkit.version:
+    if compiler.drives_tools and version[1] != toolkit.version:
         raise WorkError(f"it is a mix: nvcc is {toolkit.version}, but its front end is {version[1]}")
-    host = next((name for name in ("gcc", "clang") if name in facts), None)
     return dataclasses.replace(
         toolkit,
         version=version[1],
         archs=tuple(arch for arch, built in zip(candidates, verdicts, strict=True) if built),
         default_std=f"c++{facts['std'] // 100 % 100}",
         libraries=frozenset(facts.keys() & {"headers", *_HEADER_OF}),
-        host_compiler=host and f"{host} {facts[host] // 10000}.{facts[host] // 100 % 100}.{facts[host] % 100}",
+        host_compiler=_host_compiler(facts),
     )
+
+
+def _host_compiler(facts: dict[str, int]) -> str | None:
+    for name in ("gcc", "clang"):
+        if number := facts.get(name):
+            return f"{name} {number // 10000}.{number // 100 % 100}.{number % 100}"
+    return None
 
 
 def confirm(runner: Runner, toolkit: Toolkit) -> None:
@@ -102,22 +108,15 @@ class _Probe:
         (self._sources / "probe.cu").write_text(_PROBE)
 
     def candidate_archs(self) -> list[str]:
-        """What it claims, which is not always so. Only nvcc's help names the `a` and `f` forms."""
-        if self._toolkit.compiler == "nvcc":
-            listed = self._archs_in(self._nvcc("--list-gpu-code"))
-            archs = listed | {arch for arch in self._archs_in(self._nvcc("--help")) if arch.rstrip("af") in listed}
-        else:
-            listed = self._archs_in(nvrtc_archs_command(self._toolkit, self._folder()))
-            archs = listed | {
-                arch + end for arch in listed for end in "af" if arch_number(arch) >= _FIRST_WITH_SUFFIXES
-            }
+        """What it claims, which is not always so."""
+        archs = compiler_of(self._toolkit).claimed_archs(self._archs_printed_by)
         if not archs:
             raise WorkError("it lists no archs")
         return sorted(archs, key=arch_order)
 
     def compile(self, arch: str, *, link: bool) -> Path:
         """Returns the PTX."""
-        out, link = self._folder(), link and self._toolkit.compiler == "nvcc"
+        out = self._folder()
         outcome = self._must_run(self._compile_command(arch, out, relocatable=link))
         cubin, ptx = outputs(out)
         if cubin is None or ptx is None or "registers" not in outcome.output:
@@ -135,7 +134,7 @@ class _Probe:
 
     def assembles(self, ptx: Path, arch: str) -> bool:
         """A tenth of the cost of a compile, and it still asks both nvcc and ptxas."""
-        return self._verdict(self._nvcc("-cubin", f"-arch={arch}", "-o", "probe.cubin", str(ptx)))
+        return self._verdict(self._tool("-cubin", f"-arch={arch}", "-o", "probe.cubin", str(ptx)))
 
     def _verdict(self, command: Command) -> bool:
         """A missing arch is recorded for good, so an accident must not pass for one."""
@@ -156,14 +155,14 @@ class _Probe:
             timeout=_TIMEOUT,
         )
 
-    def _nvcc(self, *arguments: str) -> Command:
+    def _tool(self, *arguments: str) -> Command:
         out = self._folder()
         return tool_command(self._toolkit, arguments, cwd=out, out=out, timeout=_TIMEOUT)
 
-    def _archs_in(self, command: Command) -> set[str]:
-        return set(_ARCH.findall(self._must_run(command).output))
+    def _archs_printed_by(self, argument: str) -> set[str]:
+        return set(_ARCH.findall(self._must_run(self._tool(argument)).output))
 
-    def _must_run(self, command: Command) -> Outcome:
+    def _must_run(self, command: Command) -> CommandResult:
         outcome = self._runner.run(command)
         if not outcome.succeeded:
             raise WorkError(f"its test compile failed with status {outcome.exit_code}: {outcome.output.strip()[:500]}")

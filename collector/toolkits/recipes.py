@@ -2,6 +2,7 @@
 
 import re
 
+from ...common.compilers import NVCC, NVRTC
 from ...common.errors import WorkError
 from ...common.versions import release_of
 from . import conda, wheels
@@ -18,13 +19,15 @@ _CONDA_NVCC_PACKAGES = re.compile(r"cuda-(nvcc|nvvm|crt|cccl|cudart-dev_|cudart-
 
 
 def contents_of(offer: Offer) -> Contents:
-    if offer.compiler == "nvcc":
-        return _wheel_nvcc(offer) if offer.source == "wheels" else _conda_nvcc(offer)
-    if offer.source == "wheels":
-        packages = wheels.packages({offer.package: offer.package_version})
-    else:
-        packages = conda.alone(offer.package, offer.package_version)
-    return Contents(packages, {_NVRTC_FILES: r"\1"})
+    return _RECIPES[offer.compiler, offer.source](offer)
+
+
+def _conda_nvrtc(offer: Offer) -> Contents:
+    return Contents(conda.alone(offer.package, offer.package_version), {_NVRTC_FILES: r"\1"})
+
+
+def _wheel_nvrtc(offer: Offer) -> Contents:
+    return Contents(wheels.packages({offer.package: offer.package_version}), {_NVRTC_FILES: r"\1"})
 
 
 def _conda_nvcc(offer: Offer) -> Contents:
@@ -54,3 +57,11 @@ def _wheel_nvcc(offer: Offer) -> Contents:
     # Neither nvcc's wheel nor every cuda-toolkit pins the front end, and `nvcc --version` would not tell.
     versions |= dict.fromkeys([offer.package, "nvidia-nvvm", "nvidia-cuda-crt"], offer.package_version)
     return Contents(wheels.packages(versions), {rf"nvidia/[^/]+/({_NVCC_FILES})": r"\1"})
+
+
+_RECIPES = {
+    (NVCC, "conda-forge"): _conda_nvcc,
+    (NVCC, "wheels"): _wheel_nvcc,
+    (NVRTC, "conda-forge"): _conda_nvrtc,
+    (NVRTC, "wheels"): _wheel_nvrtc,
+}

@@ -6,13 +6,14 @@ from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
 
+from ...common.compilers import NVCC, NVRTC, CompilerName, compiler_order
 from ...common.errors import InputError, unknown
 from ...common.notices import warn
 from ...common.versions import release_of, version_order
+from ..compilers import COMPILERS
 from . import image, store
 from .catalogue import OLDEST, Catalogue, catalogue
 from .local import wanted_at
-from .toolkit import Compiler
 from .wanted import Wanted
 
 DEFAULT_RELEASES = ("11.2", "11.3", "11.8", "12.0", "12.4", "12.6", "12.9", "13.0")
@@ -24,7 +25,7 @@ _VERSION = r"[1-9]\d?\.(?:0|[1-9]\d?)(?:\.\d{1,4})?"
 # 12.9   12.9.41:nvrtc   12.4..13.1   ..12.0   latest
 _SPEC = re.compile(
     rf"(?!\.\.$)(?:(?P<word>{'|'.join(_WORDS)})|(?P<version>{_VERSION})|(?P<low>{_VERSION})?\.\.(?P<high>{_VERSION})?)"
-    r"(?::(?P<compiler>nvcc|nvrtc))?",
+    rf"(?::(?P<compiler>{'|'.join(COMPILERS)}))?",
     re.ASCII,
 )
 
@@ -39,9 +40,9 @@ def with_bridge(wanted: Sequence[Wanted]) -> list[Wanted]:
     """Where the list goes from NVRTC to nvcc, add that release's NVRTC, so that each step has a like comparison."""
     choices, ordered = _Choices(refresh=False), _in_order(wanted)
     bridges = [
-        choices.of_release(after.release, "nvrtc", near=after.version)
+        choices.of_release(after.release, NVRTC, near=after.version)
         for before, after in pairwise(ordered)
-        if (before.compiler, after.compiler) == ("nvrtc", "nvcc") and before.release != after.release
+        if (before.compiler, after.compiler) == (NVRTC, NVCC) and before.release != after.release
     ]
     return _in_order([*ordered, *filter(None, bridges)])
 
@@ -74,7 +75,8 @@ def installed_under(specs: Sequence[str]) -> list[Wanted]:
 def _covers(spec: re.Match[str], wanted: Wanted) -> bool:
     if spec["compiler"] not in (None, wanted.compiler) or spec["word"] not in (None, "all"):
         return False
-    low, high = (version_order(spec["version"] or spec[end] or rest) for end, rest in (("low", "0"), ("high", "99")))
+    low = version_order(spec["version"] or spec["low"] or "0")
+    high = version_order(spec["version"] or spec["high"] or "99")
     version = version_order(wanted.version)
     return low <= version and version[: len(high)] <= high
 
@@ -103,8 +105,8 @@ class _Choices:
         return found
 
     @cached_property
-    def known(self) -> set[tuple[str, Compiler]]:
-        offered: set[tuple[str, Compiler]] = {(offer.version, offer.compiler) for offer in self.catalogue.offers}
+    def known(self) -> set[tuple[str, CompilerName]]:
+        offered: set[tuple[str, CompilerName]] = {(offer.version, offer.compiler) for offer in self.catalogue.offers}
         return offered | self._installed
 
     def named(self, spec: str) -> list[Wanted]:
@@ -115,7 +117,7 @@ class _Choices:
             if "/" in spec or (spec and Path(spec).name == spec and _holds_nvcc(spec)):
                 return [wanted_at(spec)]
             raise self._unknown(spec)
-        compiler: Compiler | None = match["compiler"]  # type: ignore[assignment]
+        compiler: CompilerName | None = match["compiler"]  # type: ignore[assignment]
         if match["version"]:
             found = [self._one(match["version"], compiler)]
         elif match["word"] == "default":
@@ -130,31 +132,33 @@ class _Choices:
             return [self._unreachable(match["low"] or match["high"] or DEFAULT_RELEASES[-1], compiler, spec)]
         raise self._unknown(spec)
 
-    def of_release(self, release: str, compiler: Compiler | None, near: str | None = None) -> Wanted | None:
+    def of_release(self, release: str, compiler: CompilerName | None, near: str | None = None) -> Wanted | None:
         chosen = self._choose(release, compiler, near)
         return self.wanted(*chosen) if chosen else None
 
-    def wanted(self, version: str, compiler: Compiler) -> Wanted:
+    def wanted(self, version: str, compiler: CompilerName) -> Wanted:
         release, key = release_of(version), (version, compiler)
         if self._choose(release, None) == key:
             label = release
         elif self._choose(release, compiler) == key:
             label = f"{release}:{compiler}"
         else:
-            label = f"{version}:nvrtc" if compiler == "nvrtc" and (version, "nvcc") in self.known else version
+            label = f"{version}:nvrtc" if compiler == NVRTC and (version, NVCC) in self.known else version
         offers = tuple(offer for offer in self.catalogue.offers if (offer.version, offer.compiler) == key)
         return Wanted(version, compiler, label, offers)
 
-    def _choose(self, release: str, compiler: Compiler | None, near: str | None = None) -> tuple[str, Compiler] | None:
+    def _choose(
+        self, release: str, compiler: CompilerName | None, near: str | None = None
+    ) -> tuple[str, CompilerName] | None:
         """The newest patch with nvcc, else with NVRTC. NVRTC by request is the patch that nvcc has."""
         patches = [key for key in self.known if release_of(key[0]) == release and compiler in (None, key[1])]
-        if compiler == "nvrtc" and near is None and (with_nvcc := self._choose(release, "nvcc")):
+        if compiler == NVRTC and near is None and (with_nvcc := self._choose(release, NVCC)):
             near = with_nvcc[0]
         offline = bool(self.catalogue.problems)
         return max(
             patches,
             key=lambda key: (
-                key[1] == "nvcc",
+                compiler_order(key[1]),
                 offline and key in self._installed,
                 key[0] == near,
                 version_order(key[0]),
@@ -162,22 +166,23 @@ class _Choices:
             default=None,
         )
 
-    def _one(self, version: str, compiler: Compiler | None) -> Wanted | None:
+    def _one(self, version: str, compiler: CompilerName | None) -> Wanted | None:
         if version == release_of(version):
             found = self.of_release(version, compiler)
         else:
             aliases = {offer.package_version: offer.version for offer in self.catalogue.offers}
-            keys = [(aliases.get(version, version), each) for each in ([compiler] if compiler else ["nvcc", "nvrtc"])]
-            found = next((self.wanted(*key) for key in keys if key in self.known), None)  # type: ignore[arg-type]
+            exact = aliases.get(version, version)
+            compilers: list[CompilerName] = [compiler] if compiler else list(COMPILERS)
+            found = next((self.wanted(exact, each) for each in compilers if (exact, each) in self.known), None)
         if found is None and self.catalogue.problems and version_order(version) >= OLDEST:
             return self._unreachable(version, compiler, f"{version}:{compiler}" if compiler else version)
         return found
 
-    def _all(self, compiler: Compiler | None) -> list[Wanted]:
+    def _all(self, compiler: CompilerName | None) -> list[Wanted]:
         releases = sorted({release_of(version) for version, _ in self.known}, key=version_order)
         return list(filter(None, (self.of_release(release, compiler) for release in releases)))
 
-    def _between(self, low: str | None, high: str | None, compiler: Compiler | None) -> list[Wanted | None]:
+    def _between(self, low: str | None, high: str | None, compiler: CompilerName | None) -> list[Wanted | None]:
         """An end that names a patch stands for its release."""
         ends = [end for end in (low, high) if end]
         first, last = version_order(release_of(low or "0.0")), version_order(release_of(high or "99.99"))
@@ -190,14 +195,14 @@ class _Choices:
         between = [one for one in self._all(compiler) if first <= version_order(one.release) <= last]
         return [*patches.values(), *(one for one in between if one.release not in taken)]
 
-    def _unreachable(self, version: str, compiler: Compiler | None, label: str) -> Wanted:
-        likely = "nvcc" if version_order(version) >= _FIRST_WITH_NVCC else "nvrtc"
+    def _unreachable(self, version: str, compiler: CompilerName | None, label: str) -> Wanted:
+        likely = NVCC if version_order(version) >= _FIRST_WITH_NVCC else NVRTC
         return Wanted(version, compiler or likely, label, problem="; ".join(self.catalogue.problems))
 
     def _unknown(self, spec: str) -> InputError:
         release = release_of(spec.partition(":")[0])
         patches = _in_order([self.wanted(*key) for key in self.known if release_of(key[0]) == release])
-        names = [one.version + (":nvrtc" if one.compiler == "nvrtc" else "") for one in patches]
+        names = [one.version + (":nvrtc" if one.compiler == NVRTC else "") for one in patches]
         error = unknown("toolkit", spec, [*(one.label for one in self._all(None)), *_WORDS])
         more = f" {release} comes as {', '.join(names)}." if names else ""
         return InputError(f"{error}{more} A range (12.4..13.1), 12.0:nvrtc, image:NAME and a folder work too.")
@@ -205,6 +210,6 @@ class _Choices:
 
 def _holds_nvcc(name: str) -> bool:
     try:
-        return (Path(name) / "bin" / "nvcc").is_file() or (name == "nvcc" and Path(name).is_file())
+        return (Path(name) / "bin/nvcc").is_file() or (name == NVCC and Path(name).is_file())
     except (OSError, ValueError):
         return False

@@ -8,18 +8,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ...common.compilers import CompilerName, toolkit_order
 from ...common.errors import InputError, WorkError
 from ...common.locations import cache_folder
-from ...common.versions import version_order
+from ..compilers import Toolkit
 from .memory import write_json
-from .toolkit import Compiler, Toolkit
 
 _MANIFEST = "toolkit.json"
 # nvcc hands paths to a shell in double quotes, and puts them in lists that colons and commas separate.
 _BREAKS_NVCC = '"$`\\:,\n'
 
 
-def toolkit_folder(compiler: Compiler, version: str) -> Path:
+def toolkit_folder(compiler: CompilerName, version: str) -> Path:
     return cache_folder() / "toolkits" / f"{compiler}-{version}"
 
 
@@ -33,13 +33,13 @@ def installed() -> list[Toolkit]:
     return [toolkit for version, compiler in installed_names() if (toolkit := load(toolkit_folder(compiler, version)))]
 
 
-def installed_names() -> list[tuple[str, Compiler]]:
-    names: list[tuple[str, Compiler]] = [
+def installed_names() -> list[tuple[str, CompilerName]]:
+    names: list[tuple[str, CompilerName]] = [
         (folder.name.partition("-")[2], toolkit.compiler)
         for folder in cache_folder().glob("toolkits/nv*")
         if (toolkit := load(folder))
     ]
-    return sorted(names, key=lambda name: (version_order(name[0]), name[1] == "nvcc"))
+    return sorted(names, key=lambda name: toolkit_order(*name))
 
 
 def load(folder: Path) -> Toolkit | None:

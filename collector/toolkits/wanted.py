@@ -3,17 +3,17 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...common.compilers import CompilerName, compiler_order
 from ...common.versions import release_of, version_order
 from . import store
 from .catalogue import Offer
-from .toolkit import Compiler
 
 
 @dataclass(frozen=True)
 class Wanted:
     version: str
     """Only the release, if it could not be looked up."""
-    compiler: Compiler
+    compiler: CompilerName
     label: str = field(compare=False)
     """The shortest spec that names it."""
     offers: tuple[Offer, ...] = field(default=(), compare=False)
@@ -42,4 +42,4 @@ class Wanted:
     def order(self) -> tuple[object, ...]:
         """Oldest first, and a release's NVRTC before its nvcc."""
         place = str(self.path or self.image or "")
-        return version_order(self.release), self.compiler == "nvcc", version_order(self.version), place
+        return version_order(self.release), compiler_order(self.compiler), version_order(self.version), place

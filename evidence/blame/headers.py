@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ...collector.compilers import tool_command
 from ...collector.toolkits import Toolkit
-from ...collector.toolkits.commands import tool_command
 from ..rebuild.regression import Observation
 from ..rebuild.session import RebuildSession
 from .parts import observed, tells

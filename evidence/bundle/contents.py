@@ -16,7 +16,7 @@ from .expected import expectation
 from .privacy import Scrubber
 from .products import products, stems
 from .proof import Proof, prove
-from .script import ptx_builds, ptx_steps, script_files, shell_words, source_builds, steps_of
+from .script import PROGRAMS, ptx_builds, ptx_steps, script_files, shell_words, source_builds, steps_of
 from .sources import SourceAnonymizer, Tree, needed_units, without_unneeded
 
 
@@ -67,7 +67,7 @@ def with_source(session: RebuildSession, known: Investigation, scrubber: Scrubbe
     proof = prove(session, files, sides)
     if not proof.reproduced:
         raise _unproved(proof)
-    program = "python3 $BUNDLE/repro/nvrtc.py $LIBNVRTC compile" if toolkit.compiler == "nvrtc" else "nvcc"
+    program = PROGRAMS[toolkit.compiler]
     commands = [f"{program} {shell_words(words, '$OUT')}" for _, words in steps_of(source.recipe, toolkit, arch)]
     notes += _disagreements(expected["source"], proof)
     return Contents(files, proof, sides, commands, notes, source, reduced, patches)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...collector.toolkits import Toolkit
-from ...containers.runner import PYTHON, Command, Outcome
+from ...containers.runner import PYTHON, Command, CommandResult
 from ..rebuild.session import RebuildSession
 from .archive import Files, unpack, write_zip
 
@@ -29,7 +29,7 @@ def prove(session: RebuildSession, files: Files, sides: Mapping[str, Toolkit], o
         write_zip(files, folder / "bug.zip")
         unpack(folder / "bug.zip", folder / "bug")
 
-        def run(toolkits: Sequence[Toolkit], *arguments: str) -> Outcome:
+        def run(toolkits: Sequence[Toolkit], *arguments: str) -> CommandResult:
             first = toolkits[0]
             host = ["--ccbin", str(first.host_compiler_path)] if first.host_compiler_path else []
             argv = (PYTHON, "-I", "-S", "-c", _START, "repro.sh", *options, *host, f"--out={folder}/out", *arguments)

@@ -5,20 +5,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...collector.build.compile import commands_lack
+from ...collector.compilers import COMPILERS, Toolkit, compiler_of
+from ...collector.compilers.nvrtc import NVRTC_PROGRAM
 from ...collector.sources.flags import read_flags
-from ...collector.toolkits import Toolkit, compile_command, link_command
-from ...collector.toolkits.commands import NVRTC_PROGRAM
 from ...collector.toolkits.on_demand import header_packages
+from ...common.compilers import NVCC, NVRTC
 from ...common.versions import version_order
 from ...config.libraries import LIBRARIES
 from ...db.recipe import Recipe
 from .archive import Files
 
+PROGRAMS = {NVCC: "nvcc", NVRTC: "python3 $BUNDLE/repro/nvrtc.py $LIBNVRTC"}
+"""How the reader of a report starts each compiler."""
+
 _SHIPPED = Path(__file__).parent / "shipped"
 _OUT = Path("/\0")
 """Stands for the script's "$out". No flag can hold a NUL."""
-_NVRTC_PREAMBLE = 6
 _FOR_PTXAS = {
     ("-G", "--device-debug"): ("-g", "--dont-merge-basicblocks", "--return-at-end"),
     ("-lineinfo", "--generate-line-info"): ("--generate-line-info",),
@@ -31,19 +33,14 @@ Step = tuple[str, list[str]]
 
 
 def steps_of(recipe: Recipe, toolkit: Toolkit, arch: str) -> list[Step]:
-    bare = replace(toolkit, host_compiler_path=None)
-    common = {"arch": arch, "cwd": Path(), "timeout": 0}
-    skip = _NVRTC_PREAMBLE if toolkit.compiler == "nvrtc" else 1
-    commands = {
-        str(index): compile_command(
-            bare, source=unit.source, flags=unit.flags, out=_OUT / str(index), relocatable=recipe.separate, **common
-        )
-        for index, unit in enumerate(recipe.units)
-    }
+    compiler, steps = compiler_of(toolkit), []
+    for index, unit in enumerate(recipe.units):
+        words = compiler.compile_arguments(toolkit, unit.source, arch, unit.flags, _OUT / str(index), recipe.separate)
+        steps.append((str(index), words))
     if recipe.separate:
-        objects = [_OUT / name / "module.o" for name in commands]
-        commands["link"] = link_command(bare, objects=objects, flags=recipe.units[0].flags, out=_OUT / "link", **common)
-    return [(name, list(command.argv[skip:])) for name, command in commands.items()]
+        objects = [_OUT / name / "module.o" for name, _ in steps]
+        steps.append(("link", compiler.link_arguments(objects, arch, recipe.units[0].flags, _OUT / "link")))
+    return steps
 
 
 def ptx_steps(recipe: Recipe, files: Sequence[str], arch: str) -> list[Step]:
@@ -80,8 +77,11 @@ def shell_words(words: Sequence[str], out: str = '"$out"') -> str:
 
 def source_builds(codes: Mapping[str, Recipe], toolkit: Toolkit, arch: str) -> list[str]:
     """`codes` are by their folder in the bundle. The other compiler is offered too, if it can take the flags."""
-    other = replace(toolkit, compiler="nvcc" if toolkit.compiler == "nvrtc" else "nvrtc")
-    usable = [toolkit] if any(commands_lack(recipe, other) for recipe in codes.values()) else [toolkit, other]
+    usable = [toolkit]
+    for name, compiler in COMPILERS.items():
+        other = replace(toolkit, compiler=name)
+        if name != toolkit.compiler and not any(compiler.why_not_tried(other, recipe) for recipe in codes.values()):
+            usable.append(other)
     lines = [f"code=source compilers=({' '.join(each.compiler for each in usable)})"]
     for code, recipe in codes.items():
         folder = shlex.quote(str(Path(code, recipe.directory)))

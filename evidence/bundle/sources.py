@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ...analysis.rules.judge import BUILD_RULE
 from ...collector.build.compile import supply
+from ...collector.compilers import tool_command
 from ...collector.sources.snapshot import write_files
-from ...collector.toolkits.commands import tool_command
 from ...db.blobs import content_hash
 from ...db.recipe import Recipe, Unit
 from ..rebuild.absolute_includes import reached_from

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from ptxwatch.analysis.rules.arch_limits import LIMITS
 from ptxwatch.analysis.rules.occupancy import Demand, known_archs, occupancy
-from ptxwatch.collector.toolkits import environment
+from ptxwatch.collector.compilers import environment
 from ptxwatch.common.arch import arch_number
 from real_toolkits import toolkit
 

@@ -1,12 +1,11 @@
 import pytest
-from ptxwatch.collector.build.failures import classify
+from ptxwatch.collector.compilers.failures import classify
 from ptxwatch.common.errors import WorkError
-from ptxwatch.containers.runner import Outcome
-from real_toolkits import toolkit
+from ptxwatch.containers.runner import CommandResult
 
 
 def classified(tmp_path, exit_code, log):
-    return classify(Outcome(exit_code, log, 1, 1, 1), toolkit("12.9"), tmp_path, 60)
+    return classify(CommandResult(exit_code, log, 1, 1, 1), tmp_path, 60)
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 import pytest
+from ptxwatch.collector.compilers import compile_command, outputs, tool_command
 from ptxwatch.collector.imports.binaries import read_binary
 from ptxwatch.collector.imports.limits import Allowance
-from ptxwatch.collector.toolkits.commands import compile_command, outputs, tool_command
 from ptxwatch.common.errors import InputError
 from real_toolkits import toolkit
 

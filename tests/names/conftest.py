@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from ptxwatch.collector.toolkits import compile_command
+from ptxwatch.collector.compilers import compile_command
 from real_toolkits import toolkit
 
 

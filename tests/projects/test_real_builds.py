@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from command_line import ptxwatch, rows
 from ptxwatch.collector.build.compile import build
-from ptxwatch.collector.toolkits import environment
+from ptxwatch.collector.compilers import environment
 from ptxwatch.db.recipe import Recipe, Unit
 from real_toolkits import toolkit
 

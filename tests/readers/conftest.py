@@ -4,8 +4,8 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 import pytest
+from ptxwatch.collector.compilers import compile_command, link_command, outputs
 from ptxwatch.collector.readers.figures import ModuleOutput
-from ptxwatch.collector.toolkits.commands import compile_command, link_command, outputs
 from ptxwatch.db.records import LINKED
 from real_toolkits import toolkit
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 from package_server import PackageServer, point_at
-from ptxwatch.collector.toolkits import compile_command, resolve
+from ptxwatch.collector.compilers import compile_command
+from ptxwatch.collector.toolkits import resolve
 from ptxwatch.collector.toolkits.machine import this_machine
 from real_toolkits import toolkit
 

@@ -6,8 +6,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from ptxwatch.collector.toolkits import Unsupported, link_command, obtain, outputs, resolve, store
-from ptxwatch.collector.toolkits.nvrtc_flags import nvrtc_flags
+from ptxwatch.collector.compilers import Unsupported, link_command, outputs
+from ptxwatch.collector.compilers.nvrtc_flags import nvrtc_flags
+from ptxwatch.collector.toolkits import obtain, resolve, store
 from ptxwatch.collector.toolkits.proof import prove_with
 from ptxwatch.common.errors import WorkError
 from real_toolkits import toolkit

@@ -66,8 +66,8 @@ use_nvrtc() {
   library=$(find_in "$1" 'libnvrtc.so*') || return 1
   interpreter=$("$python" -c 'import sys; print(sys.executable)' 2>/dev/null) || return 1
   libraries=${library%/*}${libraries:+:$libraries}
-  nvrtc=("$interpreter" -I "$here/repro/nvrtc.py" "$library" compile)
-  trial() { step trial "${nvrtc[@]}" "$here/repro/trial.cu" "$out/trial" "-arch=$arch"; }
+  nvrtc=("$interpreter" -I "$here/repro/nvrtc.py" "$library")
+  trial() { step trial "${nvrtc[@]}" compile "$here/repro/trial.cu" "$out/trial" "-arch=$arch"; }
   trial
   version="nvrtc $(sed -n 's/^\/\/.*, V//p' "$out/trial/module.ptx" 2>/dev/null || echo "in $1")"
 }

@@ -2,19 +2,17 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
+from ...common.compilers import NVCC, CompilerName, toolkit_title
 from ...common.versions import release_of
 from ...db.records import ToolkitRecord
-
-Compiler = Literal["nvcc", "nvrtc"]
 
 
 @dataclass(frozen=True)
 class Toolkit:
     version: str
     """As its compiler reports it: 11.2.152."""
-    compiler: Compiler
+    compiler: CompilerName
     program: Path
     """nvcc, or the NVRTC library."""
     folders: tuple[Path, ...]
@@ -39,6 +37,15 @@ class Toolkit:
     @property
     def release(self) -> str:
         return release_of(self.version)
+
+    @property
+    def title(self) -> str:
+        return toolkit_title(self.version, self.compiler)
+
+    @property
+    def fetches_parts(self) -> bool:
+        """Whether libraries' headers and libnvvm are fetched for it. One given by path or image has what it has."""
+        return self.compiler == NVCC and self.source in ("conda-forge", "wheels")
 
     @property
     def record(self) -> ToolkitRecord:

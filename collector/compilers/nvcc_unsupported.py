@@ -1,4 +1,4 @@
-"""Tells a build that asked for what its toolkit does not have yet from one that the toolkit broke."""
+"""Tells a build that asked for what its nvcc does not have yet from one that nvcc broke."""
 
 import os
 import re
@@ -8,8 +8,8 @@ from pathlib import Path
 from ...common.versions import version_order
 from ...config.libraries import LIBRARIES, library_of
 from ...db.recipe import Recipe, Unit
-from ..toolkits import Toolkit
-from ..toolkits.on_demand import is_downloaded
+from .protocol import FailedStep
+from .toolkit import Toolkit
 
 HOW_TO_ASK = "Ask with needs = "
 
@@ -57,17 +57,15 @@ _KNOWN_SINCE = {name: release for release, names in _NEW_FLAGS.items() for name 
 _OLDEST_SURVEYED = (12, 0)
 
 
-def lack_shown_by(log: str, toolkit: Toolkit, recipe: Recipe, unit: Unit | None, sources: Path) -> str | None:
-    """Why a command that failed makes its build `unsupported`, if it does. `unit` is None for the link."""
-    if toolkit.compiler != "nvcc":
-        return None
+def why_unsupported(toolkit: Toolkit, step: FailedStep) -> str | None:
+    log = step.result.output
     name = f"nvcc {toolkit.release}"
-    if unit and unit.source.endswith(".ptx") and (refusal := _REFUSED_PTX.search(log)):
+    if step.unit and step.unit.source.endswith(".ptx") and (refusal := _REFUSED_PTX.search(log)):
         return f"ptxas {toolkit.release} does not take this PTX: {refusal[1]}"
     if _NO_LIBNVVM.search(log):
         return f"{name} has no libnvvm, which -dlto needs"
     if missing := _NO_HEADER.search(log):
-        return _missing_library(missing[1] or missing[2], toolkit, recipe, sources)
+        return _missing_library(missing[1] or missing[2], toolkit, step.recipe, step.sources)
     if refusal := _REFUSED_FLAG.search(log):
         flag = refusal[1] or (f"-std={refusal[2]}" if refusal[2] else "-Ofc")
         return f"{name} is too old for {flag}" if _is_too_new(refusal[2] or flag, toolkit) else None
@@ -76,7 +74,7 @@ def lack_shown_by(log: str, toolkit: Toolkit, recipe: Recipe, unit: Unit | None,
         if _is_too_new(flag, toolkit):
             return f"{name} is too old for {flag}"
         # With -forward-unknown-to-host-compiler, a flag that nvcc has dropped ends up here too.
-        if flag.startswith(("-f", "-m", "-W", "-std")) or _is_for_host(flag, recipe.units):
+        if flag.startswith(("-f", "-m", "-W", "-std")) or _is_for_host(flag, step.recipe.units):
             return f"the host compiler, {toolkit.host_compiler}, does not know {flag}"
     return None
 
@@ -92,7 +90,7 @@ def _missing_library(header: str, toolkit: Toolkit, recipe: Recipe, sources: Pat
     if library is None:
         return None
     title = LIBRARIES[library].title
-    if not is_downloaded(toolkit):
+    if not toolkit.fetches_parts:
         return f"{header} is a header of {title}, which is not installed in this toolkit"
     if library in recipe.libraries:  # The library is there, and this release of it has no such header.
         return None

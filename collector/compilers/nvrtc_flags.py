@@ -3,11 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ...common.versions import version_order
+from .protocol import Unsupported
 from .toolkit import Toolkit
-
-
-class Unsupported(Exception):
-    """This toolkit cannot do what the build asks. The message is the reason."""
 
 
 def _by_spelling(*options: str) -> dict[str, str]:
