@@ -2,12 +2,14 @@
 
 import contextlib
 import json
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..common.blocks import Block, Table, to_markdown, to_terminal
+from ..common.blocks.terminal import WIDTH
 from ..common.text import terminal_text
 
 if TYPE_CHECKING:
@@ -34,7 +36,11 @@ def print_json_rows(rows: Iterable[Any]) -> None:
 
 
 def print_blocks(blocks: Iterable[Block], output_format: str = "table") -> None:
-    print(to_markdown(blocks) if output_format == "markdown" else to_terminal(blocks), end="")
+    if output_format == "markdown":
+        text = to_markdown(blocks)
+    else:
+        text = to_terminal(blocks, max(WIDTH, shutil.get_terminal_size().columns))
+    print(text, end="", flush=True)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:

@@ -7,21 +7,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<|&~$#@!]|(?<![^\W_])_|_(?![^\W_])|(?<!-)>|:(?=//)|(?<=www)\.")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Escape codes, marks that turn the direction of writing, and the bytes of a file name that is not UTF-8.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def write_csv(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], out: TextIO) -> None:
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(columns)
+    writer.writerow(map(_csv_cell, columns))
     writer.writerows([_csv_cell(row.get(column)) for column in columns] for row in rows)
 
 
 def _csv_cell(value: Any) -> Any:
     if isinstance(value, dict | list | tuple):
         return json.dumps(value)
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return "'" + value
-    return value
+    if not isinstance(value, str):
+        return value
+    text = terminal_text(value)
+    return f"'{text}" if value.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def markdown_text(value: object) -> str:
@@ -37,6 +39,14 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
 
 def terminal_text(text: str) -> str:
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return terminal_text(" ".join(text.expandtabs(4).splitlines()))
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def counted(count: int, noun: str) -> str:

@@ -2,12 +2,13 @@
 
 from .html import to_html
 from .markdown import to_markdown
-from .model import Block, Heading, Item, ItemList, Listing, Paragraph, Table
+from .model import Block, Facts, Heading, Item, ItemList, Listing, Paragraph, Table
 from .plain import to_plain
 from .terminal import to_terminal
 
 __all__ = [
     "Block",
+    "Facts",
     "Heading",
     "Item",
     "ItemList",

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 
 from ..text import terminal_text
-from .model import Block, Heading, Item, ItemList, Listing, Paragraph, Table
+from .model import Block, Facts, Heading, Item, ItemList, Listing, Paragraph, Table
 
 
 def to_html(blocks: Iterable[Block]) -> str:
@@ -13,8 +13,11 @@ def to_html(blocks: Iterable[Block]) -> str:
 
 def _block(block: Block) -> str:
     match block:
-        case Heading(text):
-            return _element("h2", text)
+        case Heading(text, level):
+            return _element(f"h{level}", text)
+        case Facts(pairs):
+            entries = [_element("dt", name) + _element("dd", value) + "\n" for name, value in pairs]
+            return f"<dl>\n{''.join(entries)}</dl>"
         case Paragraph(text):
             return _element("p", text)
         case Table(title, header, rows):
@@ -23,7 +26,7 @@ def _block(block: Block) -> str:
         case Listing(title, text):
             return _title(title) + _element("pre", text)
         case ItemList(title, items):
-            return _title(title) + _list(items)
+            return f"{_title(title)}<ul>{''.join(map(_item, items))}</ul>"
 
 
 def _element(tag: str, text: object) -> str:
@@ -38,6 +41,6 @@ def _row(tag: str, cells: Iterable[object]) -> str:
     return f"<tr>{''.join(_element(tag, '-' if cell is None else cell) for cell in cells)}</tr>\n"
 
 
-def _list(items: Iterable[Item]) -> str:
-    entries = [_element("dt", item.text) + "".join(_element("dd", text) for text in item.details) for item in items]
-    return f"<dl>{''.join(entries)}</dl>"
+def _item(item: Item) -> str:
+    lines = [f"{item.label} {item.text}".strip(), *item.details]
+    return f"<li>{''.join(_element('div', line) for line in lines)}</li>\n"

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterable
 
 from ..text import markdown_table, markdown_text, terminal_text
-from .model import Block, Heading, ItemList, Listing, Paragraph, Table
+from .model import Block, Facts, Heading, ItemList, Listing, Paragraph, Table
+
+# - a list    1. a list    12) a list    ---
+_STARTS_A_BLOCK = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+]))")
 
 
 def to_markdown(blocks: Iterable[Block]) -> str:
@@ -13,10 +16,12 @@ def to_markdown(blocks: Iterable[Block]) -> str:
 
 def _block(block: Block) -> str:
     match block:
-        case Heading(text):
-            return f"## {markdown_text(text)}\n"
+        case Heading(text, level):
+            return f"{'#' * level} {markdown_text(text)}\n"
         case Paragraph(text):
-            return f"{markdown_text(text)}\n"
+            return _line(text)
+        case Facts(pairs):
+            return "".join(f"- **{markdown_text(name)}:** {markdown_text(value)}\n" for name, value in pairs)
         case Table(title, header, rows):
             return _title(title) + markdown_table(header, rows)
         case Listing(title, text, language):
@@ -26,9 +31,13 @@ def _block(block: Block) -> str:
         case ItemList(title, items):
             lines = []
             for item in items:
-                lines.append(f"- {markdown_text(item.text)}\n")
-                lines += [f"  - {markdown_text(detail)}\n" for detail in item.details]
+                lines.append("- " + _line(f"{item.label} {item.text}"))
+                lines += ["  - " + _line(detail) for detail in item.details]
             return _title(title) + "".join(lines)
+
+
+def _line(text: str) -> str:
+    return _STARTS_A_BLOCK.sub(r"\1\\", markdown_text(text)) + "\n"
 
 
 def _title(title: str) -> str:

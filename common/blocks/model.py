@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 class Heading(NamedTuple):
     text: str
+    level: int = 2
 
 
 class Paragraph(NamedTuple):
@@ -18,6 +19,8 @@ class Table(NamedTuple):
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
+    key_columns: int | None = None
+    """Makes it a grid: so many columns name the row, and the rest hold figures. A wide grid is shown in parts."""
 
 
 class Listing(NamedTuple):
@@ -31,6 +34,8 @@ class Listing(NamedTuple):
 class Item(NamedTuple):
     text: str
     details: Sequence[str] = ()
+    label: str = ""
+    """What to call it by, such as a finding's id. It takes the place of the bullet."""
 
 
 class ItemList(NamedTuple):
@@ -38,4 +43,10 @@ class ItemList(NamedTuple):
     items: Sequence[Item]
 
 
-Block = Heading | Paragraph | Table | Listing | ItemList
+class Facts(NamedTuple):
+    """Names, each with its value."""
+
+    pairs: Sequence[tuple[str, object]]
+
+
+Block = Heading | Paragraph | Table | Listing | ItemList | Facts

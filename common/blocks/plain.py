@@ -1,11 +1,14 @@
-"""Blocks as plain text for a form or a mail, which wraps lines by itself."""
+"""Blocks as plain text for a form or a mail."""
 
 from collections.abc import Iterable
 from textwrap import indent
 
 from ..text import terminal_text
-from .model import Block, Heading, ItemList, Listing, Paragraph, Table
-from .terminal import item_lines, table_lines
+from .columns import table_text
+from .model import Block, Facts, Heading, ItemList, Listing, Paragraph, Table
+from .terminal import WIDTH, item_lines
+
+_INDENT = "    "
 
 
 def to_plain(blocks: Iterable[Block]) -> str:
@@ -18,8 +21,10 @@ def _block(block: Block) -> str:
             return text.upper()
         case Paragraph(text):
             return text
+        case Facts(pairs):
+            return "\n".join(f"{name}: {value}" for name, value in pairs)
         case Table():
-            return _titled(block.title, "\n".join(table_lines(block)))
+            return _titled(block.title, table_text(block, WIDTH - len(_INDENT)))
         case Listing(title, text):
             return _titled(title, text.rstrip())
         case ItemList(title, items):
@@ -27,4 +32,4 @@ def _block(block: Block) -> str:
 
 
 def _titled(title: str, body: str) -> str:
-    return f"{title}:\n{indent(body, '    ')}" if title else body
+    return f"{title}:\n{indent(body, _INDENT)}" if title else body

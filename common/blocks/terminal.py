@@ -1,58 +1,47 @@
-"""Blocks as text for a terminal or a log."""
+"""Blocks as text for a terminal or a log. Only tables are wrapped, so a sentence stays one line for grep."""
 
 from collections.abc import Iterable, Iterator
 
-from ..text import terminal_text
-from .model import Block, Heading, Item, ItemList, Listing, Paragraph, Table
+from ..text import one_line, terminal_text
+from .columns import table_text
+from .model import Block, Facts, Heading, Item, ItemList, Listing, Paragraph, Table
+
+WIDTH = 100
 
 
-def to_terminal(blocks: Iterable[Block]) -> str:
+def to_terminal(blocks: Iterable[Block], width: int = WIDTH) -> str:
     lines: list[str] = []
     previous = None
     for block in blocks:
         runs_on = isinstance(previous, Heading) or (isinstance(previous, Paragraph) and isinstance(block, Paragraph))
         if lines and not runs_on:
             lines.append("")
-        lines += _lines(block)
+        lines += _lines(block, width)
         previous = block
-    return "".join(f"{terminal_text(line).rstrip()}\n" for line in lines)
+    return "".join(f"{line.rstrip()}\n" for line in lines)
 
 
-def _lines(block: Block) -> list[str]:
+def _lines(block: Block, width: int) -> list[str]:
     match block:
         case Heading(text):
-            return [f"== {text} =="]
+            return [f"== {one_line(text)} =="]
         case Paragraph(text):
-            return [text]
+            return [one_line(text)]
+        case Facts(pairs):
+            longest = max((len(name) for name, _ in pairs), default=0)
+            return [one_line(f"{name:{longest}}  {value}") for name, value in pairs]
         case Table():
-            body = table_lines(block)
+            body = table_text(block, width).split("\n")
         case Listing():
-            body = [f"  {line}" for line in block.text.rstrip().split("\n")]
+            body = [f"  {line}" for line in terminal_text(block.text.rstrip()).split("\n")]
         case ItemList():
             body = list(item_lines(block.items))
-    return [block.title, *body] if block.title else body
+    return [one_line(block.title), *body] if block.title else body
 
 
 def item_lines(items: Iterable[Item]) -> Iterator[str]:
     for item in items:
-        yield _one_line(item.text)
-        yield from (f"    {_one_line(detail)}" for detail in item.details)
-
-
-def table_lines(table: Table) -> list[str]:
-    from tabulate import tabulate
-
-    rows = table.rows
-    cells = [[_one_line(cell) for cell in row] for row in rows]
-    sides = ["right" if all(_is_figure(row[index]) for row in rows) else "left" for index in range(len(table.header))]
-    return tabulate(
-        cells, table.header, disable_numparse=True, colalign=sides if rows else None, preserve_whitespace=True
-    ).split("\n")
-
-
-def _one_line(cell: object) -> str:
-    return "-" if cell is None else terminal_text(" ".join(str(cell).splitlines()))
-
-
-def _is_figure(cell: object) -> bool:
-    return isinstance(cell, int | float | None) or str(cell).endswith("%")
+        bullet = f"{item.label}  " if item.label else "- "
+        yield one_line(bullet + item.text)
+        for detail in item.details:
+            yield " " * len(bullet) + one_line(detail)

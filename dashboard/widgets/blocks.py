@@ -6,7 +6,7 @@ from typing import Any
 
 from dash import html
 
-from ...common.blocks import Block, Heading, ItemList, Listing, Paragraph, Table
+from ...common.blocks import Block, Facts, Heading, Item, ItemList, Listing, Paragraph, Table
 from ...common.text import counted
 from ..page import View
 from .controls import button
@@ -52,11 +52,14 @@ def _block(view: View[Any], name: str, block: Block) -> Any:
         case Listing():
             return listing(view, f"{name}.{'diff' if block.language == 'diff' else 'txt'}", block)
         case ItemList(title, items):
-            entries = [
-                html.Li([sentence(item.text, 4000), *(html.Div(sentence(text, 4000)) for text in item.details)])
-                for item in items
-            ]
-            return html.Div([title and html.H3(sentence(title)), html.Ul(entries)])
+            return html.Div([title and html.H3(sentence(title)), html.Ul([_item(item) for item in items])])
+        case Facts(pairs):
+            return html.Ul([_item(Item(f"{name}: {value}")) for name, value in pairs])
+
+
+def _item(item: Item) -> html.Li:
+    lines = [f"{item.label} {item.text}".strip(), *item.details]
+    return html.Li([html.Div(sentence(line, 4000)) for line in lines])
 
 
 def _table(view: View[Any], name: str, block: Table) -> html.Div:

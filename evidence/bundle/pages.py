@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
-from ...common.blocks import Block, Heading, Paragraph, to_html, to_markdown, to_plain
-from ...common.text import markdown_text, terminal_text
+from ...common.blocks import Block, Facts, Heading, Paragraph, to_html, to_markdown, to_plain
+from ...common.text import terminal_text
 from .archive import Files
 
 
@@ -20,13 +20,16 @@ class Report(NamedTuple):
 
 
 def report_files(report: Report, plot: str) -> Files:
+    title, summary = Heading(report.title, 1), Facts(report.summary)
+    body = [block for heading, blocks in report.chapters for block in (Heading(heading), *blocks)]
+    page = Markup(to_html([title, summary]) + plot + to_html(body))
     texts = {
-        "REPORT.md": _markdown(report),
-        "REPORT.html": render("report.html", report=report, plot=Markup(plot), body=Markup(to_html(_body(report)))),
-        "REPORT.txt": _plain(report),
+        "REPORT.md": f"{to_markdown([title, summary])}\n![By toolkit](plot.svg)\n\n{to_markdown(body)}",
+        "REPORT.html": render("report.html", title=report.title, page=page),
+        "REPORT.txt": to_plain([Paragraph(report.title), summary, *body]),
         "plot.svg": plot,
     }
-    return {name: terminal_text(text.replace("\r", "")).encode(errors="replace") for name, text in texts.items()}
+    return {name: terminal_text(text).encode() for name, text in texts.items()}
 
 
 def render(template: str, **values: Any) -> str:
@@ -37,18 +40,3 @@ def render(template: str, **values: Any) -> str:
 def _templates() -> Environment:
     loader = FileSystemLoader(Path(__file__).parent / "templates")
     return Environment(loader=loader, autoescape=True, trim_blocks=True, keep_trailing_newline=True)
-
-
-def _markdown(report: Report) -> str:
-    summary = "".join(f"- **{name}:** {markdown_text(text)}\n" for name, text in report.summary)
-    top = [f"# {markdown_text(report.title)}\n", summary, "![By toolkit](plot.svg)\n"]
-    return "\n".join([*top, to_markdown(_body(report))])
-
-
-def _plain(report: Report) -> str:
-    summary = "\n".join(f"{name}: {text}" for name, text in report.summary)
-    return to_plain([Paragraph(report.title), Paragraph(summary), *_body(report)])
-
-
-def _body(report: Report) -> list[Block]:
-    return [block for heading, blocks in report.chapters for block in (Heading(heading), *blocks)]

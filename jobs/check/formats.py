@@ -3,10 +3,11 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from xml.etree import ElementTree
 
-from ...common.text import markdown_table, markdown_text, terminal_text
+from ...common.blocks import Block, Heading, Item, ItemList, Paragraph, Table, to_markdown, to_terminal
+from ...common.text import shortened, terminal_text
 from .report import Entry, Location, Report
 from .state import Place
 from .verdicts import Outcome
@@ -24,44 +25,62 @@ _LISTS: dict[str, tuple[Outcome, ...]] = {
 _NOT_IN_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
-def _lists(report: Report) -> Iterator[tuple[str, list[Entry], str | None]]:
-    """Each title with its first entries, and a line for the rest."""
+def _lists(report: Report) -> Iterator[tuple[str, list[Entry], list[Paragraph]]]:
+    """Each title with its first entries, and a line that counts the rest, if there are more."""
     for title, outcomes in _LISTS.items():
-        if entries := report.of(*outcomes):
-            most = _MOST_REGRESSIONS if "regression" in outcomes else _MOST_OTHERS
-            more = f"and {len(entries) - most:,} more, which --format json lists" if len(entries) > most else None
-            yield title, entries[:most], more
+        entries = report.of(*outcomes)
+        most = _MOST_REGRESSIONS if "regression" in outcomes else _MOST_OTHERS
+        if len(entries) > most:
+            yield title, entries[:most], [Paragraph(f"And {len(entries) - most:,} more, which --format json lists.")]
+        elif entries:
+            yield title, entries, []
 
 
-def _weighed(entry: Entry) -> str:
+def _by_subject(entries: Iterable[Entry]) -> dict[tuple[str, Location], list[Entry]]:
+    groups = defaultdict(list)
+    for entry in entries:
+        groups[entry.subject, entry.location].append(entry)
+    return groups
+
+
+def _change(entry: Entry) -> str:
     return f"{entry.item.severity}: {entry.item.text}" if entry.item.outcome == "regression" else entry.item.text
 
 
+def _problems(report: Report) -> list[Paragraph]:
+    return [Paragraph(f"Not checked: {text}") for text in report.judgement.problems]
+
+
+def _notes(report: Report) -> list[Paragraph]:
+    return [Paragraph(f"Note: {text}") for text in report.judgement.notes]
+
+
 def terminal(report: Report) -> str:
-    lines = []
-    for title, entries, more in _lists(report):
-        lines.append(title)
-        by_subject: dict[tuple[str, Location], list[str]] = defaultdict(list)
-        for entry in entries:
-            by_subject[entry.subject, entry.location].append(f"  on {entry.targets}: {_weighed(entry)}")
-        for (subject, location), changes in by_subject.items():
-            lines += [f"- {subject}" + (f"  ({location})" if location.file else ""), *changes]
-        lines += [f"- {more}", ""] if more else [""]
-    lines += [f"Not checked: {text}" for text in report.judgement.problems]
-    lines += [f"Note: {text}" for text in report.judgement.notes]
-    lines += [report.headline, *filter(None, [report.advice])]
-    return "".join(terminal_text(" ".join(line.splitlines())) + "\n" for line in lines)
+    """The verdict comes last, where the reader of a log looks."""
+    blocks: list[Block] = []
+    for title, entries, rest in _lists(report):
+        items = []
+        for (subject, location), same in _by_subject(entries).items():
+            text = f"{subject}  ({location})" if location.file else subject
+            items.append(Item(text, [f"on {entry.targets}: {_change(entry)}" for entry in same]))
+        blocks += [ItemList(title, items), *rest]
+    blocks += [*_problems(report), *_notes(report), Paragraph(report.headline)]
+    if report.advice:
+        blocks.append(Paragraph(report.advice))
+    return to_terminal(blocks)
 
 
 def markdown(report: Report) -> str:
-    parts = [f"### ptxwatch check\n\n**{markdown_text(report.headline)}**\n"]
-    parts += [f"Not checked: {markdown_text(text)}\n" for text in report.judgement.problems]
-    for title, entries, more in _lists(report):
-        rows = ([e.subject, _weighed(e), e.targets, str(e.location)] for e in entries)
-        table = markdown_table(["where", "change", "builds", "source"], ([c[:_LONGEST_CELL] for c in r] for r in rows))
-        parts += [f"#### {title}\n", table, *([f"{more}\n"] if more else [])]
-    parts += [f"Note: {markdown_text(text)}\n" for text in report.judgement.notes]
-    return "\n".join([*parts, *([f"{report.advice}\n"] if report.advice else [])])
+    """The verdict comes first, where the reader of a comment looks."""
+    blocks: list[Block] = [Heading(f"ptxwatch check: {report.verdict}", 3), Paragraph(report.headline)]
+    blocks += _problems(report)
+    for title, entries, rest in _lists(report):
+        rows = [(entry.subject, _change(entry), entry.targets, str(entry.location)) for entry in entries]
+        cells = [[shortened(cell, _LONGEST_CELL) for cell in row] for row in rows]
+        blocks += [Heading(title, 4), Table("", ["where", "change", "builds", "source"], cells), *rest]
+    text = to_markdown([*blocks, *_notes(report)])
+    # The advice holds no text of the user's, and its backticks are meant as Markdown.
+    return f"{text}\n{report.advice}\n" if report.advice else text
 
 
 def as_json(report: Report) -> str:
@@ -84,8 +103,8 @@ def junit(report: Report) -> str:
         group = " ".join(filter(None, (place.case, module)))
         test = _element(suites[place.case], "testcase", classname=group, name=name, **where)
         if failures:
-            failure = _element(test, "failure", message=_weighed(failures[0]), type=failures[0].item.kind)
-            failure.text = _xml_text("\n".join(map(_weighed, failures)))
+            failure = _element(test, "failure", message=_change(failures[0]), type=failures[0].item.kind)
+            failure.text = _xml_text("\n".join(map(_change, failures)))
     if problems := report.judgement.problems:
         suite = _element(root, "testsuite", name="not checked")
         for number, text in enumerate(problems, 1):
@@ -108,10 +127,10 @@ def _xml_text(text: str) -> str:
 
 def github(report: Report) -> str:
     """One annotation for each kernel, since GitHub shows few; then the report, for the job's log."""
-    messages: dict[tuple[str, Location], list[str]] = defaultdict(list)
-    for entry in report.of("regression"):
-        messages[entry.subject, entry.location].append(f"{_weighed(entry)} (on {entry.targets})")
-    lines = [_annotation(f"ptxwatch: {title}", at, "\n".join(texts)) for (title, at), texts in messages.items()]
+    lines = []
+    for (subject, location), entries in _by_subject(report.of("regression")).items():
+        message = "\n".join(f"{_change(entry)} (on {entry.targets})" for entry in entries)
+        lines.append(_annotation(f"ptxwatch: {subject}", location, message))
     lines += [_annotation("ptxwatch: not checked", Location(), text) for text in report.judgement.problems]
     # The runner obeys the older form of command, ##[name], anywhere in a line.
     return ("".join(lines) + terminal(report)).replace("##[", "## [")

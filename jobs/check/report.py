@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from ...common.errors import WorkError
 from ...common.text import counted, listed
 from .state import Place
 from .verdicts import Item, Judgement, Outcome
 
-FOUND_A_REGRESSION = 1
+Verdict = Literal["passed", "failed", "incomplete"]
+_EXIT_STATUS: dict[Verdict, int] = {"passed": 0, "failed": 1, "incomplete": WorkError.exit_status}
 
 
 class Location(NamedTuple):
@@ -50,21 +51,27 @@ class Report:
         return [entry for entry in self.entries if entry.item.outcome in outcomes]
 
     @property
-    def status(self) -> int:
-        return FOUND_A_REGRESSION if self.of("regression") else WorkError.exit_status * bool(self.judgement.problems)
+    def verdict(self) -> Verdict:
+        if self.of("regression"):
+            return "failed"
+        return "incomplete" if self.judgement.problems else "passed"
 
     @property
-    def verdict(self) -> str:
-        return {0: "passed", FOUND_A_REGRESSION: "failed"}.get(self.status, "incomplete")
+    def status(self) -> int:
+        return _EXIT_STATUS[self.verdict]
 
     @property
     def headline(self) -> str:
         kernels = {(place.case, module, kernel) for place, module, kernel in self.judgement.checked}
         builds = {place for place, _, _ in self.judgement.checked}
-        scope = f"{counted(len(kernels), 'kernel')} in {counted(len(builds), 'build')} checked against {self.against}"
-        broken = {(e.item.place.case, e.item.module, e.item.kernel, e.item.kind) for e in self.of("regression")}
-        found = {"passed": "nothing new", "failed": counted(len(broken), "regression")}
-        return f"{self.verdict.capitalize()}: {found.get(self.verdict, 'not all could be checked')}. {scope}."
+        scope = f"{counted(len(kernels), 'kernel')} in {counted(len(builds), 'build')} checked against {self.against}."
+        if self.verdict == "passed":
+            return f"Passed: nothing new. {scope}"
+        if self.verdict == "incomplete":
+            return f"Incomplete: not all could be checked. {scope}"
+        items = [entry.item for entry in self.of("regression")]
+        regressions = {(item.place.case, item.module, item.kernel, item.kind) for item in items}
+        return f"Failed: {counted(len(regressions), 'regression')}. {scope}"
 
     @property
     def advice(self) -> str | None:
@@ -92,9 +99,10 @@ class Report:
 
 
 def make_report(against: str, judgement: Judgement, locate: Callable[[Item], Location], acceptable: bool) -> Report:
-    groups: dict[tuple[Any, ...], list[Item]] = defaultdict(list)
+    groups: dict[Item, list[Item]] = defaultdict(list)
     for item in judgement.items:
-        groups[item.place.case, *item[1:]].append(item)
+        apart_from_its_build = item._replace(place=item.place._replace(toolkit="", arch=""))
+        groups[apart_from_its_build].append(item)
     entries = [Entry(items[0], [item.place for item in items], locate(items[0])) for items in groups.values()]
     outcomes = get_args(Outcome)
     entries.sort(key=lambda entry: (outcomes.index(entry.item.outcome), -(entry.item.severity or 0), entry.subject))
