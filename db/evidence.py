@@ -45,7 +45,8 @@ def load_steps(connection: Connection, key: EvidenceKey) -> dict[str, dict[str, 
 def joined_results(step: str, earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
     """Of two results for the same figures: the latest run on each card, the smaller reduction, or else the later."""
     if step == "timing":
-        runs = sorted(earlier["runs"] + later["runs"], key=lambda run: (run["device"]["name"], run["time"]))
+        runs = earlier["runs"] + later["runs"]
+        runs.sort(key=lambda run: (run["device"]["name"], not run.get("earlier_build"), run["time"]))
         return later | {"runs": list({run["device"]["name"]: run for run in runs}.values())}
     if step == "reduction":
         return min(later, earlier, key=lambda result: result["code_lines_after"])

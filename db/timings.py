@@ -1,25 +1,32 @@
 """Runs of whole cases on a GPU. Those of a finding are a step of its evidence."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sqlalchemy import Connection, func, select
 from sqlalchemy.dialects.sqlite import insert
 
+from .fingerprints import any_changed
 from .schema import builds, cases, revisions, timings
 
 
 def store_timing(
-    connection: Connection, revision_id: int, pack: str, card: str, time: str, result: Mapping[str, Any]
+    connection: Connection, revision_id: int, run: Mapping[str, Any], fingerprints: Mapping[str, str]
 ) -> bool:
-    """Whether it is new."""
-    row = {"revision_id": revision_id, "pack": pack, "card": card, "time": time, "result": result}
+    """Whether it is new. `fingerprints` are those of the builds that it speaks of."""
+    row = {"revision_id": revision_id, "pack": run["pack"], "card": run["device"]["name"], "time": run["time"]}
+    row |= {"result": run, "fingerprints": fingerprints}
     return bool(connection.execute(insert(timings).values(row).on_conflict_do_nothing()).rowcount)
 
 
 def load_timings(connection: Connection, revision_id: int) -> list[dict[str, Any]]:
-    """Oldest first."""
-    query = select(timings.c.result).where(timings.c.revision_id == revision_id).order_by(timings.c.time)
+    """Oldest first, each with `earlier_build`."""
+    rows = connection.execute(select(timings).filter_by(revision_id=revision_id).order_by(timings.c.time)).all()
+    return [row.result | {"earlier_build": any_changed(connection, row.fingerprints)} for row in rows]
+
+
+def builds_on(connection: Connection, revision_id: int, archs: Iterable[str]) -> list[int]:
+    query = select(builds.c.id).where(builds.c.revision_id == revision_id, builds.c.arch.in_(list(archs)))
     return list(connection.scalars(query))
 
 

@@ -52,7 +52,9 @@ def summary_of(session: RebuildSession, known: Investigation, no_source: bool) -
             "Workaround",
             f"{workaround_title(best, no_source)}: {best.effect}" if best else "none found without a cost",
         )
-    timed = known.timing and ", ".join(run.device.name for run in known.timing.runs)
+    timed = known.timing and ", ".join(
+        f"{run.device.name} (an earlier build)" if run.earlier_build else run.device.name for run in known.timing.runs
+    )
     yield "Run time", f"measured on {timed}: see Run time, below" if timed else "none was measured"
     for note in regression.finding["notes"]:
         yield "Note", note

@@ -97,7 +97,7 @@ def _due(
         "blame": known.blame,
         "differences": known.differences,
         "workarounds": known.workarounds and not known.new_destinations,
-        "reduction": known.reduction and not known.reduction.out_of_time,
+        "reduction": known.reduction and not (known.reduction.out_of_time or known.reduction.earlier_build),
     }
     return [step for step in _DOING if (again or not done[step]) and (reduce or step != "reduction")]
 
@@ -141,12 +141,7 @@ class _Work:
             "blame": lambda: blame(session, self._offered),
             "differences": lambda: self._differences(session),
             "workarounds": lambda: self._workarounds(session),
-            "reduction": lambda: reduce_source(
-                session,
-                self._budget,
-                lambda best: self._keep(session, "reduction", best),
-                None if self._again else self.result.reduction,
-            ),
+            "reduction": lambda: self._reduction(session),
         }
         for step in _DOING:
             # An earlier step may just have found a toolkit to move to.
@@ -174,8 +169,14 @@ class _Work:
         labels = tuple(sample.label for sample in self.result.destinations)
         return find_workarounds(session, self._other_toolkits(session)).model_copy(update={"destinations": labels})
 
+    def _reduction(self, session: RebuildSession) -> BaseModel:
+        begun = self.result.reduction
+        if self._again or (begun and begun.earlier_build):
+            begun = None
+        return reduce_source(session, self._budget, lambda best: self._keep(session, "reduction", best), begun)
+
     def _other_toolkits(self, session: RebuildSession) -> list[Toolkit]:
-        """They are installed by now."""
+        """The toolkits that a user could move to. The earlier steps have installed them."""
         names = {(each.version, each.compiler) for each in self.result.destinations}
         if fixed := sides_of(session.regression.finding, session.regression.arch).get("fixed"):
             names.add((fixed["version"], fixed["compiler"]))

@@ -29,6 +29,8 @@ class Reduction(BaseModel, frozen=True):
     """Over all the calls that led to it, as is `tries`."""
     refused: frozenset[str] = frozenset()
     """Marks of the cuts that were tried in vain, so that a later call begins with others."""
+    earlier_build: bool = False
+    """Whether the finding's figures have changed since it was made."""
 
     def recipe(self, original: Recipe) -> Recipe:
         """How to build `files`: the original's units that are left. Its `files` still hold the original hashes."""

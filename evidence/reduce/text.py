@@ -20,6 +20,9 @@ def reduction_blocks(result: Reduction) -> list[Block]:
         f"Measured on what is left: {result.change}. It is for compiling, not for running. {ending}"
     )
     blocks: list[Block] = [Paragraph(text.strip())]
+    if result.earlier_build:
+        mark = "This reduction is of an earlier build: the figures have changed since. `--reduce` makes a new one."
+        blocks.insert(0, Paragraph(mark))
     if result.lines_after <= _MOST_LINES_SHOWN:
         blocks += [
             Listing(name, content.decode("utf-8-sig", "replace"), "cuda") for name, content in result.files.items()

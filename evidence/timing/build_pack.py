@@ -22,8 +22,9 @@ from ...config.runners import RunnerChoice
 from ...db.cases import StoredCase, case_locations, load_cases, revision_ids
 from ...db.database import Database
 from ...db.findings import load_finding
+from ...db.fingerprints import fingerprints
 from ...db.schema import builds, revisions
-from ...db.timings import builds_by_toolkit, side_keys
+from ...db.timings import builds_by_toolkit, builds_on, side_keys
 from ...db.toolkits import load_toolkits
 from ..investigate.steps import investigate, stored_investigation
 from ..rebuild.regression import sides_of
@@ -110,8 +111,13 @@ def build_pack(database: Database, what: Timeable, archs: Sequence[str], how: Pa
         archs = archs or sorted(connection.scalars(select(builds.c.arch).filter_by(revision_id=revision).distinct()))
         stored = _one_build_by_toolkit(connection, revision)
         sides = side_keys(connection, what.finding) if what.finding else ()
+        known = fingerprints(
+            connection, builds_on(connection, revision, what.finding["archs"] if what.finding else archs)
+        )
     finding = what.finding["id"] if what.finding else None
-    subject = Subject(case=case.name, variant=case.variant, revision=content_hash, finding=finding, sides=sides)
+    subject = Subject(
+        case=case.name, variant=case.variant, revision=content_hash, finding=finding, sides=sides, fingerprints=known
+    )
     packer = Packer(launches, how.progress.notice)
     if what.finding:
         for arch in dict.fromkeys(archs):

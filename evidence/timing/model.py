@@ -1,8 +1,8 @@
 """What was measured on a GPU, and exactly which code ran."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 STEP = "timing"
 
@@ -90,14 +90,28 @@ class GpuRun(BaseModel, frozen=True):
     """The hash of the pack's manifest."""
     finding_archs: tuple[str, ...] = ()
     comparisons: tuple[Comparison, ...]
+    earlier_build: bool = False
+    """Whether the stored figures have changed since its cubins were packed."""
 
 
 class Timing(BaseModel, frozen=True):
     runs: tuple[GpuRun, ...]
     """The latest on each model of card."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _mark_each_run(cls, stored: Any) -> Any:
+        """The database marks a step as a whole, but a later run on one card renews only that card's."""
+        if isinstance(stored, dict) and stored.get("earlier_build"):
+            return {"runs": [run | {"earlier_build": True} for run in stored["runs"]]}
+        return stored
+
     def with_run(self, run: GpuRun) -> "Timing":
-        if any(old.device.name == run.device.name and old.time > run.time for old in self.runs):
+        if any(old.device.name == run.device.name and _merit(old) > _merit(run) for old in self.runs):
             return self
         others = [old for old in self.runs if old.device.name != run.device.name]
         return Timing(runs=tuple(sorted([*others, run], key=lambda each: each.device.name)))
+
+
+def _merit(run: GpuRun) -> tuple[bool, str]:
+    return not run.earlier_build, run.time

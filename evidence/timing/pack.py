@@ -56,6 +56,8 @@ class Subject(BaseModel, frozen=True):
     finding: str | None = None
     sides: tuple[str, ...] = ()
     """The keys of the finding's builds."""
+    fingerprints: dict[str, str] = {}
+    """Of the builds that were stored when it was packed."""
 
 
 class Manifest(BaseModel, frozen=True):

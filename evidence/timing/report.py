@@ -22,6 +22,8 @@ def _run_blocks(run: GpuRun) -> Iterator[Block]:
         f"Run on {device.name} ({device.arch}, {device.sms} SMs), {driver} for CUDA {device.cuda}, on {run.time[:10]}. "
         "The spread is from the 10th to the 90th percentile, and a difference inside it is not counted."
     )
+    if run.earlier_build:
+        yield Paragraph("These times are of an earlier build: the figures have changed since. Time it again.")
     if run.finding_archs and device.arch not in run.finding_archs:
         yield Paragraph(f"The finding is on {', '.join(run.finding_archs)}. These times are from another arch.")
     for comparison in run.comparisons:

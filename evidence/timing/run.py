@@ -13,7 +13,8 @@ from ...db.cases import revision_ids
 from ...db.database import Database
 from ...db.evidence import EvidenceKey, load_steps, store_step
 from ...db.findings import load_finding
-from ...db.timings import find_revision, load_timings, side_keys, store_timing
+from ...db.fingerprints import any_changed, fingerprints
+from ...db.timings import builds_on, find_revision, load_timings, side_keys, store_timing
 from ..rebuild.regression import evidence_key
 from . import STEP, Timing
 from .build_pack import Packing, build_pack, declared_launches, look_up_timeable
@@ -88,12 +89,16 @@ def _store(database: Database, subject: Subject, run: GpuRun) -> Imported:
         if revision is None:
             raise InputError(f"it has no {name} with the sources that were packed")
         if subject.finding is None:
-            result = run.model_dump(mode="json")
-            return Imported(name, run, store_timing(connection, revision, run.pack, run.device.name, run.time, result))
+            now = fingerprints(connection, builds_on(connection, revision, (each.arch for each in run.comparisons)))
+            packed = {key: subject.fingerprints.get(key, now[key]) for key in now}
+            run = run.model_copy(update={"earlier_build": packed != now})
+            return Imported(name, run, store_timing(connection, revision, run.model_dump(mode="json"), packed))
         finding = load_finding(connection, subject.finding)
         if not set(subject.sides) <= set(side_keys(connection, finding)):
             raise InputError(f"finding {finding['id']} is now about other builds than those packed. Pack it again")
-        run = run.model_copy(update={"finding_archs": tuple(finding["archs"])})
+        packed = {key: value for key, value in subject.fingerprints.items() if key in subject.sides}
+        changed = any_changed(connection, packed)
+        run = run.model_copy(update={"finding_archs": tuple(finding["archs"]), "earlier_build": changed})
         before = _of_finding(connection, finding)
         timing = (before or Timing(runs=())).with_run(run)
         # Under every arch, since a finding is mostly shown for another than the card's.
