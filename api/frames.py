@@ -21,6 +21,7 @@ from ..common.errors import InputError, WorkError
 from ..common.locations import database_path
 from ..config.runners import RunnerChoice
 from ..db.database import Database
+from ..db.findings import load_findings
 from ..db.results import Selection, stored_archs
 from ..db.runs import matrix_of
 from ..db.toolkits import load_toolkits
@@ -43,8 +44,8 @@ def results(
 def findings(db: File | None = None, *, cases: Names = (), everything: bool = False) -> pd.DataFrame:
     """The major and critical regressions, worst first. `everything` adds minor ones and improvements."""
     with _reading(db) as connection:
-        rows = listings.findings(connection, everything, _select(connection, cases).case_ids)
-        return _frame(connection, rows, columns.FINDINGS)
+        found = load_findings(connection, everything=everything, case_ids=_select(connection, cases).case_ids)
+        return _frame(connection, [finding.as_json() for finding in found], columns.FINDINGS)
 
 
 def compare_toolkits(

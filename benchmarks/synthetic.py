@@ -114,7 +114,7 @@ def store(database: Database, case: SyntheticCase) -> None:
 
 def serious_findings(path: Path) -> set[Planted]:
     with Database(path) as database, database.read() as connection:
-        return {Planted(row["case"], row["kernel"], row["kind"], row["first_bad"]) for row in load_findings(connection)}
+        return {Planted(each.case, each.kernel, each.kind, each.first_bad) for each in load_findings(connection)}
 
 
 def make_database(path: Path, cases: int = MILLION) -> list[Planted]:

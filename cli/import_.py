@@ -65,7 +65,7 @@ def import_(
       ptxwatch import build-12.4.log --case solver --revision v2.1 --toolkit 12.4
       ptxwatch import build-12.9.log --case solver --revision v2.1 --toolkit 12.9
     """
-    from ..analysis.kernels import listings
+    from ..db.findings import load_findings
     from ..jobs.imports import ImportRequest, import_files
 
     if not files and sys.stdin.isatty():
@@ -79,7 +79,7 @@ def import_(
         print_json_rows(whose | vars(b) | {"diagnostics": list(map(vars, b.diagnostics))} for b in report.builds)
         return
     with reading(report.db) as connection:
-        print_findings(listings.findings(connection, case_ids=[report.case_id]))
+        print_findings(load_findings(connection, case_ids=[report.case_id]))
 
 
 def _tell(report: "ImportReport", labelled: bool) -> None:

@@ -57,7 +57,7 @@ def investigate(
             reduce |= bool(reduced_to) and api.stored_investigation(connection, row, arch).reduction is None
         with TerminalProgress() as progress:
             where = {"jobs": jobs, "config": config, "runner": runner, "progress": progress}
-            result = api.investigate(database, row["id"], arch=arch, reduce=reduce, budget=budget, again=again, **where)
+            result = api.investigate(database, row.id, arch=arch, reduce=reduce, budget=budget, again=again, **where)
     if patch is not None:
         sys.stdout.buffer.write(products.patch_of(result, patch))
     elif output_format == "json":

@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -49,6 +49,7 @@ def nightly(
       ptxwatch nightly >> "$GITHUB_STEP_SUMMARY"
       ptxwatch nightly --shard 2/4 --db shard-2.db
     """
+    from ..db.changes import News
     from ..db.database import Database
     from ..jobs.nightly.night import build_night, close_night, report_news
     from ..jobs.nightly.text import headline, report_markdown
@@ -56,11 +57,12 @@ def nightly(
     from ..jobs.run import RunRequest
     from .progress import TerminalProgress
 
-    def write(news: list[dict[str, Any]]) -> None:
+    def write(news: list[News]) -> None:
+        records = [change.as_json() for change in news]
         if json_file:
-            json_file.write_text(json.dumps(news, indent=2) + "\n")
+            json_file.write_text(json.dumps(records, indent=2) + "\n")
         if output_format == "json":
-            print_json(news)
+            print_json(records)
         elif news:
             print(report_markdown(news), end="")
         sys.stdout.flush()
@@ -94,6 +96,6 @@ def nightly(
             news = report_news(database, write, webhook)
         notice(f"{headline(news)}.")
         if report_only:
-            problems = [change["summary"] for change in news if change["change"] == "problem"]
+            problems = [change.summary for change in news if change.change == "problem"]
     if problems:
         raise WorkError("\n  ".join(["not all the work could be done:", *problems]))

@@ -68,8 +68,8 @@ def run(
       ptxwatch run build/compile_commands.json --needs cublas
       ptxwatch run --toolkit all --scheduler tcp://head:8786
     """
-    from ..analysis.kernels import listings
     from ..db.database import Database
+    from ..db.findings import load_findings
     from ..jobs.run import RunRequest, prepare, run_matrix
     from .progress import TerminalProgress
 
@@ -92,7 +92,7 @@ def run(
                 notice("This is one shard. Its findings come with `ptxwatch merge`.")
             else:
                 with database.read() as connection:
-                    print_findings(listings.findings(connection, case_ids=report.case_ids))
+                    print_findings(load_findings(connection, case_ids=report.case_ids))
         problems = "\n".join(f"  {problem}" for problem in report.problems)
         if server:
             notice(f"{problems}\nThe dashboard stays at {server.url} until Ctrl-C.")

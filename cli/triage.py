@@ -39,8 +39,8 @@ def triage(
     with Database(database_path(db)) as database:
         if (state, bug, note) != (None, None, None):
             row = api.triage(database, finding, state, bug=bug, note=note, author=author or _login())
-            if row["status"] != "open":
-                notice(f"Recorded. Its state stays `{row['state']}`, which the figures set.")
+            if row.status != "open":
+                notice(f"Recorded. Its state stays `{row.state}`, which the figures set.")
             if output_format == "table":
                 print_findings([row])
         with database.read() as connection:

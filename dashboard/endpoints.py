@@ -96,7 +96,7 @@ def add_endpoints(server: Flask, database: Database, jobs: Jobs | None) -> None:
             wanted = _Job.model_validate_json(request.data)
             with database.read() as connection:
                 finding = load_finding(connection, wanted.finding)
-            return {"job": jobs.submit(wanted.task, finding["id"], sides_of(finding, wanted.arch)["arch"]).id}
+            return {"job": jobs.submit(wanted.task, finding.id, sides_of(finding, wanted.arch).arch).id}
         except ValidationError as error:
             fault = error.errors()[0]
             return plain(f"{'.'.join(map(str, fault['loc']))[:80] or 'The request'}: {fault['msg']}", 400)

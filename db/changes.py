@@ -1,14 +1,18 @@
 """The record of what changed, and of which changes have been reported."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Row, func, select
 from sqlalchemy.dialects.sqlite import insert
 
 from .builds import StoredBuild, load_builds
 from .cases import is_current_revision
 from .database import now
+from .finding_record import Finding, Json
+from .finding_snapshot import FindingSnapshot
+from .labels import label_subject
 from .recipe import digest
 from .schema import builds, changes, revisions, runs
 from .toolkits import StoredToolkit
@@ -16,52 +20,125 @@ from .toolkits import StoredToolkit
 ChangeKind = Literal["new", "reopened", "worse", "fixed", "past", "gone", "failing", "building", "problem"]
 """docs/nightly.md explains them."""
 
+_ABOUT_BUILDS = ("failing", "building")
+
 MATRIX_RUNS = ("run", "nightly")
 """The kinds of run that mean to fill every place of their matrix."""
 
 
-class Recorded(NamedTuple):
-    key: str
-    time: str
+@dataclass(frozen=True, kw_only=True)
+class News:
+    """One change: to a finding, to a case's builds, or work that could not be done."""
+
     change: ChangeKind
-    mark: Any
-    detail: Mapping[str, Any]
+    key: str | None = None
+    """None until it is stored, as is `run`."""
+    time: str = field(default_factory=now)
+    run: int | None = None
+    id: str | None = None
+    """The finding's."""
+    case: str | None = None
+    variant: str | None = None
+    kernel: str | None = None
+    kind: str | None = None
+    severity: str | None = None
+    summary: str
+    archs: Sequence[str] | None = None
+    last_good: str | None = None
+    first_bad: str | None = None
+    fixed_in: str | None = None
+    state: str | None = None
+    bug: str | None = None
+    why: str | None = None
+
+    @classmethod
+    def about(cls, finding: Finding, change: ChangeKind, why: str | None = None) -> "News":
+        return cls(
+            change=change,
+            id=finding.id,
+            case=finding.case,
+            variant=finding.variant,
+            kernel=finding.kernel,
+            kind=finding.kind,
+            severity=finding.severity,
+            summary=finding.summary,
+            archs=finding.archs,
+            last_good=finding.last_good,
+            first_bad=finding.first_bad,
+            fixed_in=finding.fixed_in,
+            state=finding.state,
+            bug=finding.bug,
+            why=why,
+        )
+
+    @classmethod
+    def from_row(cls, row: Row) -> "News":
+        return cls(change=row.change, key=row.key, time=row.time, run=row.run_id, **row.detail)
+
+    @property
+    def subject_label(self) -> str:
+        """Empty for work that could not be done."""
+        return label_subject(self.case, self.variant, self.kernel) if self.case and self.variant else ""
+
+    def as_json(self) -> Json:
+        return asdict(self)
 
 
-def add_change(
+class LastFindingNews(NamedTuple):
+    news: News
+    snapshot: FindingSnapshot
+
+
+class LastBuildNews(NamedTuple):
+    news: News
+    failing: Sequence[str]
+    """The places at which the case was then known not to build."""
+
+
+def add_news(
     connection: Connection,
     run_id: int,
     subject: str,
-    change: ChangeKind,
-    detail: Mapping[str, Any],
-    mark: Any = None,
-    after: Recorded | None = None,
+    news: News,
+    mark: FindingSnapshot | list[str] | str,
+    after: News | None = None,
 ) -> None:
-    """Two databases that saw the same thing give it the same key, so a merge does not tell it twice."""
-    key = digest(subject, change, mark, after and after.key)[:32]
-    row = {"key": key, "run_id": run_id, "time": now(), "subject": subject, "change": change}
-    connection.execute(insert(changes).values(**row, mark=mark, detail=detail).on_conflict_do_nothing())
+    """Two databases that saw the same `mark` after the same news give it one key, so a merge does not tell it twice."""
+    stored_mark = mark.as_json() if isinstance(mark, FindingSnapshot) else mark
+    key = digest(subject, news.change, stored_mark, after and after.key)[:32]
+    detail = {name: value for name, value in news.as_json().items() if name not in ("change", "key", "time", "run")}
+    row = {"key": key, "run_id": run_id, "time": now(), "subject": subject, "change": news.change}
+    connection.execute(insert(changes).values(**row, mark=stored_mark, detail=detail).on_conflict_do_nothing())
 
 
-def last_recorded(connection: Connection) -> dict[str, Recorded]:
+def last_finding_news(connection: Connection) -> dict[str, LastFindingNews]:
+    """By the finding's id."""
+    rows = _last_rows(connection, changes.c.change.not_in(("problem", *_ABOUT_BUILDS)))
+    return {row.subject: LastFindingNews(News.from_row(row), FindingSnapshot.from_json(row.mark)) for row in rows}
+
+
+def last_build_news(connection: Connection) -> dict[str, LastBuildNews]:
     """By subject."""
-    query = select(changes.c.subject, *changes.c[Recorded._fields]).where(changes.c.change != "problem")
-    rows = connection.execute(query.order_by(changes.c.time, changes.c.id))
-    return {row[0]: Recorded._make(row[1:]) for row in rows}
+    rows = _last_rows(connection, changes.c.change.in_(_ABOUT_BUILDS))
+    return {row.subject: LastBuildNews(News.from_row(row), row.mark) for row in rows}
 
 
-def load_changes(connection: Connection, condition: ColumnElement[bool]) -> list[dict[str, Any]]:
-    """Flat rows, oldest first."""
-    query = select(changes).where(condition).order_by(changes.c.time, changes.c.id)
-    return [
-        {"change": row.change, "key": row.key, "time": row.time, "run": row.run_id, **row.detail}
-        for row in connection.execute(query)
-    ]
+def load_changes(connection: Connection, condition: ColumnElement[bool]) -> list[News]:
+    """Oldest first."""
+    return [News.from_row(row) for row in _rows(connection, condition)]
 
 
-def stamp(connection: Connection, column: Literal["reported", "delivered"], keys: Sequence[str]) -> None:
-    for key in keys:
-        connection.execute(changes.update().where(changes.c.key == key).values({column: now()}))
+def _last_rows(connection: Connection, condition: ColumnElement[bool]) -> Iterable[Row]:
+    return {row.subject: row for row in _rows(connection, condition)}.values()
+
+
+def _rows(connection: Connection, condition: ColumnElement[bool]) -> Iterable[Row]:
+    return connection.execute(select(changes).where(condition).order_by(changes.c.time, changes.c.id))
+
+
+def stamp(connection: Connection, column: Literal["reported", "delivered"], told: Sequence[News]) -> None:
+    for news in told:
+        connection.execute(changes.update().where(changes.c.key == news.key).values({column: now()}))
 
 
 def half_built_cases(connection: Connection) -> set[int]:

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+from .labels import label_case, label_subject
+
 SERIOUS = ("critical", "major")
 
 FindingStatus = Literal["open", "fixed", "ended", "superseded"]
@@ -208,6 +210,17 @@ class Finding:
     bug: str | None = None
     came_back: str | None = None
     """Why it is new again, although it was triaged."""
+
+    def __getitem__(self, name: str) -> Any:
+        return (self.as_json() | {"case_id": self.case_id, "revision_id": self.revision_id})[name]
+
+    @property
+    def case_label(self) -> str:
+        return label_case(self.case, self.variant)
+
+    @property
+    def subject_label(self) -> str:
+        return label_subject(self.case, self.variant, self.kernel)
 
     @property
     def is_improvement(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, RowMapping, Select, select
 
 from ..common.errors import InputError
 from .bulk import as_json, insert_rows
@@ -22,25 +22,24 @@ def replace_findings(connection: Connection, case_id: int, found: Iterable[Findi
     insert_rows(connection, findings, ["archs", "detail", *_PLAIN_COLUMNS], rows)
 
 
-def load_findings(
-    connection: Connection, *, everything: bool = False, case_ids: Sequence[int] = ()
-) -> list[dict[str, Any]]:
+def load_findings(connection: Connection, *, everything: bool = False, case_ids: Sequence[int] = ()) -> list[Finding]:
     """Worst first. Without `everything`, only major and critical regressions of the present sources."""
     query = _with_case().order_by(findings.c.rank.desc(), cases.c.name, cases.c.variant, findings.c.id)
     if not everything:
         query = query.where(findings.c.severity.in_(SERIOUS), findings.c.status != "superseded")
     if case_ids:
         query = query.where(findings.c.case_id.in_(case_ids))
-    return [_flat(row) for row in connection.execute(query).mappings()]
+    return [_finding(row) for row in connection.execute(query).mappings()]
 
 
-def findings_by_id(connection: Connection, ids: Sequence[str]) -> list[dict[str, Any]]:
+def findings_by_id(connection: Connection, ids: Sequence[str]) -> list[Finding]:
     """In the order of `ids`, less those that are no more."""
-    rows = {row["id"]: _flat(row) for row in connection.execute(_with_case().where(findings.c.id.in_(ids))).mappings()}
-    return [rows[id_] for id_ in ids if id_ in rows]
+    rows = connection.execute(_with_case().where(findings.c.id.in_(ids))).mappings()
+    by_id = {row["id"]: _finding(row) for row in rows}
+    return [by_id[id_] for id_ in ids if id_ in by_id]
 
 
-def load_finding(connection: Connection, name: str) -> dict[str, Any]:
+def load_finding(connection: Connection, name: str) -> Finding:
     """By its id, or by the start of it."""
     query = _with_case().where(findings.c.id.startswith(name.strip().lower(), autoescape=True)).limit(10)
     matches = connection.execute(query).mappings().all() if name.strip() else []
@@ -48,7 +47,7 @@ def load_finding(connection: Connection, name: str) -> dict[str, Any]:
         raise InputError(f"{name!r} is the start of several findings: {', '.join(row['id'] for row in matches)}")
     if not matches:
         raise InputError(f"unknown finding {name!r}. Give an id from the list of findings, or the start of one.")
-    return _flat(matches[0])
+    return _finding(matches[0])
 
 
 def _with_case() -> Select[Any]:
@@ -56,8 +55,8 @@ def _with_case() -> Select[Any]:
     return select(*columns).join_from(findings, cases).join(revisions, revisions.c.id == findings.c.revision_id)
 
 
-def _flat(stored: Any) -> dict[str, Any]:
-    row = dict(stored)
-    row["revision"] = row.pop("hash")[:SHORT_HASH]
-    detail = row.pop("detail")
-    return row | detail
+def _finding(row: RowMapping) -> Finding:
+    fields = dict(row)
+    fields["revision"] = fields.pop("hash")[:SHORT_HASH]
+    fields.update(fields.pop("detail"))
+    return Finding.from_json(fields)

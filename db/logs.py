@@ -17,13 +17,7 @@ def log_bytes(connection: Connection) -> tuple[int, int]:
 
 def prune_logs(connection: Connection, wanted_bytes: int) -> tuple[int, int]:
     """Oldest first. Logs that explain a failure or a serious finding stay, as do imported ones, which had no build."""
-    cited = {
-        side["build"]
-        for finding in load_findings(connection)
-        for arch in finding["per_arch"]
-        for side in arch.values()
-        if isinstance(side, dict)
-    }
+    cited = {side.build for finding in load_findings(connection) for arch in finding.per_arch for side in arch.sides}
     query = select(builds.c.id, builds.c.status, builds.c.origin, builds.c.log, func.length(blobs.c.zlib).label("size"))
     rows = connection.execute(query.join(blobs).join(runs).order_by(runs.c.started, builds.c.id)).all()
     needed = {row.log for row in rows if row.id in cited or row.status != "ok" or row.origin != "built"}

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 from sqlalchemy.dialects.sqlite import insert
 
+from .finding_record import Finding
 from .fingerprints import any_changed
 from .schema import builds, cases, revisions, timings
 
@@ -43,8 +44,7 @@ def builds_by_toolkit(connection: Connection, revision_id: int) -> dict[int, int
     return {row[0]: row[1] for row in connection.execute(query.group_by(builds.c.toolkit_id))}
 
 
-def side_keys(connection: Connection, finding: Mapping[str, Any]) -> tuple[str, ...]:
+def side_keys(connection: Connection, finding: Finding) -> tuple[str, ...]:
     """Of the builds that a finding compares. Unlike ids, they are the same in every database."""
-    affected = [detail for detail in finding["per_arch"] if detail["arch"] in finding["archs"]]
-    ids = [detail[side]["build"] for detail in affected for side in ("before", "after")]
+    ids = [side.build for arch in finding.regressed for side in (arch.before, arch.after) if side]
     return tuple(connection.scalars(select(builds.c.key).where(builds.c.id.in_(ids)).order_by(builds.c.key)))

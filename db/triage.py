@@ -2,18 +2,18 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
+from .finding_snapshot import FindingSnapshot
 from .schema import findings, triage
 
 STATES = ("new", "confirmed", "reported", "accepted")
 """Those that a person can set. `fixed` is set by the data."""
 
 
-class Entry(NamedTuple):
+class TriageEntry(NamedTuple):
     finding: str
     time: str
     state: str | None
@@ -21,22 +21,28 @@ class Entry(NamedTuple):
     bug: str | None
     note: str | None
     author: str | None
-    mark: Mapping[str, Any]
+    snapshot: FindingSnapshot
 
 
-def add_entry(connection: Connection, entry: Entry) -> None:
-    connection.execute(triage.insert().values(**entry._asdict(), key=uuid.uuid4().hex))
+def add_entry(connection: Connection, entry: TriageEntry) -> None:
+    columns = entry._asdict()
+    mark = columns.pop("snapshot").as_json()
+    connection.execute(triage.insert().values(**columns, mark=mark, key=uuid.uuid4().hex))
 
 
-def load_entries(connection: Connection, finding: str | None = None) -> dict[str, list[Entry]]:
+def load_entries(connection: Connection, finding: str | None = None) -> dict[str, list[TriageEntry]]:
     """By finding, oldest first."""
-    query = select(*triage.c[Entry._fields]).order_by(triage.c.time, triage.c.key)
-    entries: dict[str, list[Entry]] = defaultdict(list)
-    for row in connection.execute(query if finding is None else query.where(triage.c.finding == finding)):
-        entries[row.finding].append(Entry(*row))
+    query = select(triage).order_by(triage.c.time, triage.c.key)
+    if finding is not None:
+        query = query.where(triage.c.finding == finding)
+    entries: dict[str, list[TriageEntry]] = defaultdict(list)
+    for row in connection.execute(query):
+        snapshot = FindingSnapshot.from_json(row.mark)
+        entry = TriageEntry(row.finding, row.time, row.state, row.bug, row.note, row.author, snapshot)
+        entries[row.finding].append(entry)
     return dict(entries)
 
 
-def set_standing(connection: Connection, finding: str, state: str, bug: str | None, came_back: str | None) -> None:
+def set_triage_state(connection: Connection, finding: str, state: str, bug: str | None, came_back: str | None) -> None:
     detail = func.json_set(findings.c.detail, "$.bug", bug, "$.came_back", came_back)
     connection.execute(findings.update().where(findings.c.id == finding).values(state=state, detail=detail))

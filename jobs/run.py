@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ..analysis.findings.analyse import analyse, analyse_case
 from ..analysis.findings.record_news import record_changes
-from ..analysis.findings.wording import case_label
 from ..analysis.rules.occupancy import known_archs
 from ..collector.build.execute import Abandoned, Finished, execute
 from ..collector.build.plan import Plan, make_plan
@@ -31,10 +30,9 @@ from ..config.libraries import to_fetch
 from ..config.project import load_project
 from ..config.runners import RunnerChoice
 from ..db.builds import BuildResult, store_build
-from ..db.cases import case_locations, load_cases
+from ..db.cases import case_locations
 from ..db.commits import Checkout, store_checkouts
 from ..db.database import Database, exists
-from ..db.finding_record import SERIOUS
 from ..db.runs import finish_run, start_run
 
 
@@ -229,9 +227,6 @@ def _noting_abandonment(report: RunReport) -> Generator[None, None, None]:
 
 def _judge_and_tell(database: Database, name: str, progress: Progress) -> None:
     """Judges a case whose builds are all stored, and tells its open regressions."""
-    found = analyse_case(database, name)
-    with database.read() as connection:
-        variants = {case.id: case.variant for case in load_cases(connection, name)}
-    for finding in found:
-        if finding.severity in SERIOUS and finding.status == "open":
-            progress.found(case_label({"case": name, "variant": variants[finding.case_id]}), finding)
+    for finding in analyse_case(database, name):
+        if finding.is_serious and finding.status == "open":
+            progress.found(finding.case_label, finding)

@@ -1,41 +1,36 @@
 """Decides what is news, from how things stand and what was last recorded of them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ...db.builds import StoredBuild
-from ...db.changes import ChangeKind, Recorded
+from ...db.changes import LastFindingNews, News
+from ...db.finding_record import Finding
 from .snapshots import Contexts, same_episode, worse_than
-from .triage_state import Standing
-from .wording import FindingRow
+from .triage_state import TriageState
 
 OPENING = ("new", "reopened", "worse")
 
 
-class News(NamedTuple):
-    change: ChangeKind
-    why: str | None = None
-
-
-def news_of(finding: FindingRow, last: Recorded | None, standing: Standing, contexts: Contexts) -> News | None:
+def news_of(finding: Finding, last: LastFindingNews | None, triage: TriageState, contexts: Contexts) -> News | None:
     """For a major or critical finding."""
-    was_open = last is not None and last.change in OPENING
-    if finding["status"] == "fixed":
+    was_open = last is not None and last.news.change in OPENING
+    if finding.status == "fixed":
         if was_open:
-            return News("fixed")
-        return None if last and same_episode(last.mark, finding) else News("past")
-    if finding["status"] != "open":
-        return News("gone", "nvcc does not show it") if was_open else None
+            return News.about(finding, "fixed")
+        return None if last and same_episode(last.snapshot, finding) else News.about(finding, "past")
+    if finding.status != "open":
+        return News.about(finding, "gone", why="nvcc does not show it") if was_open else None
     if last is None:
-        return News("new")
-    if not was_open or not same_episode(last.mark, finding):
-        return News("reopened")
-    if standing.state == "accepted":
+        return News.about(finding, "new")
+    if not was_open or not same_episode(last.snapshot, finding):
+        return News.about(finding, "reopened")
+    if triage.state == "accepted":
         return None
-    decision = standing.decision
-    mark = decision.mark if decision and decision.state == "accepted" and decision.time > last.time else last.mark
-    how = worse_than(mark, finding, contexts)
-    return News("worse", how) if how else None
+    known, decision = last.snapshot, triage.decision
+    if decision and decision.state == "accepted" and decision.time > last.news.time:
+        known = decision.snapshot
+    how = worse_than(known, finding, contexts)
+    return News.about(finding, "worse", why=how) if how else None
 
 
 def place_of(build: StoredBuild) -> str:

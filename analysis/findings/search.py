@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Integer, Row, case, cast, func, or_, select
 
-from ...db.finding_record import SERIOUS
+from ...db.finding_record import SERIOUS, Finding
 from ...db.findings import findings_by_id
 from ...db.schema import cases, changes, findings, triage
 from ...db.toolkits import load_toolkits
@@ -54,7 +54,7 @@ def search_findings(
     descending: bool = False,
     offset: int = 0,
     limit: int | None = None,
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Finding]:
     """Among equals, the worst comes first."""
     first = [key.desc() if descending else key for key in _sort_keys(connection, sort)] if sort else []
     query = select(findings.c.id).join_from(findings, cases).where(*_conditions(connection, wanted))

@@ -1,69 +1,73 @@
-"""A mark is how a finding stood at one moment. Triage and the record of changes judge today's finding against it."""
+"""Takes a snapshot of a finding, and judges today's finding against an earlier snapshot, for triage and news."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 from ...common.versions import version_order
-from ..rules.judge import BUILD_RULE, CONSTANTS_RULE, KERNEL_RULES, MAJOR, Context, Rule, Severity
-from .wording import FindingRow
+from ...db.finding_record import Finding, RegressedArch, Side
+from ...db.finding_snapshot import ArchSnapshot, FindingSnapshot, SnapshotSide
+from ..rules.judge import BUILD_RULE, CONSTANTS_RULE, KERNEL_RULES, MAJOR, Context, Rule, Severity, Values
 
-Mark = Mapping[str, Any]
 Contexts = Callable[[str], Context]
 """By arch."""
 
 
-def mark_of(finding: FindingRow) -> Mark:
-    """It holds no row ids, so it means the same in any database."""
-    versions = [(arch.get("latest") or arch["after"])["version"] for arch in _regressed(finding)]
-    kept = ("compiler", *_rule_of(finding).columns)
-    figures = {
-        arch["arch"]: {side: arch[side] and {name: arch[side][name] for name in kept} for side in ("before", "latest")}
-        for arch in finding["per_arch"]
-        if arch.get("latest")
+def snapshot_of(finding: Finding) -> FindingSnapshot:
+    columns = _rule_of(finding).columns
+
+    def kept(side: Side) -> SnapshotSide:
+        return SnapshotSide(side.compiler, {name: side.figures[name] for name in columns})
+
+    by_arch = {
+        arch.arch: ArchSnapshot(arch.before and kept(arch.before), kept(arch.latest))
+        for arch in finding.per_arch
+        if arch.latest
     }
-    return {"bad_in": max(versions, key=version_order), "severity": finding["severity"], "figures": figures}
+    bad_in = max((arch.last_bad.version for arch in finding.regressed), key=version_order)
+    return FindingSnapshot(bad_in, finding.severity, by_arch)
 
 
-def same_episode(mark: Mark, finding: FindingRow) -> bool:
-    """Whether it has been bad ever since a toolkit that was bad at the mark."""
-    began = min(version_order(arch["after"]["version"]) for arch in _regressed(finding))
-    return began <= version_order(mark["bad_in"])
+def same_episode(snapshot: FindingSnapshot, finding: Finding) -> bool:
+    """Whether it has been bad ever since a toolkit that was bad in the snapshot."""
+    began = min(version_order(arch.after.version) for arch in finding.regressed)
+    return began <= version_order(snapshot.bad_in)
 
 
-def worse_than(mark: Mark, finding: FindingRow, contexts: Contexts) -> str | None:
+def worse_than(snapshot: FindingSnapshot, finding: Finding, contexts: Contexts) -> str | None:
     """How it got worse, if by enough to be a major finding in itself."""
     rule = _rule_of(finding)
-    for arch in _regressed(finding):
-        if arch["status"] == "open" and arch.get("latest") and (how := _arch_worse(mark, arch, rule, contexts)):
-            return f"on {arch['arch']}, {how}"
-    if Severity[finding["severity"].upper()] > Severity[mark["severity"].upper()]:
-        return f"it was {mark['severity']} and is now {finding['severity']}"
+    for arch in finding.regressed:
+        if arch.status == "open" and (how := _arch_worse(snapshot, arch, rule, contexts(arch.arch))):
+            return f"on {arch.arch}, {how}"
+    if Severity[finding.severity.upper()] > Severity[snapshot.severity.upper()]:
+        return f"it was {snapshot.severity} and is now {finding.severity}"
     return None
 
 
-def _arch_worse(mark: Mark, arch: Mapping[str, Any], rule: Rule, contexts: Contexts) -> str | None:
-    def values(side: Mapping[str, Any]) -> tuple[Any, ...]:
-        return tuple(side.get(column) for column in rule.columns)
-
-    then, latest, context = mark["figures"].get(arch["arch"]), arch["latest"], contexts(arch["arch"])
-    if then and then["latest"]["compiler"] == latest["compiler"]:
-        # A good side that got worse as well shows an edit of the source, which is not the toolkit's doing.
-        moved = then["before"] and then["before"]["compiler"] == arch["before"]["compiler"]
-        moved = moved and rule.severity(values(then["before"]), values(arch["before"]), context) >= MAJOR
-        if not moved:
-            sides = values(then["latest"]), values(latest), context
-            if rule.severity(*sides) < MAJOR:
-                return None
-            return rule.describe(*sides).sentence(f" by {latest['toolkit']}")
-    # With no like figures to go by, only a step in a toolkit newer than the mark counts.
-    last_step = arch["worsened_in"] or arch["after"]["version"]
-    return arch["summary"] if version_order(last_step) > version_order(mark["bad_in"]) else None
+def _arch_worse(snapshot: FindingSnapshot, now: RegressedArch, rule: Rule, context: Context) -> str | None:
+    if now.latest is None:
+        return None
+    then = snapshot.by_arch.get(now.arch)
+    if then and then.latest.compiler == now.latest.compiler and not _source_got_worse(then, now, rule, context):
+        was, is_now = _values(then.latest, rule), _values(now.latest, rule)
+        if rule.severity(was, is_now, context) < MAJOR:
+            return None
+        return rule.describe(was, is_now, context).sentence(f" by {now.latest.toolkit}")
+    # With no like figures to go by, only a step in a toolkit newer than the snapshot counts.
+    last_step = now.worsened_in or now.after.version
+    return now.summary if version_order(last_step) > version_order(snapshot.bad_in) else None
 
 
-def _regressed(finding: FindingRow) -> list[Mapping[str, Any]]:
-    return [arch for arch in finding["per_arch"] if arch["verdict"] == "regressed"]
+def _source_got_worse(then: ArchSnapshot, now: RegressedArch, rule: Rule, context: Context) -> bool:
+    """A good side that got worse as well shows an edit of the source, which is not the toolkit's doing."""
+    if then.before is None or now.before is None or then.before.compiler != now.before.compiler:
+        return False
+    return rule.severity(_values(then.before, rule), _values(now.before, rule), context) >= MAJOR
 
 
-def _rule_of(finding: FindingRow) -> Rule:
-    rules = KERNEL_RULES if finding["history"] else (BUILD_RULE, CONSTANTS_RULE)
-    return next(rule for rule in rules if rule.kind == finding["kind"])
+def _values(side: Side | SnapshotSide, rule: Rule) -> Values:
+    return tuple(side.figures.get(column) for column in rule.columns)
+
+
+def _rule_of(finding: Finding) -> Rule:
+    rules = KERNEL_RULES if finding.history else (BUILD_RULE, CONSTANTS_RULE)
+    return next(rule for rule in rules if rule.kind == finding.kind)

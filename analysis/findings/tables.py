@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from ...common.blocks import Block, Paragraph, Table
 from ...common.text import percent
+from ...db.finding_record import ArchDetail, Finding, OtherArch, Side
 from ...db.metrics import TITLES
-from .wording import FindingRow, archs_label, remarks, standing, subject_label
+from .wording import archs_label, remarks, standing
 
 Figures = Mapping[str, Any]
 
@@ -19,33 +20,52 @@ _LABELS = TITLES | {
     "reason": "reason",
 }
 _FIRST = ("registers", "occupancy", "max_block_size", "blocks_per_sm")
+_WHY_NOT_REGRESSED = {
+    "no baseline": "no good toolkit was measured before it",
+    "not measured": "none of the bad toolkits was measured",
+    "unaffected": "no such regression under the bad toolkits",
+}
 
 
-class Side(NamedTuple):
-    title: str
+class ShownSide(NamedTuple):
+    """A column of the table of figures."""
+
+    build: int
+    toolkit: str
+    role: str
     figures: Figures
 
+    @property
+    def title(self) -> str:
+        return f"{self.toolkit} ({self.role})"
 
-def sides(finding: FindingRow, arch: Mapping[str, Any], measured: Mapping[int, Figures]) -> list[Side]:
+
+def shown_sides(finding: Finding, arch: ArchDetail, measured: Mapping[int, Figures]) -> list[ShownSide]:
     """The builds that tell the story on one arch, oldest first. `measured` has all figures of some, by build."""
-    roles = {"before": "before", "after": "after", "latest": "newest"}
-    if arch["verdict"] == "regressed" and finding["severity"] != "improvement":
-        latest = "newest" if arch["status"] in ("open", "dropped") else "last bad"
-        roles = {"before": "best", "good": "last good", "after": "first bad", "latest": latest, "fixed": "fixed"}
-        if not arch.get("good"):
-            roles["before"] = "before"
-        elif arch["good"]["build"] == arch["before"]["build"]:
-            del roles["before"]
-    found: dict[int, Side] = {}
-    for key, role in roles.items():
-        if (side := arch.get(key)) and side["build"] not in found:
-            figures = {**side, **{name: v for name, v in measured.get(side["build"], {}).items() if v is not None}}
-            toolkit = side["version"] + " NVRTC" * (figures.get("compiler") == "nvrtc")
-            found[side["build"]] = Side(f"{toolkit} ({role})", figures)
-    return list(found.values())
+    shown: dict[int, ShownSide] = {}
+    for role, side in _roles(finding, arch):
+        if side and side.build not in shown:
+            known = {name: value for name, value in measured.get(side.build, {}).items() if value is not None}
+            compiler = side.compiler or known.get("compiler")
+            toolkit = f"{side.version} NVRTC" if compiler == "nvrtc" else side.version
+            shown[side.build] = ShownSide(side.build, toolkit, role, {**side.figures, **known})
+    return list(shown.values())
 
 
-def before_and_after(arch: str, shown: list[Side], of_kernel: bool) -> Table:
+def _roles(finding: Finding, arch: ArchDetail) -> list[tuple[str, Side | None]]:
+    if isinstance(arch, OtherArch) or finding.is_improvement:
+        return [("before", arch.before), ("after", arch.after), ("newest", arch.latest)]
+    if arch.good is None:
+        earlier = [("before", arch.before)]
+    elif arch.before and arch.before.build != arch.good.build:
+        earlier = [("best", arch.before), ("last good", arch.good)]
+    else:
+        earlier = [("last good", arch.good)]
+    latest = "newest" if arch.status in ("open", "dropped") else "last bad"
+    return [*earlier, ("first bad", arch.after), (latest, arch.latest), ("fixed", arch.fixed)]
+
+
+def before_and_after(arch: str, shown: list[ShownSide], of_kernel: bool) -> Table:
     """Figures that are 0 or unknown on every side are left out."""
     names = [*_FIRST, *(name for name in _LABELS if name not in _FIRST)]
     names = [name for name in names if not (of_kernel and name in ("status", "reason"))]
@@ -57,36 +77,39 @@ def before_and_after(arch: str, shown: list[Side], of_kernel: bool) -> Table:
     return Table(f"Before and after, on {arch}", ["figure", *(side.title for side in shown)], rows)
 
 
-def verdict_of(finding: FindingRow, arch: Mapping[str, Any]) -> str:
-    return "improved" if finding["severity"] == "improvement" else arch["verdict"]
+def verdict_of(finding: Finding, arch: ArchDetail) -> str:
+    return "improved" if finding.is_improvement else arch.verdict
 
 
-def arch_story(arch: Mapping[str, Any]) -> str:
-    if arch["verdict"] != "regressed":
-        return {
-            "no baseline": "no good toolkit was measured before it",
-            "not measured": "none of the bad toolkits was measured",
-            "unaffected": "no such regression under the bad toolkits",
-        }[arch["verdict"]]
-    before, after = arch["before"], arch["after"]
-    moved = [name for name in _LABELS if before.get(name) != after.get(name)]
-    changes = [f"{_LABELS[n].partition(',')[0]} {_text(n, before)} -> {_text(n, after)}" for n in moved]
-    story = arch.get("summary") or f"{', '.join(changes)} from {before['toolkit']} to {after['toolkit']}"
+def arch_story(arch: ArchDetail) -> str:
+    if isinstance(arch, OtherArch):
+        return _WHY_NOT_REGRESSED[arch.verdict]
     endings = {
-        "fixed": f"; fixed in {arch['fixed_in']}" if arch.get("fixed_in") else "; since undone",
+        "fixed": f"; fixed in {arch.fixed_in}" if arch.fixed_in else "; since undone",
         "dropped": "; newer toolkits do not build this arch",
         "ended": "; nvcc does not show it",
     }
-    return story + endings.get(arch["status"], "")
+    return (arch.summary or _moved_figures(arch.before, arch.after)) + endings.get(arch.status, "")
 
 
-def finding_blocks(finding: FindingRow, comparison: Table) -> list[Block]:
+def _moved_figures(before: Side | None, after: Side) -> str:
+    if before is None:
+        return f"from {after.toolkit} on"
+    moved = [
+        f"{label.partition(',')[0]} {_text(name, before.figures)} -> {_text(name, after.figures)}"
+        for name, label in _LABELS.items()
+        if before.figures.get(name) != after.figures.get(name)
+    ]
+    return f"{', '.join(moved)} from {before.toolkit} to {after.toolkit}"
+
+
+def finding_blocks(finding: Finding, comparison: Table) -> list[Block]:
     """For a bug tracker or a chat."""
     where = "; ".join([f"On {archs_label(finding)}", standing(finding), *remarks(finding)])
-    archs = [[arch["arch"], verdict_of(finding, arch), arch_story(arch)] for arch in finding["per_arch"]]
+    archs = [[arch.arch, verdict_of(finding, arch), arch_story(arch)] for arch in finding.per_arch]
     return [
-        Paragraph(f"{subject_label(finding)}: {finding['summary']}"),
-        Paragraph(f"{where}. ptxwatch finding {finding['id']}: {finding['severity']}, {finding['state']}."),
+        Paragraph(f"{finding.subject_label}: {finding.summary}"),
+        Paragraph(f"{where}. ptxwatch finding {finding.id}: {finding.severity}, {finding.state}."),
         *([comparison] if comparison.rows else []),
         Table("Archs", ["arch", "verdict", "change"], archs),
     ]

@@ -9,15 +9,15 @@ from sqlalchemy import Connection, select
 
 from ...common.errors import InputError, unknown
 from ...config.settings import CaseSettings
-from ...db.changes import load_changes
+from ...db.changes import News, load_changes
 from ...db.database import Database, now
 from ...db.finding_record import Finding
 from ...db.findings import load_finding
 from ...db.schema import cases, changes, kernels
-from ...db.triage import STATES, Entry, add_entry, load_entries, set_standing
+from ...db.triage import STATES, TriageEntry, add_entry, load_entries, set_triage_state
 from ..rules.judge import Context
-from .snapshots import Contexts, mark_of
-from .triage_state import standing_of
+from .snapshots import Contexts, snapshot_of
+from .triage_state import triage_state_of
 
 LONGEST_NOTE = 10_000
 LONGEST_AUTHOR = 200
@@ -35,7 +35,7 @@ def triage(
     bug: str | None = None,
     note: str | None = None,
     author: str | None = None,
-) -> dict[str, Any]:
+) -> Finding:
     """Adds an entry to the finding's history, and returns the finding as it then stands.
 
     A bug number with no state means `reported`. A note alone leaves the state as it is.
@@ -46,14 +46,15 @@ def triage(
     if not state and not note:
         raise InputError(f"nothing to record. Give a note, a bug number, or a state: {', '.join(STATES)}.")
     with database.write() as connection:
-        row = load_finding(connection, finding)
-        if row["severity"] == "improvement":
-            raise InputError(f"{row['id']} is an improvement, and only regressions are triaged.")
-        if state == "reported" and not (bug or row.get("bug")):
+        found = load_finding(connection, finding)
+        if found.is_improvement:
+            raise InputError(f"{found.id} is an improvement, and only regressions are triaged.")
+        if state == "reported" and not (bug or found.bug):
             raise InputError("`reported` needs NVIDIA's bug number, as in --bug 5123456.")
-        add_entry(connection, Entry(row["id"], now(), state, bug, note, author, mark_of(row)))
-        _restate(connection, row, load_entries(connection, row["id"])[row["id"]])
-        return load_finding(connection, row["id"])
+        add_entry(connection, TriageEntry(found.id, now(), state, bug, note, author, snapshot_of(found)))
+        _restate(connection, found, load_entries(connection, found.id)[found.id])
+        set_triage_state(connection, found.id, found.state, found.bug, found.came_back)
+        return found
 
 
 def triage_history(connection: Connection, finding: str) -> list[dict[str, Any]]:
@@ -62,13 +63,13 @@ def triage_history(connection: Connection, finding: str) -> list[dict[str, Any]]
     The whole id also finds the history of a finding that is no more.
     """
     if finding not in load_entries(connection, finding):
-        finding = load_finding(connection, finding)["id"]
+        finding = load_finding(connection, finding).id
     rows = [
         {"time": e.time, "by": "person", "author": e.author, "state": e.state, "bug": e.bug, "note": e.note}
         for e in load_entries(connection, finding).get(finding, [])
     ]
     rows += [
-        {"time": c["time"], "by": "data", "author": None, "state": c["state"], "bug": None, "note": _data_note(c)}
+        {"time": c.time, "by": "data", "author": None, "state": c.state, "bug": None, "note": _data_note(c)}
         for c in load_changes(connection, changes.c.subject == finding)
     ]
     return sorted(rows, key=lambda row: row["time"])
@@ -79,26 +80,24 @@ def apply_triage(connection: Connection, found: Iterable[Finding]) -> None:
     entries = load_entries(connection)
     for finding in found:
         if finding.id in entries:
-            row = finding.as_json() | {"case_id": finding.case_id}
-            standing = standing_of(row, entries[finding.id], contexts_of(connection, row))
-            finding.state, finding.bug, finding.came_back = standing.state, standing.bug, standing.came_back
+            _restate(connection, finding, entries[finding.id])
 
 
-def contexts_of(connection: Connection, finding: dict[str, Any]) -> Contexts:
-    settings = connection.scalar(select(cases.c.settings).where(cases.c.id == finding["case_id"]))
-    name = select(kernels.c.brief).where(kernels.c.history == finding["history"]).order_by(kernels.c.short)
+def contexts_of(connection: Connection, finding: Finding) -> Contexts:
+    settings = connection.scalar(select(cases.c.settings).where(cases.c.id == finding.case_id))
+    name = select(kernels.c.brief).where(kernels.c.history == finding.history).order_by(kernels.c.short)
     return partial(Context.of, CaseSettings.model_validate(settings), connection.scalar(name.limit(1)))
 
 
-def _restate(connection: Connection, finding: dict[str, Any], entries: list[Entry]) -> None:
-    state, bug, came_back, _ = standing_of(finding, entries, contexts_of(connection, finding))
-    set_standing(connection, finding["id"], state, bug, came_back)
+def _restate(connection: Connection, finding: Finding, entries: list[TriageEntry]) -> None:
+    today = triage_state_of(finding, entries, contexts_of(connection, finding))
+    finding.state, finding.bug, finding.came_back = today.state, today.bug, today.came_back
 
 
-def _data_note(change: dict[str, Any]) -> str:
-    if change["change"] in ("fixed", "past"):
-        return f"fixed in {change['fixed_in']}"
-    return f"{'found' if change['change'] == 'new' else change['change']}: {change['why'] or change['summary']}"
+def _data_note(news: News) -> str:
+    if news.change in ("fixed", "past"):
+        return f"fixed in {news.fixed_in}"
+    return f"{'found' if news.change == 'new' else news.change}: {news.why or news.summary}"
 
 
 def _checked_state(given: str | None) -> str | None:

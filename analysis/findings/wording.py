@@ -4,14 +4,17 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...common.text import markdown_table
-from ...db.records import DEFAULT_VARIANT
-
-FindingRow = Mapping[str, Any]
+from ...db.finding_record import Finding
+from ...db.labels import label_case, label_subject
 
 
 def case_label(row: Mapping[str, Any]) -> str:
-    """As `--case` takes it."""
-    return row["case"] if row["variant"] == DEFAULT_VARIANT else f"{row['case']}:{row['variant']}"
+    """Of a row of results. A finding has its own."""
+    return label_case(row["case"], row["variant"])
+
+
+def subject_label(row: Mapping[str, Any]) -> str:
+    return label_subject(row["case"], row["variant"], row["kernel"])
 
 
 def toolkit_title(label: str, compiler: str) -> str:
@@ -19,52 +22,51 @@ def toolkit_title(label: str, compiler: str) -> str:
     return f"{label}:nvrtc" if compiler == "nvrtc" and "nvrtc" not in label else label
 
 
-def subject_label(finding: FindingRow) -> str:
-    return case_label(finding) + (f" / {finding['kernel']}" if finding["kernel"] else "")
-
-
-def standing(finding: FindingRow) -> str:
+def standing(finding: Finding) -> str:
     """Where the finding stands today."""
-    if finding["severity"] == "improvement":
-        return f"holds in {finding['newest']}"
-    if finding["status"] == "open":
-        return f"still there in {finding['newest']}"
-    if finding["status"] == "fixed":
-        return f"fixed in {finding['fixed_in']}"
-    if finding["status"] == "ended":
-        return f"under NVRTC up to {finding['newest']}; nvcc does not show it"
+    if finding.is_improvement:
+        return f"holds in {finding.newest}"
+    if finding.status == "open":
+        return f"still there in {finding.newest}"
+    if finding.status == "fixed":
+        return f"fixed in {finding.fixed_in}"
+    if finding.status == "ended":
+        return f"under NVRTC up to {finding.newest}; nvcc does not show it"
     return "gone from the present source"
 
 
-def archs_label(finding: FindingRow) -> str:
+def archs_label(finding: Finding) -> str:
     """The arch that the summary speaks of comes first."""
-    others = [arch for arch in finding["archs"] if arch != finding["arch"]]
-    return finding["arch"] + (f" (also {', '.join(others)})" if others else "")
+    others = [arch for arch in finding.archs if arch != finding.arch]
+    return finding.arch + (f" (also {', '.join(others)})" if others else "")
 
 
-def remarks(finding: FindingRow) -> list[str]:
-    without = [arch["arch"] for arch in finding["per_arch"] if arch["verdict"] == "no baseline"]
-    return [
-        *([f"no baseline on {', '.join(without)}"] if without else []),
-        *finding["notes"],
-        *([f"NVIDIA bug {finding['bug']}"] if finding.get("bug") else []),
-        *([finding["came_back"]] if finding.get("came_back") else []),
-        *([] if finding["current"] else ["measured on an earlier revision of the source"]),
-    ]
+def remarks(finding: Finding) -> list[str]:
+    found = []
+    if without := [arch.arch for arch in finding.per_arch if arch.verdict == "no baseline"]:
+        found.append(f"no baseline on {', '.join(without)}")
+    found += finding.notes
+    if finding.bug:
+        found.append(f"NVIDIA bug {finding.bug}")
+    if finding.came_back:
+        found.append(finding.came_back)
+    if not finding.current:
+        found.append("measured on an earlier revision of the source")
+    return found
 
 
-def findings_markdown(findings: Iterable[FindingRow]) -> str:
+def findings_markdown(findings: Iterable[Finding]) -> str:
     return markdown_table(
         ["id", "severity", "kernel", "change", "archs", "today", "state"],
         (
             [
-                finding["id"],
-                finding["severity"],
-                subject_label(finding),
-                "; ".join([finding["summary"], *remarks(finding)]),
+                finding.id,
+                finding.severity,
+                finding.subject_label,
+                "; ".join([finding.summary, *remarks(finding)]),
                 archs_label(finding),
                 standing(finding),
-                finding["state"],
+                finding.state,
             ]
             for finding in findings
         ),

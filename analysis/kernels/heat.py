@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Connection, Row
 
 from ...db.cases import load_cases
+from ...db.finding_record import RegressedArch
 from ...db.metrics import METRICS, kinds_of, worse_direction
 from ...db.toolkits import StoredToolkit, load_toolkits
 from ..rules.judge import MAJOR, Context, judge_kernel, occupancy_of
@@ -71,13 +72,13 @@ def heat_map(
 
 
 def _bad_builds(
-    sides: Mapping[str, Any], stored: Sequence[dict[str, Any]], toolkits: Mapping[int, StoredToolkit]
+    sides: RegressedArch, stored: Sequence[dict[str, Any]], toolkits: Mapping[int, StoredToolkit]
 ) -> list[int]:
     order = {cell["build"]: toolkits[cell["toolkit_id"]].order for cell in stored}
-    first, last = (order.get(sides[side]["build"]) for side in ("after", "latest"))
+    first, last = order.get(sides.after.build), order.get(sides.last_bad.build)
     if first is None or last is None:
         return []
-    compilers = {sides[side]["compiler"] for side in ("after", "latest")}
+    compilers = {sides.after.compiler, sides.last_bad.compiler}
     alike = (cell["build"] for cell in stored if toolkits[cell["toolkit_id"]].compiler in compilers)
     return [build for build in alike if first <= order[build] <= last]
 

@@ -12,11 +12,12 @@ from ...common.errors import InputError, unknown
 from ...common.text import percent
 from ...db.cases import StoredCase, load_cases
 from ...db.commits import Checkout, checkouts_of_case
+from ...db.finding_record import Finding
 from ...db.findings import load_findings
 from ...db.metrics import METRICS, TITLES
 from ...db.results import SHORT_HASH, Selection
 from ...db.toolkits import StoredToolkit
-from ..findings.wording import FindingRow, gap_reason, toolkit_title
+from ..findings.wording import gap_reason, toolkit_title
 from ..rules.judge import Context, demand_of
 from ..rules.occupancy import RegisterStep, register_steps
 from . import listings
@@ -40,7 +41,7 @@ class KernelHistory:
     grid: Grid
     others: Sequence[Grid]
     """Of the other variants, if they were asked for."""
-    findings: Sequence[FindingRow]
+    findings: Sequence[Finding]
 
     @property
     def cells(self) -> Sequence[Cell]:
@@ -58,18 +59,18 @@ class KernelHistory:
     @property
     def leading_arch(self) -> str:
         """That of the worst finding, else where the kernel fares worst."""
-        archs = [finding["arch"] for finding in self.findings if finding["arch"] in self.grid.archs]
+        archs = [finding.arch for finding in self.findings if finding.arch in self.grid.archs]
         return archs[0] if archs else (build_in_focus(self.grid) or self.cells[0])["arch"]
 
     @property
     def leading_metric(self) -> str:
         """The one that the worst finding moved most."""
-        for finding in self.findings[:1]:
-            sides = next(arch for arch in finding["per_arch"] if arch["arch"] == finding["arch"])
-            names = [name for name, metric in METRICS.items() if metric.kind == finding["kind"]]
-            rise = {name: (sides["after"].get(name) or 0) - (sides["before"].get(name) or 0) for name in names}
-            return max(names, key=rise.__getitem__, default="registers")
-        return "registers"
+        if not self.findings:
+            return "registers"
+        worst = self.findings[0]
+        before, after = worst.lead.before.figures if worst.lead.before else {}, worst.lead.after.figures
+        names = [name for name, metric in METRICS.items() if metric.kind == worst.kind]
+        return max(names, key=lambda name: (after.get(name) or 0) - (before.get(name) or 0), default="registers")
 
     def newest(self, arch: str) -> Cell | None:
         return next((cell for cell in reversed(self.grid.measured) if cell["arch"] == arch), None)
@@ -128,7 +129,7 @@ def kernel_history(
         return kernel_grid(connection, Named([of], history, name.label), Selection(), revision)
 
     others = [grid(other) for other in variants if other is not case] if overlay else []
-    findings = [finding for finding in load_findings(connection, case_ids=[case.id]) if finding["history"] == history]
+    findings = [finding for finding in load_findings(connection, case_ids=[case.id]) if finding.history == history]
     own = grid(case, revision and revision[:200])
     return KernelHistory(case, variants, history, name.label, name.full, name.module, own, others, findings)
 

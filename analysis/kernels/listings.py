@@ -10,7 +10,6 @@ from ...common.arch import arch_order, parse_arch
 from ...common.errors import unknown
 from ...db.cases import load_cases
 from ...db.commits import Checkout, latest_checkouts
-from ...db.findings import load_findings
 from ...db.results import Selection, result_rows, stored_archs
 from ...db.toolkits import load_toolkits, match_toolkits
 from ..rules.judge import Context, demand_of
@@ -18,7 +17,6 @@ from ..rules.occupancy import next_step, occupancy
 
 OCCUPANCY_FIELDS = ("occupancy", "blocks_per_sm", "limiter", "block_size", "max_block_size", "best_block_size")
 _NEXT_STEP_FIELDS = ("shed_registers", "shed_smem")
-_INTERNAL = ("case_id", "revision_id", "rank")
 
 
 def select(
@@ -61,11 +59,6 @@ def results(connection: Connection, selection: Selection) -> Iterator[dict[str, 
         row["toolkit_label"] = toolkits[row.pop("toolkit_id")].label
         row |= _commit_fields(checkouts.get(row.pop("revision_id")))
         yield row | _occupancy_fields(row, context)
-
-
-def findings(connection: Connection, everything: bool = False, case_ids: Sequence[int] = ()) -> list[dict[str, Any]]:
-    rows = load_findings(connection, everything=everything, case_ids=case_ids)
-    return [{name: value for name, value in row.items() if name not in _INTERNAL} for row in rows]
 
 
 def _commit_fields(checkout: Checkout | None) -> dict[str, Any]:

@@ -7,8 +7,10 @@ from typing import Any
 from sqlalchemy import Connection, Row, case, func, select, text
 
 from ...db.cases import is_current_revision
+from ...db.changes import News
 from ...db.database import MATERIALIZED
-from ...db.finding_record import SERIOUS
+from ...db.finding_record import RegressedArch
+from ...db.findings import findings_by_id
 from ...db.metrics import METRICS
 from ...db.records import DEFAULT_VARIANT
 from ...db.schema import builds, changes, kernels, revisions
@@ -21,13 +23,13 @@ def news_counts(connection: Connection, run_id: int) -> dict[str, int]:
     return {row[0]: row[1] for row in connection.execute(query)}
 
 
-def first_news(connection: Connection, run_id: int, order: Sequence[str], limit: int) -> list[dict[str, Any]]:
+def first_news(connection: Connection, run_id: int, order: Sequence[str], limit: int) -> list[News]:
     """By the kinds of change in `order`, with critical findings first in each."""
     place = case({change: index for index, change in enumerate(order)}, value=changes.c.change)
     critical = func.json_extract(changes.c.detail, "$.severity") == "critical"
-    query = select(changes.c.change, changes.c.detail).where(changes.c.run_id == run_id)
+    query = select(changes).where(changes.c.run_id == run_id)
     rows = connection.execute(query.order_by(place, critical.desc(), changes.c.id).limit(limit))
-    return [{"change": row.change, **row.detail} for row in rows]
+    return [News.from_row(row) for row in rows]
 
 
 def last_news(connection: Connection) -> Row | None:
@@ -91,9 +93,9 @@ def judged_name(connection: Connection, history: str) -> str:
     return connection.exec_driver_sql(query, (history,)).scalar_one()
 
 
-def serious_sides(connection: Connection, finding: str, arch: str) -> dict[str, Any] | None:
-    """A finding's detail for one arch, if it is major or critical."""
-    query = """
-        SELECT value FROM findings f, json_each(detail, '$.per_arch')
-        WHERE f.id = ? AND severity IN (?, ?) AND json_extract(value, '$.arch') = ?"""
-    return json.loads(connection.exec_driver_sql(query, (finding, *SERIOUS, arch)).scalar() or "null")
+def serious_sides(connection: Connection, finding: str, arch: str) -> RegressedArch | None:
+    """A finding's detail for an arch that regressed, if it is major or critical."""
+    for found in findings_by_id(connection, [finding]):
+        if found.is_serious and isinstance(detail := found.on(arch), RegressedArch):
+            return detail
+    return None

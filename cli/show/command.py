@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ...analysis.findings.wording import case_label, standing, subject_label
+from ...analysis.findings.wording import case_label, standing
 from ...analysis.kernels.lines_text import blocks_text, next_step_text, reserve_sentences
 from ...analysis.rules.stack_reserve import stack_reserve
 from ...common.errors import InputError, WorkError, unknown
 from ...common.text import percent
 from ...config.runners import RunnerChoice
+from ...db.finding_record import Finding
 from ...db.metrics import METRICS, TITLES
 from ..grids import Footnotes, print_grid, say, toolkit_heading
 from ..options import Archs, Cases, Config, Db, RunnerOption, Toolkits
@@ -69,6 +70,7 @@ def show(
     from ...analysis.kernels.show import build_in_focus, case_grid, kernel_grid
     from ...common.locations import database_path
     from ...db.database import Database
+    from ...db.findings import load_findings
 
     if strange := [metric for metric in metrics or () if metric not in TITLES]:
         raise unknown("metric", strange[0], TITLES)
@@ -84,19 +86,24 @@ def show(
                     print_commits(rows, metrics or (), bool(toolkits), everything)
                 return
             grid = (kernel_grid if named.history else case_grid)(connection, named, selection, revision)
-            findings = listings.findings(connection, case_ids=[case.id for case in named.variants])
+            findings = load_findings(connection, case_ids=[case.id for case in named.variants])
         if not grid.cells:
             subject = named.kernel or named.variants[0].name
             raise InputError(f"no build under the chosen toolkits and archs holds {subject}")
         focus = build_in_focus(grid) if named.history else None
         if focus:
-            findings = [f for f in findings if (f["variant"], f["kernel"]) == (focus["variant"], focus["kernel"])]
+            findings = [f for f in findings if (f.variant, f.kernel) == (focus["variant"], focus["kernel"])]
         shown = metrics or ["registers", *(m for m in _SHOWN_UNLESS_ZERO if any(c[m] for c in grid.measured))]
         reserve = stack_reserve(focus, sms) if focus else None
 
         if output_format == "json":
             report, problem = _lines(database, focus, runner, config) if focus and lines else (None, None)
-            data = {"case": named.variants[0].name, "kernel": named.kernel, "cells": grid.cells, "findings": findings}
+            data = {
+                "case": named.variants[0].name,
+                "kernel": named.kernel,
+                "cells": grid.cells,
+                "findings": [finding.as_json() for finding in findings],
+            }
             data |= {"build": focus and focus["build"], "stack_reserve": reserve and asdict(reserve)}
             print_json(data | {"lines": report and asdict(report), "lines_problem": problem})
         elif focus is None:
@@ -186,12 +193,12 @@ def _print_case(grid: "Grid", metrics: Sequence[str]) -> None:
     footnotes.print()
 
 
-def _print_findings(findings: Sequence[dict[str, Any]]) -> None:
+def _print_findings(findings: Sequence[Finding]) -> None:
     if findings:
         say("\nFindings")
     for finding in findings:
-        subject = subject_label(finding)
-        say(f"  {finding['id']}  {finding['severity']}  {subject}: {finding['summary']}; {standing(finding)}")
+        subject = finding.subject_label
+        say(f"  {finding.id}  {finding.severity}  {subject}: {finding.summary}; {standing(finding)}")
 
 
 def _value(cell: "Cell", metric: str, footnotes: Footnotes) -> object:

@@ -1,16 +1,16 @@
 """One finding: what changed, where, why, and what has been done about it."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from dash import html
 
-from ...analysis.findings.tables import Side, arch_story, before_and_after, finding_blocks, sides, verdict_of
-from ...analysis.findings.wording import FindingRow, archs_label, case_label, remarks, standing
+from ...analysis.findings.tables import ShownSide, arch_story, before_and_after, finding_blocks, shown_sides, verdict_of
+from ...analysis.findings.wording import archs_label, remarks, standing
 from ...analysis.kernels.history import kernel_history
 from ...common.arch import parse_arch
 from ...common.blocks import Paragraph, Table, to_markdown
 from ...common.errors import unknown
+from ...db.finding_record import EpisodeSpan, Finding, Side
 from ...db.findings import load_finding
 from ...evidence.investigate.steps import stored_investigation
 from .. import links
@@ -46,57 +46,58 @@ class Query(Params, frozen=True):
 def render(view: View[Query]) -> list[Any]:
     connection = view.connection
     finding = load_finding(connection, view.params.id[:80])
-    by_arch = {each["arch"]: each for each in finding["per_arch"]}
-    arch = parse_arch(view.params.arch) if view.params.arch else finding["arch"]
+    by_arch = {each.arch: each for each in finding.per_arch}
+    arch = parse_arch(view.params.arch) if view.params.arch else finding.arch
     if arch not in by_arch:
         raise unknown("arch of this finding:", arch, by_arch)
-    history = finding["history"]
-    kernel = kernel_history(connection, history, finding["variant"], finding["revision"]) if history else None
-    shown = sides(finding, by_arch[arch], {cell["build"]: cell for cell in kernel.grid.measured} if kernel else {})
+    history = finding.history
+    kernel = kernel_history(connection, history, finding.variant, finding.revision) if history else None
+    shown = shown_sides(
+        finding, by_arch[arch], {cell["build"]: cell for cell in kernel.grid.measured} if kernel else {}
+    )
     comparison = before_and_after(arch, shown, of_kernel=kernel is not None)
     report = finding_blocks(finding, comparison)
 
     plot = kernel_plot(view, finding, arch, kernel, shown) if kernel else case_plot(view, finding, arch)
     main = [plot, _comparison(view, comparison, shown), _archs(view, finding, arch)]
     side, investigation = [], None
-    if finding["severity"] != "improvement":
-        known = stored_investigation(connection, finding, arch if arch in finding["archs"] else None)
+    if not finding.is_improvement:
+        known = stored_investigation(connection, finding, arch if arch in finding.archs else None)
         side = [triage_card(view, finding), export_card(view, finding, known)]
         investigation = html.Div(investigation_card(view, finding, known), id="investigation")
         report += map(Paragraph, known.answer())
     return [
         _heading(finding, to_markdown(report)),
         _verdict(finding),
-        columns(main, [*side, _details(finding, by_arch[finding["arch"]])], aside=True),
+        columns(main, [*side, _details(finding)], aside=True),
         investigation,
     ]
 
 
-def _heading(finding: FindingRow, markdown: str) -> Any:
-    case = clip(case_label(finding), 120)
-    of_case = links.findings(case=f"{finding['case']}:{finding['variant']}", severity="all")
-    subtitle = [f"{finding['kind'].capitalize()} finding {finding['id']} in ", link(case, of_case)]
-    revision = None if finding["current"] else finding["revision"]
-    more = finding["history"] and links.kernel(finding["history"], finding["variant"], revision=revision)
-    below = button("Investigation", "#investigation") if finding["severity"] != "improvement" else None
+def _heading(finding: Finding, markdown: str) -> Any:
+    case = clip(finding.case_label, 120)
+    of_case = links.findings(case=f"{finding.case}:{finding.variant}", severity="all")
+    subtitle = [f"{finding.kind.capitalize()} finding {finding.id} in ", link(case, of_case)]
+    revision = None if finding.current else finding.revision
+    more = finding.history and links.kernel(finding.history, finding.variant, revision=revision)
+    below = button("Investigation", "#investigation") if not finding.is_improvement else None
     actions = [below, more and button("Kernel history", more), copy_button("Copy as Markdown", markdown)]
-    return heading(name(finding["kernel"] or case, 160), subtitle, *actions)
+    return heading(name(finding.kernel or case, 160), subtitle, *actions)
 
 
-def _verdict(finding: FindingRow) -> html.Div:
-    top = [badge(finding["severity"]), html.Strong(sentence(finding["summary"], 1000))]
+def _verdict(finding: Finding) -> html.Div:
+    top = [badge(finding.severity), html.Strong(sentence(finding.summary, 1000))]
     where = " · ".join([f"On {archs_label(finding)}", standing(finding), *remarks(finding)])
     parts = [html.Div(top, className="line"), html.P(sentence(where, 2000), className="muted")]
-    return html.Div(parts, className=f"card verdict verdict-{finding['severity']}")
+    return html.Div(parts, className=f"card verdict verdict-{finding.severity}")
 
 
-def _comparison(view: View[Query], comparison: Table, shown: list[Side]) -> Any:
+def _comparison(view: View[Query], comparison: Table, shown: list[ShownSide]) -> Any:
     if not comparison.rows:
         return card(comparison.title, html.P("Nothing was measured on this arch.", className="muted"))
 
-    def title(side: Side) -> Any:
-        toolkit, _, role = side.title.removesuffix(")").partition(" (")
-        return link([html.Small(role), toolkit], links.build(side.figures["build"]), title="The command and the log")
+    def title(side: ShownSide) -> Any:
+        return link([html.Small(side.role), side.toolkit], links.build(side.build), title="The command and the log")
 
     def cells(label: object, *values: object) -> list[Any]:
         texts = [clip(figure(value), 200) for value in values]
@@ -108,10 +109,10 @@ def _comparison(view: View[Query], comparison: Table, shown: list[Side]) -> Any:
     return card(comparison.title, html.Div(table, className="sides"), actions=[download])
 
 
-def _archs(view: View[Query], finding: FindingRow, chosen: str) -> Any:
+def _archs(view: View[Query], finding: Finding, chosen: str) -> Any:
     records = [
-        {"arch": arch["arch"], "verdict": verdict_of(finding, arch), "change": arch_story(arch)}
-        for arch in finding["per_arch"]
+        {"arch": arch.arch, "verdict": verdict_of(finding, arch), "change": arch_story(arch)}
+        for arch in finding.per_arch
     ]
 
     def cells(arch: str, verdict: str, change: str) -> list[Any]:
@@ -122,25 +123,25 @@ def _archs(view: View[Query], finding: FindingRow, chosen: str) -> Any:
     return card("Archs", table, actions=[csv_link(view, "archs", list(records[0]), lambda: records)])
 
 
-def _details(finding: FindingRow, lead: Mapping[str, Any]) -> Any:
-    def toolkit(side: Mapping[str, Any]) -> str:
-        return side["version"] + (f":{side['compiler']}" if side.get("compiler") else "")
+def _details(finding: Finding) -> Any:
+    def toolkit(side: Side) -> str:
+        return f"{side.version}:{side.compiler}" if side.compiler else side.version
 
-    def episode(span: Mapping[str, Any]) -> html.Div:
-        return html.Div(f"from {span['first_bad']}" + (f", fixed in {span['fixed_in']}" if span["fixed_in"] else ""))
+    def episode(span: EpisodeSpan) -> html.Div:
+        return html.Div(f"from {span.first_bad}" + (f", fixed in {span.fixed_in}" if span.fixed_in else ""))
 
-    before, after = lead.get("good") or lead["before"], lead["after"]
-    both = link(f"{before['toolkit']} with {after['toolkit']}", links.compare(toolkit(before), toolkit(after)))
-    block_size = finding["block_size"] or "not declared"
+    before, after = finding.lead.good or finding.lead.before, finding.lead.after
+    both = before and link(f"{before.toolkit} with {after.toolkit}", links.compare(toolkit(before), toolkit(after)))
+    block_size = finding.block_size or "not declared"
     pairs = [
-        ("Last good", finding["last_good"]),
-        ("First bad", finding["first_bad"]),
-        ("Fixed in", finding["fixed_in"]),
-        ("Improved in", finding.get("improved_in")),
-        ("Episodes", [*map(episode, finding["episodes"])] if len(finding["episodes"]) > 1 else None),
-        ("Block size", block_size if finding["history"] else None),
-        ("Module", finding["module"] and name(finding["module"])),
-        ("Revision", name(finding["revision"])),
+        ("Last good", finding.last_good),
+        ("First bad", finding.first_bad),
+        ("Fixed in", finding.fixed_in),
+        ("Improved in", finding.improved_in),
+        ("Episodes", [*map(episode, finding.episodes)] if len(finding.episodes) > 1 else None),
+        ("Block size", block_size if finding.history else None),
+        ("Module", finding.module and name(finding.module)),
+        ("Revision", name(finding.revision)),
         ("Compare", both),
     ]
     return card("Details", facts(pairs))

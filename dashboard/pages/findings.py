@@ -7,13 +7,13 @@ from typing import Any
 from dash import html
 
 from ...analysis.findings.search import ALL_STATES, SEVERITIES, Filter, count_findings, search_findings
-from ...analysis.findings.wording import FindingRow, case_label, standing
+from ...analysis.findings.wording import standing
 from ...analysis.rules.judge import KINDS
 from ...common.arch import arch_order
 from ...common.errors import unknown
 from ...common.text import counted
 from ...db.cases import load_cases
-from ...db.finding_record import SERIOUS
+from ...db.finding_record import SERIOUS, Finding
 from ...db.results import stored_archs
 from ...db.toolkits import load_toolkits
 from ...db.triage import STATES
@@ -57,7 +57,7 @@ def render(view: View[Query]) -> list[Any]:
     counts = count_findings(connection, wanted if params.severity else replace(wanted, severities=()))
     total = sum(counts[severity] for severity in wanted.severities or SEVERITIES)
 
-    def rows(window: Window) -> Iterator[dict[str, Any]]:
+    def rows(window: Window) -> Iterator[Finding]:
         return search_findings(connection, wanted, window.sort, window.descending, window.offset, window.limit)
 
     clear = link("Clear filters", links.findings(), "button") if view.query else None
@@ -68,7 +68,16 @@ def render(view: View[Query]) -> list[Any]:
         card(
             None,
             controls(search(view, "q", "Search", "Kernel, change, id, bug or note"), *menus),
-            table(view, "findings", _COLUMNS, rows, total, csv_columns=_CSV, nothing="No finding matches."),
+            table(
+                view,
+                "findings",
+                _COLUMNS,
+                rows,
+                total,
+                csv_columns=_CSV,
+                csv_row=Finding.as_json,
+                nothing="No finding matches.",
+            ),
         ),
     ]
 
@@ -88,27 +97,27 @@ def _subtitle(view: View[Query], total: int, lesser: int) -> list[Any]:
     return parts
 
 
-def _kernel(row: FindingRow) -> html.A:
-    return link(name(row["kernel"], 90) if row["kernel"] else "whole case", links.finding(row["id"]), "row-link")
+def _kernel(finding: Finding) -> html.A:
+    return link(name(finding.kernel, 90) if finding.kernel else "whole case", links.finding(finding.id), "row-link")
 
 
-def _change(row: FindingRow) -> list[Any]:
-    remarks = [standing(row), *([f"NVIDIA bug {row['bug']}"] if row.get("bug") else [])]
-    return [sentence(row["summary"], 300), html.P(" · ".join(remarks), className="about")]
+def _change(finding: Finding) -> list[Any]:
+    remarks = [standing(finding), *([f"NVIDIA bug {finding.bug}"] if finding.bug else [])]
+    return [sentence(finding.summary, 300), html.P(" · ".join(remarks), className="about")]
 
 
-def _state(row: FindingRow) -> Any:
-    return "" if row["severity"] == "improvement" else badge(row["state"])
+def _state(finding: Finding) -> Any:
+    return "" if finding.is_improvement else badge(finding.state)
 
 
 _COLUMNS = (
-    Column("severity", "Severity", lambda row: badge(row["severity"])),
+    Column("severity", "Severity", lambda finding: badge(finding.severity)),
     Column("kernel", "Kernel", _kernel, class_name="subject"),
-    Column("case", "Case", lambda row: html.Span(clip(case_label(row), 60), className="case")),
+    Column("case", "Case", lambda finding: html.Span(clip(finding.case_label, 60), className="case")),
     Column("summary", "Change", _change, sortable=False, class_name="story"),
-    Column("kind", "Kind", class_name="optional nowrap"),
-    Column("toolkit", "Toolkit", lambda row: row["first_bad"] or row["improved_in"], class_name="optional"),
-    Column("archs", "Archs", lambda row: " ".join(row["archs"]), class_name="archs"),
+    Column("kind", "Kind", lambda finding: finding.kind, class_name="optional nowrap"),
+    Column("toolkit", "Toolkit", lambda finding: finding.first_bad or finding.improved_in, class_name="optional"),
+    Column("archs", "Archs", lambda finding: " ".join(finding.archs), class_name="archs"),
     Column("state", "State", _state),
 )
 

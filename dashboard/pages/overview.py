@@ -8,12 +8,13 @@ from dash import html
 from sqlalchemy import Row
 
 from ...analysis.findings.search import Filter, search_findings, serious_counts
-from ...analysis.findings.wording import FindingRow, archs_label, case_label, standing
+from ...analysis.findings.wording import archs_label, standing
 from ...analysis.kernels.overview_queries import built_places, kernel_count
 from ...common.arch import arch_order, parse_arch
 from ...common.errors import unknown
 from ...common.text import counted
 from ...common.versions import version_order
+from ...db.finding_record import Finding
 from ...db.metrics import TITLES
 from ...db.run_grid import run_page
 from ...db.toolkits import StoredToolkit, load_toolkits
@@ -57,13 +58,13 @@ def render(view: View[Query]) -> list[Any]:
     return [*parts, heat_map_card(view, archs, arch, [toolkit for toolkit in toolkits if toolkit.id in on_arch])]
 
 
-def _chosen_arch(given: str | None, archs: Sequence[str], worst: Sequence[FindingRow], places: Sequence[Row]) -> str:
+def _chosen_arch(given: str | None, archs: Sequence[str], worst: Sequence[Finding], places: Sequence[Row]) -> str:
     if given:
         if (arch := parse_arch(given)) not in archs:
             raise unknown("arch", given[:80], archs)
         return arch
     most_built = Counter(place.arch for place in places).most_common(1)[0][0]
-    return next((finding["arch"] for finding in worst if finding["arch"] in archs), most_built)
+    return next((finding.arch for finding in worst if finding.arch in archs), most_built)
 
 
 def _tiles(still_open: Sequence[Row], toolkits: Sequence[StoredToolkit], run: Row) -> Any:
@@ -87,7 +88,7 @@ def _tiles(still_open: Sequence[Row], toolkits: Sequence[StoredToolkit], run: Ro
     return stats(*tiles, ("Last run", when(run.started), ", ".join([progress, *troubles]), links.runs(run.id)))
 
 
-def _worst(worst: Sequence[FindingRow], still_open: Sequence[Row], toolkits: Sequence[StoredToolkit]) -> Any:
+def _worst(worst: Sequence[Finding], still_open: Sequence[Row], toolkits: Sequence[StoredToolkit]) -> Any:
     title, total = "Worst open findings", sum(row.findings for row in still_open)
     if worst:
         everything = link(f"See all {total:,}", links.findings(state="open"))
@@ -101,16 +102,16 @@ def _worst(worst: Sequence[FindingRow], still_open: Sequence[Row], toolkits: Seq
     return card(title, empty(headline, ["See the ", rest, "."]))
 
 
-def _finding(finding: FindingRow) -> html.A:
-    case = clip(case_label(finding), 80)
-    top = [badge(finding["severity"]), name(finding["kernel"] or case, 90), finding["kernel"] and muted(case)]
+def _finding(finding: Finding) -> html.A:
+    case = clip(finding.case_label, 80)
+    top = [badge(finding.severity), name(finding.kernel or case, 90), finding.kernel and muted(case)]
     where = f"{archs_label(finding)} · {standing(finding)}"
     parts = [
-        html.Div([*top, badge(finding["state"])], className="line with-end"),
-        html.P(sentence(finding["summary"], 300)),
+        html.Div([*top, badge(finding.state)], className="line with-end"),
+        html.P(sentence(finding.summary, 300)),
         html.P(where, className="about"),
     ]
-    return link(parts, links.finding(finding["id"]))
+    return link(parts, links.finding(finding.id))
 
 
 def _by_toolkit(still_open: Sequence[Row]) -> Any:

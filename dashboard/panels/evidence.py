@@ -4,8 +4,8 @@ from typing import Any
 
 from dash import html
 
-from ...analysis.findings.wording import FindingRow
 from ...common.errors import unknown
+from ...db.finding_record import Finding
 from ...evidence.investigate.investigation import TITLES, Investigation
 from ..jobs import Job, Task
 from ..page import View
@@ -17,7 +17,7 @@ _NAMES = {"investigate": "Investigation", "export": "Bundle", "export-ptx": "PTX
 _LONGEST_MESSAGE = 3000
 
 
-def investigation_card(view: View[Any], finding: FindingRow, known: Investigation) -> Any:
+def investigation_card(view: View[Any], finding: Finding, known: Investigation) -> Any:
     step, chapters = view.params.step, {chapter.step: chapter for chapter in known.chapters(answered=True)}
     if step and step not in TITLES:
         raise unknown("step", step[:80], TITLES)
@@ -34,28 +34,28 @@ def investigation_card(view: View[Any], finding: FindingRow, known: Investigatio
             "Not investigated yet. An investigation builds both sides again, finds the first bad version, blames the "
             "front end or the assembler, compares the PTX and SASS, and tries workarounds. It may download toolkits."
         )
-        command = f"ptxwatch investigate {finding['id']} --arch {known.arch}"
+        command = f"ptxwatch investigate {finding.id} --arch {known.arch}"
         parts += [html.P(what, className="muted"), html.Pre(command)]
     return card(f"Investigation on {known.arch}", *parts, actions=[start])
 
 
-def export_card(view: View[Any], finding: FindingRow, known: Investigation) -> Any:
+def export_card(view: View[Any], finding: Finding, known: Investigation) -> Any:
     about = "A zip for NVIDIA: the report, the source, and a script that reproduces it. Nothing is sent anywhere."
     tasks: dict[Task, str] = {"export": "Export evidence", "export-ptx": "PTX only, no source"}
-    start = _buttons(view, finding, known.arch, tasks) or html.Pre(f"ptxwatch export {finding['id']}")
+    start = _buttons(view, finding, known.arch, tasks) or html.Pre(f"ptxwatch export {finding.id}")
     return card("Bug report", start, _statuses(view, known, *tasks), about=about)
 
 
-def _buttons(view: View[Any], finding: FindingRow, arch: str, tasks: dict[Task, str], primary: bool = False) -> Any:
+def _buttons(view: View[Any], finding: Finding, arch: str, tasks: dict[Task, str], primary: bool = False) -> Any:
     if view.jobs is None:
         return None
-    busy = {job.task for job in view.jobs.of(finding["id"], arch) if job.active}
+    busy = {job.task for job in view.jobs.of(finding.id, arch) if job.active}
     style = "button primary" if primary else "button"
     buttons = [
         html.Button(label, name="task", value=task, disabled=task in busy, className=style)
         for task, label in tasks.items()
     ]
-    return form("/-/job", {"finding": finding["id"], "arch": arch}, html.Div(buttons, className="actions"))
+    return form("/-/job", {"finding": finding.id, "arch": arch}, html.Div(buttons, className="actions"))
 
 
 def _statuses(view: View[Any], known: Investigation, *tasks: Task) -> html.Div:

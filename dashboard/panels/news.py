@@ -6,8 +6,8 @@ from typing import Any
 from dash import html
 from sqlalchemy import Connection, Row
 
-from ...analysis.findings.wording import subject_label
 from ...analysis.kernels.overview_queries import first_news, last_news, news_counts
+from ...db.changes import News
 from ...db.findings import findings_by_id
 from ...jobs.nightly.text import SECTIONS
 from .. import links
@@ -35,14 +35,14 @@ def news_card(connection: Connection, run: Row) -> Any:
 def _news(connection: Connection, run_id: int, counts: Mapping[str, int], shown: int) -> tuple[html.Div, html.Ul]:
     tally = [badge(kind, f"{counts[kind]:,} {_WORDS.get(kind, kind)}") for kind in SECTIONS if kind in counts]
     news = first_news(connection, run_id, list(SECTIONS), shown)
-    stored = {row["id"] for row in findings_by_id(connection, [change["id"] for change in news if change["id"]])}
-    items = [html.Li(_item(change, run_id, change["id"] in stored)) for change in news]
+    stored = {row.id for row in findings_by_id(connection, [change.id for change in news if change.id])}
+    items = [html.Li(_item(change, run_id, change.id in stored)) for change in news]
     return html.Div(tally, className="actions"), html.Ul(items, className="items")
 
 
-def _item(change: Mapping[str, Any], run_id: int, is_stored: bool) -> html.A:
-    kind = change["change"]
-    story = change["why"] if kind in ("worse", "gone") else change["summary"]
-    top = [badge(kind, _WORDS.get(kind, kind)), change["case"] and name(subject_label(change), 80)]
-    href = links.finding(change["id"]) if is_stored else links.runs(run_id)
+def _item(change: News, run_id: int, is_stored: bool) -> html.A:
+    kind = change.change
+    story = change.why if kind in ("worse", "gone") else change.summary
+    top = [badge(kind, _WORDS.get(kind, kind)), change.case and name(change.subject_label, 80)]
+    href = links.finding(change.id) if change.id and is_stored else links.runs(run_id)
     return link([html.Div(top, className="line"), html.P(sentence(story or "", 200), className="about")], href)

@@ -6,7 +6,7 @@ from typing import Any
 from dash import html
 
 from ...analysis.findings.triage import LONGEST_AUTHOR, triage_history
-from ...analysis.findings.wording import FindingRow
+from ...db.finding_record import Finding
 from ...db.triage import STATES
 from ..page import View
 from ..widgets import badge, card, clip, csv_link, pager, sentence, when, window_of
@@ -16,8 +16,8 @@ _ENTRIES_A_PAGE = 5
 _CSV = ("time", "by", "author", "state", "bug", "note")
 
 
-def triage_card(view: View[Any], finding: FindingRow) -> Any:
-    entries = triage_history(view.connection, finding["id"])
+def triage_card(view: View[Any], finding: Finding) -> Any:
+    entries = triage_history(view.connection, finding.id)
     window = window_of(view, "triage", len(entries), _ENTRIES_A_PAGE)
     latest = [html.Li(_entry(entry)) for entry in entries[::-1][window.offset :][:_ENTRIES_A_PAGE]]
     foot = pager(view, "triage", window, len(entries), csv_link(view, "triage", _CSV, lambda: entries))
@@ -25,20 +25,20 @@ def triage_card(view: View[Any], finding: FindingRow) -> Any:
         "Triage",
         _form(finding) if view.jobs else html.P("This dashboard is read-only.", className="about"),
         html.Div([html.Ol(latest, className="entries"), foot]) if entries else None,
-        actions=[badge(finding["state"])],
+        actions=[badge(finding.state)],
     )
 
 
-def _form(finding: FindingRow) -> Any:
+def _form(finding: Finding) -> Any:
     def field(tag: str, name: str, **more: Any) -> Field:
-        return Field(tag, draft=f"triage:{finding['id']}:{name}", name=name, **more)
+        return Field(tag, draft=f"triage:{finding.id}:{name}", name=name, **more)
 
     states = {"": "leave as it is"} | {state: state for state in STATES}
-    bug = field("input", "bug", placeholder=finding.get("bug") or "", autoComplete="off")
+    bug = field("input", "bug", placeholder=finding.bug or "", autoComplete="off")
     author = Field("input", draft="triage:author", name="author", maxLength=LONGEST_AUTHOR, **{"data-keep": ""})
     return form(
         "/-/triage",
-        {"finding": finding["id"]},
+        {"finding": finding.id},
         html.Div(
             [labelled("State", field("select", "state", options=states)), labelled("NVIDIA bug", bug)], className="pair"
         ),

@@ -1,7 +1,7 @@
 """A kernel's metric over toolkits, or over revisions of its source: a line for each arch or variant."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ...analysis.findings.wording import gap_reason
@@ -9,6 +9,7 @@ from ...analysis.kernels.history import KernelHistory, RevisionHistory, figure_t
 from ...analysis.kernels.show import Cell
 from ...analysis.rules.occupancy import RegisterStep
 from ...common.text import percent
+from ...db.finding_record import Finding
 from ...db.metrics import TITLES, kinds_of
 from ...db.run_grid import FAILURES
 from ..theme import BAND, BETTER, GREY, WORSE, WORSE_BAND, series_style
@@ -26,7 +27,7 @@ def history_figure(
     metric: str = "registers",
     *,
     arch: str | None = None,
-    findings: Sequence[Mapping[str, Any]] | None = None,
+    findings: Sequence[Finding] | None = None,
     link: Link | None = None,
     height: int = 360,
 ) -> Figure:
@@ -185,7 +186,7 @@ def _gaps(placed: Placed, names: Sequence[str], by: str, metric: str, link: Link
 
 
 def _marks(
-    placed: Placed, by: str, findings: Sequence[Mapping[str, Any]], metric: str
+    placed: Placed, by: str, findings: Sequence[Finding], metric: str
 ) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """Rings around the points where findings begin and end, and a word over the highest at each place."""
     rings: dict[str, set[tuple[float, float]]] = defaultdict(set)
@@ -211,20 +212,18 @@ def _marks(
 
 
 def _marked_points(
-    placed: Placed, by: str, findings: Sequence[Mapping[str, Any]], metric: str
+    placed: Placed, by: str, findings: Sequence[Finding], metric: str
 ) -> Iterator[tuple[str, float, float]]:
     shifts, known = _shifts(placed, by), [(place, cell) for place, cell in placed if cell.get(metric) is not None]
     at = {cell["build"]: (round(place + shifts[cell[by]], 3), cell[metric]) for place, cell in known}
     kinds = kinds_of(metric)
     for finding in findings:
-        for arch in finding["per_arch"] if finding["kind"] in kinds else ():
-            if arch["verdict"] != "regressed":
-                continue
-            before, after, fixed = (
-                at.get((arch.get(side) or {}).get("build")) for side in ("before", "after", "fixed")
-            )
+        if finding.kind not in kinds:
+            continue
+        for arch in finding.regressed:
+            before, after, fixed = (side and at.get(side.build) for side in (arch.before, arch.after, arch.fixed))
             if after and (before is None or before[1] != after[1]):
-                yield "improved" if finding["severity"] == "improvement" else "first bad", *after
+                yield "improved" if finding.is_improvement else "first bad", *after
                 if fixed:
                     yield "fixed", *fixed
 

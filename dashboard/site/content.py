@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from ...analysis.findings.search import Filter, search_findings
-from ...analysis.findings.tables import before_and_after, sides
+from ...analysis.findings.tables import before_and_after, shown_sides
 from ...analysis.findings.triage import triage_history
-from ...analysis.findings.wording import FindingRow
 from ...analysis.kernels.constants.stored import constant_budgets
 from ...analysis.kernels.heat import HeatRow, heat_map
 from ...analysis.kernels.history import KernelHistory, gap_groups, kernel_history
@@ -19,6 +18,7 @@ from ...analysis.kernels.overview_queries import built_places
 from ...analysis.kernels.show import Grid
 from ...common.arch import arch_order
 from ...db.cases import StoredCase
+from ...db.finding_record import Finding
 from ...db.metrics import TITLES
 from ...db.results import Selection
 from ...db.run_grid import run_page
@@ -42,17 +42,17 @@ class Heat(NamedTuple):
 
 
 def summary(
-    connection: Connection, cases: Sequence[StoredCase], findings: Sequence[FindingRow], kernel_count: int
+    connection: Connection, cases: Sequence[StoredCase], findings: Sequence[Finding], kernel_count: int
 ) -> dict[str, Any]:
     run = next(iter(run_page(connection, limit=1)), None)
-    with_news = {row["id"] for row in search_findings(connection, Filter(run=run.id))} if run else set()
-    still_open = [finding for finding in findings if finding["status"] == "open"]
+    with_news = {row.id for row in search_findings(connection, Filter(run=run.id))} if run else set()
+    still_open = [finding for finding in findings if finding.status == "open"]
     return {
         "run": run,
-        "news": [finding for finding in findings if finding["id"] in with_news],
+        "news": [finding for finding in findings if finding.id in with_news],
         "still_open": still_open,
-        "severities": Counter(finding["severity"] for finding in still_open),
-        "fixed": sum(finding["status"] == "fixed" for finding in findings),
+        "severities": Counter(finding.severity for finding in still_open),
+        "fixed": sum(finding.status == "fixed" for finding in findings),
         "case_count": len({case.name for case in cases}),
         "kernel_count": kernel_count,
         "toolkits": list(load_toolkits(connection).values()),
@@ -60,7 +60,7 @@ def summary(
 
 
 def heat_maps(
-    connection: Connection, cases: Sequence[StoredCase], findings: Sequence[FindingRow], narrowed: bool
+    connection: Connection, cases: Sequence[StoredCase], findings: Sequence[Finding], narrowed: bool
 ) -> dict[str, Heat | None]:
     """By page. The first page has the registers on the arch of the worst finding."""
     places, stored = built_places(connection), load_toolkits(connection).values()
@@ -68,7 +68,7 @@ def heat_maps(
     if not archs:
         return {"index.html": None}
     pages = {(arch, metric): f"overview-{arch}-{metric}.html" for arch, metric in product(archs, _HEAT_METRICS)}
-    pages[next((f["arch"] for f in findings if f["arch"] in archs), archs[0]), _HEAT_METRICS[0]] = "index.html"
+    pages[next((f.arch for f in findings if f.arch in archs), archs[0]), _HEAT_METRICS[0]] = "index.html"
 
     def rows(arch: str, metric: str) -> list[HeatRow]:
         if not narrowed:
@@ -87,20 +87,19 @@ def heat_maps(
     return {name: heat(*key) for key, name in pages.items()}
 
 
-def finding(connection: Connection, row: FindingRow, notes: bool) -> dict[str, Any]:
-    lead = next(arch for arch in row["per_arch"] if arch["arch"] == row["arch"])
+def finding(connection: Connection, row: Finding, notes: bool) -> dict[str, Any]:
     plot, measured = None, {}
-    if row["history"]:
-        history = replace(_history(connection, row["history"], row["variant"], row["revision"]), findings=[row])
-        plot = history_figure(history, history.leading_metric, arch=row["arch"], height=320)
+    if row.history:
+        history = replace(_history(connection, row.history, row.variant, row.revision), findings=[row])
+        plot = history_figure(history, history.leading_metric, arch=row.arch, height=320)
         measured = {cell["build"]: cell for cell in history.grid.measured}
-    elif row["kind"] == "constant memory" and row["current"]:
+    elif row.kind == "constant memory" and row.current:
         plot = _constants(connection, row)
     return {
         "finding": row,
         "plot": plot,
-        "comparison": before_and_after(row["arch"], sides(row, lead, measured), of_kernel=bool(row["history"])),
-        "entries": triage_history(connection, row["id"]) if notes else [],
+        "comparison": before_and_after(row.arch, shown_sides(row, row.lead, measured), of_kernel=bool(row.history)),
+        "entries": triage_history(connection, row.id) if notes else [],
     }
 
 
@@ -121,8 +120,8 @@ def _history(connection: Connection, history: str, variant: str, revision: str |
     return replace(found, grid=Grid(found.grid.toolkits, found.grid.archs, cells))
 
 
-def _constants(connection: Connection, row: FindingRow) -> Figure | None:
-    for case in constant_budgets(connection, Selection([row["case_id"]], archs=[row["arch"]])):
+def _constants(connection: Connection, row: Finding) -> Figure | None:
+    for case in constant_budgets(connection, Selection([row.case_id], archs=[row.arch])):
         budgets = [
             replace(
                 budget,

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,9 +62,9 @@ def _write(connection: Connection, made: Path, options: Options) -> Published:
     cases = [case for case in load_cases(connection) if case.id in (options.case_ids or [case.id])]
     findings = load_findings(connection, case_ids=options.case_ids)
     if not options.notes:
-        findings = [finding | {"bug": None, "came_back": None} for finding in findings]
+        findings = [replace(finding, bug=None, came_back=None) for finding in findings]
     stored = kernels_by_variant(connection, [case.id for case in cases])
-    places = {(finding["history"], finding["variant"]): place for place, finding in reversed([*enumerate(findings)])}
+    places = {(finding.history, finding.variant): place for place, finding in reversed([*enumerate(findings)])}
     kernels = sorted(stored, key=lambda row: places.get((row["history"], row["variant"]), len(findings)))
     kernels = kernels[: options.most_kernels]
     pages = {subject: f"kernels/{digest(*subject)[:16]}.html" for subject in map(_subject, kernels)}
@@ -81,7 +81,7 @@ def _write(connection: Connection, made: Path, options: Options) -> Published:
     page("findings.html", "findings.html", findings=findings)
     page("kernels.html", "kernels.html", kernels=kernels, left_out=len(stored) - len(kernels), troubled=places)
     for finding in findings:
-        page(f"findings/{finding['id']}.html", "finding.html", **content.finding(connection, finding, options.notes))
+        page(f"findings/{finding.id}.html", "finding.html", **content.finding(connection, finding, options.notes))
     for subject, name in pages.items():
         page(name, "kernel.html", **content.kernel(connection, *subject))
     _copy_assets(made / "assets")

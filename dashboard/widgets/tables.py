@@ -23,7 +23,7 @@ class Column:
     key: str
     """In the rows, in the URL when sorting, and in the CSV header."""
     label: str
-    cell: Callable[[Row], Any] | None = None
+    cell: Callable[[Any], Any] | None = None
     numeric: bool = False
     """Set to the right, and sorted largest first."""
     sortable: bool = True
@@ -45,22 +45,26 @@ def table(
     view: View[Any],
     name: str,
     columns: Sequence[Column],
-    rows: Sequence[Row] | Callable[[Window], Iterable[Row]],
+    rows: Sequence[Row] | Callable[[Window], Iterable[Any]],
     total: int | None = None,
     *,
     page_size: int = 50,
     csv_columns: Sequence[str] = (),
+    csv_row: Callable[[Any], Row] = dict,
     nothing: str = "Nothing matches.",
 ) -> html.Div:
     """`rows` is a list, or a function that sorts and pages `total` rows in SQL.
 
-    Its state is in the parameters `NAME-sort` and `NAME-page`, which the page need not declare.
+    Its state is in the parameters `NAME-sort` and `NAME-page`, which the page need not declare. Rows that are
+    no mappings need a `cell` for each column, and `csv_row`.
     """
     fetch = rows if callable(rows) else lambda window: _cut(rows, window)
     total = total or 0 if callable(rows) else len(rows)
     window = window_of(view, name, total, page_size, [column.key for column in columns if column.sortable])
     whole = replace(window, offset=0, limit=None)
-    download = csv_link(view, name, csv_columns or [column.key for column in columns], lambda: fetch(whole))
+    download = csv_link(
+        view, name, csv_columns or [column.key for column in columns], lambda: map(csv_row, fetch(whole))
+    )
     if not total:
         return html.Div(nothing, className="nothing")
     head = html.Tr([_header(view, name, column, window) for column in columns])

@@ -50,7 +50,7 @@ def assemble(
     sources = tuple(contents.source.files) if contents.source else ()
     facts = {
         "title": report.title,
-        "finding": regression.finding["id"],
+        "finding": regression.finding.id,
         "kind": regression.rule.kind,
         "arch": regression.arch,
         "good": label_of(session.good.toolkit),

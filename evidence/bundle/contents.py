@@ -126,7 +126,7 @@ def _script(
 ) -> Files:
     regression = session.regression
     files = script_files(
-        regression.finding["id"], regression.arch, session.timeout, builds, sides, regression.bad.recipe.libraries
+        regression.finding.id, regression.arch, session.timeout, builds, sides, regression.bad.recipe.libraries
     )
     return files | {"repro/expected.json": as_json(expected)}
 

@@ -18,7 +18,7 @@ def expectation(
 ) -> dict[str, Any]:
     regression = session.regression
     figures, watched = reported_figures(regression, good, bad)
-    module = regression.finding["module"]
+    module = regression.finding.module
     step = next((str(index) for index, unit in enumerate(units) if unit.source == module), "0")
     kernels = filter(None, (regression.kernel_in(trial.compiled.result) for trial in (session.good, session.bad)))
     return {

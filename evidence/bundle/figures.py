@@ -29,9 +29,9 @@ def stored_rows(connection: Connection, regression: Regression) -> list[Row]:
     finding, toolkits = regression.finding, load_toolkits(connection)
     revision = select(builds.c.revision_id).where(builds.c.id == regression.bad.id).scalar_subquery()
     query = select(*builds.c["id", "toolkit_id", "arch", "status", "kernel_count"], modules.c.constant_bytes)
-    own = (modules.c.build_id == builds.c.id) & (modules.c.name == finding["module"])
+    own = (modules.c.build_id == builds.c.id) & (modules.c.name == finding.module)
     found = connection.execute(query.outerjoin(modules, own).where(builds.c.revision_id == revision)).all()
-    of_kernel = Selection([finding["case_id"]], histories=[finding["history"]])
+    of_kernel = Selection([finding.case_id], histories=[finding.history or ""])
     kernels = (
         {row["build"]: row for row in result_rows(connection, of_kernel, toolkits)} if regression.kernel_keys else {}
     )
@@ -87,7 +87,8 @@ def plotted(regression: Regression, row: Row, name: str) -> int | None:
 
 def _row(regression: Regression, version: str, compiler: str, arch: str, status: str, figures: Row) -> Row:
     fit = occupancy_of(figures, regression.context._replace(arch=arch))
-    row = figures | {name: regression.finding[name] for name in ("case", "variant", "kernel")}
+    finding = regression.finding
+    row = figures | {"case": finding.case, "variant": finding.variant, "kernel": finding.kernel}
     row |= {"arch": arch, "toolkit": release_of(version), "version": version, "compiler": compiler, "status": status}
     row |= {name: getattr(fit, name, None) for name in _OF_FIT}
     return {column: row.get(column) for column in COLUMNS}

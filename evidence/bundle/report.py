@@ -5,10 +5,10 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 from ...common.blocks import Block, Listing, Paragraph, Table
 from ...common.text import counted
+from ...db.finding_record import Side
 from ..investigate.investigation import TITLES, Investigation
 from ..rebuild.regression import Observation
 from ..rebuild.samples import label_of
@@ -97,16 +97,16 @@ def _reduction(known: Investigation, contents: Contents) -> Iterator[Block]:
 
 
 def _archs(session: RebuildSession) -> Table:
-    def figure(side: dict[str, Any] | None) -> str | None:
+    def figure(side: Side | None) -> str | None:
         if side is None:
             return None
-        figures = dict.fromkeys(session.regression.rule.columns) | side
-        found = Observation(status=side.get("status", "ok"), reason=side.get("reason"), figures=figures)
-        return f"{side['version']}: {session.regression.figure(found)}"
+        figures = {**dict.fromkeys(session.regression.rule.columns), **side.figures}
+        found = Observation(status=figures.get("status") or "ok", reason=figures.get("reason"), figures=figures)
+        return f"{side.version}: {session.regression.figure(found)}"
 
     rows = [
-        [each["arch"], each["verdict"], *(figure(each.get(when)) for when in ("before", "after", "latest"))]
-        for each in session.regression.finding["per_arch"]
+        [each.arch, each.verdict, figure(each.before), figure(each.after), figure(each.latest)]
+        for each in session.regression.finding.per_arch
     ]
     return Table("As measured on each arch", ["arch", "verdict", "before", "after", "latest"], rows)
 

@@ -43,7 +43,7 @@ def needed_units(session: RebuildSession) -> tuple[Unit, ...]:
     if regression.rule is BUILD_RULE:
         failed = [module.name for module in session.bad.compiled.modules if module.cubin is None][:1]
         return tuple(unit for unit in recipe.units if unit.source in failed) or recipe.units
-    own = tuple(unit for unit in recipe.units if unit.source == regression.finding["module"])
+    own = tuple(unit for unit in recipe.units if unit.source == regression.finding.module)
     return recipe.units if recipe.separate else own or recipe.units
 
 

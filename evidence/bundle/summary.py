@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from ...analysis.findings.wording import case_label
 from ...analysis.rules.judge import BUILD_RULE, occupancy_of
 from ...common.text import percent
 from ..blame.result import CULPRIT_NAMES
@@ -20,7 +19,7 @@ _LONGEST_NAME = 80
 def title_of(session: RebuildSession, known: Investigation) -> str:
     regression, finding = session.regression, session.regression.finding
     change = regression.change(session.good.observation, session.bad.observation)
-    subject = finding["kernel"] or case_label(finding)
+    subject = finding.kernel or finding.case_label
     subject = subject if len(subject) <= _LONGEST_NAME else subject[: _LONGEST_NAME - 3] + "..."
     span = f"from {label_of(session.good.toolkit)} to {session.bad.toolkit.version}"
     title = f"{subject}: {change.text} {span} on {regression.arch}"
@@ -39,8 +38,8 @@ def summary_of(session: RebuildSession, known: Investigation, no_source: bool) -
         yield "Last good", span.last_good.label
         yield "First bad", span.first_bad.label + doubt
     else:
-        yield "Last good", f"{regression.finding['last_good']}, of the toolkits that were measured"
-        yield "First bad", f"{regression.finding['first_bad']}, of the toolkits that were measured"
+        yield "Last good", f"{regression.finding.last_good}, of the toolkits that were measured"
+        yield "First bad", f"{regression.finding.first_bad}, of the toolkits that were measured"
     if confirmed := known.confirmation:
         measured = confirmed.newest and confirmed.newest.verdict != "unknown" and confirmed.newest
         yield "Newest", newest_sentence(confirmed) + (f" Result: {measured.figure}." if measured else "")
@@ -56,7 +55,7 @@ def summary_of(session: RebuildSession, known: Investigation, no_source: bool) -
         f"{run.device.name} (an earlier build)" if run.earlier_build else run.device.name for run in known.timing.runs
     )
     yield "Run time", f"measured on {timed}: see Run time, below" if timed else "none was measured"
-    for note in regression.finding["notes"]:
+    for note in regression.finding.notes:
         yield "Note", note
 
 
@@ -103,10 +102,10 @@ def _archs(session: RebuildSession) -> Iterator[tuple[str, str]]:
     finding = session.regression.finding
 
     def with_verdict(verdict: str) -> str:
-        return ", ".join(each["arch"] for each in finding["per_arch"] if each["verdict"] == verdict)
+        return ", ".join(each.arch for each in finding.per_arch if each.verdict == verdict)
 
     yield "Affected archs", with_verdict("regressed")
-    compared = "none of those that were measured" if finding["severity"] != "minor" else "see figures.csv"
+    compared = "none of those that were measured" if finding.severity != "minor" else "see figures.csv"
     yield "Unaffected archs", with_verdict("unaffected") or compared
     if archs := with_verdict("no baseline"):
         yield "Archs with no baseline", f"{archs} (no good toolkit was measured there)"

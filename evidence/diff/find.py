@@ -76,7 +76,7 @@ def _ptx(session: RebuildSession, side: Trial) -> Code | None:
         {module.name for module in each.compiled.modules if module.ptx} for each in (session.good, session.bad)
     )
     modules = [module for module in side.compiled.modules if module.name in (good & bad) - {LINKED}]
-    named = session.regression.finding["module"]
+    named = session.regression.finding.module
     if named not in (None, LINKED) and not session.regression.bad.recipe.separate:
         modules = [module for module in modules if module.name == named]
     # A function that several modules define is taken from the kernel's own.

@@ -49,8 +49,8 @@ class Bisection(BaseModel, frozen=True):
 
 def candidates_of(regression: Regression, offered: Sequence[Wanted]) -> list[Wanted]:
     """Oldest first. After a drift they start at the last good version, which is later than the good side."""
-    sides, bad = sides_of(regression.finding, regression.arch), regression.bad.toolkit
-    start = version_order(sides.get("good", sides["before"])["version"])
+    last_good = sides_of(regression.finding, regression.arch).good or regression.good.toolkit
+    start, bad = version_order(last_good.version), regression.bad.toolkit
     low, high = version_order(regression.good.toolkit.version), version_order(bad.version)
     between = [each for each in offered if low < version_order(each.version) < high and each.compiler == bad.compiler]
     return sorted((each for each in between if version_order(each.version) >= start), key=lambda each: each.order)

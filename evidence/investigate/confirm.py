@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from ...collector.toolkits import Wanted
 from ...common.blocks import Block, Paragraph, Table
 from ...common.versions import version_order
-from ..rebuild.regression import Observation, sides_of
+from ..rebuild.regression import Observation, good_and_bad
 from ..rebuild.samples import Sample, Untried, try_toolkit
 from ..rebuild.session import RebuildSession
 
@@ -44,13 +44,13 @@ def confirm(session: RebuildSession, offered: Sequence[Wanted], answered: bool =
     regression = session.regression
     good, bad = session.sides()
     reproduced = bool(regression.regressed(good.observation, bad.observation))
-    recorded = sides_of(regression.finding, regression.arch)
+    recorded_good, recorded_bad = good_and_bad(regression.finding, regression.arch)
     mismatches = []
-    for name, trial, side in (("good", good, recorded["before"]), ("bad", bad, recorded["after"])):
-        then = {column: side[column] for column in regression.judged_columns if column in side}
+    for name, trial, side in (("good", good, recorded_good), ("bad", bad, recorded_bad)):
+        then = {column: side.figures[column] for column in regression.judged_columns if column in side.figures}
         now = trial.observation.figures or {}
         if any(value is not None and now.get(column) != value for column, value in then.items()):
-            was = regression.figure(Observation(status=side.get("status", "ok"), figures=then))
+            was = regression.figure(Observation(status=side.figures.get("status", "ok"), figures=then))
             mismatches.append(
                 f"the {name} side was recorded as {was}, and is now {regression.figure(trial.observation)}"
             )

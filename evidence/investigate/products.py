@@ -1,19 +1,17 @@
 """What a user takes away from an investigation: its answer, a workaround's patch, and the reduced source."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from ...analysis.findings.wording import subject_label
 from ...collector.sources.snapshot import write_files
 from ...common.blocks import Block, Heading, Paragraph
 from ...common.errors import InputError, WorkError, unknown
+from ...db.finding_record import Finding
 from ...db.recipe import Recipe
 from .investigation import Investigation
 
 
-def report(finding: Mapping[str, Any], result: Investigation, diffs: bool) -> list[Block]:
-    title = f"{finding['id']}  {finding['severity']}  {subject_label(finding)}"
+def report(finding: Finding, result: Investigation, diffs: bool) -> list[Block]:
+    title = f"{finding.id}  {finding.severity}  {finding.subject_label}"
     blocks: list[Block] = [Paragraph(line) for line in (title, *result.answer())]
     for chapter in result.chapters(diffs, answered=True):
         blocks += [Heading(chapter.title), *chapter.blocks]

@@ -1,6 +1,6 @@
 """Investigates a finding: runs the steps that are missing, and stores each as it ends."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -16,6 +16,7 @@ from ...common.versions import version_order
 from ...config.runners import RunnerChoice
 from ...db.database import Database
 from ...db.evidence import load_steps, store_step
+from ...db.finding_record import Finding
 from ...db.findings import load_finding
 from ...db.toolkits import load_toolkits
 from ..blame.search import blame
@@ -41,10 +42,10 @@ _DOING = {
 }
 
 
-def stored_investigation(connection: Connection, finding: Mapping[str, Any], arch: str | None = None) -> Investigation:
-    """Never compiles, and needs no network. `finding` is a row of db.findings."""
+def stored_investigation(connection: Connection, finding: Finding, arch: str | None = None) -> Investigation:
+    """Never compiles, and needs no network."""
     steps = load_steps(connection, evidence_key(finding, arch))
-    stored = Investigation.from_steps(finding["id"], sides_of(finding, arch)["arch"], steps)
+    stored = Investigation.from_steps(finding.id, sides_of(finding, arch).arch, steps)
     published = [each for each in load_toolkits(connection).values() if each.source in get_args(Source)]
     known = [(toolkit.version, toolkit.compiler) for toolkit in published]
     return stored.model_copy(update={"outdated": _outdated(stored, known)})
@@ -178,8 +179,8 @@ class _Work:
     def _other_toolkits(self, session: RebuildSession) -> list[Toolkit]:
         """The toolkits that a user could move to. The earlier steps have installed them."""
         names = {(each.version, each.compiler) for each in self.result.destinations}
-        if fixed := sides_of(session.regression.finding, session.regression.arch).get("fixed"):
-            names.add((fixed["version"], fixed["compiler"]))
+        if fixed := sides_of(session.regression.finding, session.regression.arch).fixed:
+            names.add((fixed.version, fixed.compiler or "nvcc"))
         names -= {(side.toolkit.version, side.toolkit.compiler) for side in (session.good, session.bad)}
         others = [Wanted(t.version, t.compiler, t.version) for t in installed() if (t.version, t.compiler) in names]
         return [session.good.toolkit, *map(obtain, others)]

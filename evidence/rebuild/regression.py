@@ -1,6 +1,5 @@
 """One finding on one arch, as something to measure again: its two builds, and how to tell good from bad."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,6 +27,7 @@ from ...config.settings import CaseSettings
 from ...db.builds import BuildResult, comparable_figures
 from ...db.cases import load_cases
 from ...db.evidence import EvidenceKey
+from ...db.finding_record import Finding, RegressedArch, Side
 from ...db.kernels import kernel_key, load_kernels
 from ...db.metrics import METRICS
 from ...db.records import Measurement
@@ -50,7 +50,7 @@ class Observation(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Regression:
-    finding: Mapping[str, Any]
+    finding: Finding
     good: StoredBuild
     """What the first bad build was judged against: the last good one, or after a drift the best one."""
     bad: StoredBuild
@@ -66,12 +66,12 @@ class Regression:
 
     @property
     def key(self) -> EvidenceKey:
-        return EvidenceKey(self.finding["id"], self.good.id, self.bad.id)
+        return EvidenceKey(self.finding.id, self.good.id, self.bad.id)
 
     @property
     def floor(self) -> Severity:
         """The least that counts as this regression."""
-        return MINOR if self.finding["severity"] == str(MINOR) else MAJOR
+        return MINOR if self.finding.severity == str(MINOR) else MAJOR
 
     @property
     def judged_columns(self) -> tuple[str, ...]:
@@ -79,7 +79,7 @@ class Regression:
 
     def kernel_in(self, result: BuildResult) -> Measurement | None:
         """None for a finding about a whole case, and where the build has no such kernel or several like it."""
-        case, module = self.finding["case"], self.finding["module"]
+        case, module = self.finding.case, self.finding.module
         named = [(each, kernel_name(each.symbol)) for each in result.figures.measurements if each.module == module]
         same = [
             each
@@ -97,7 +97,7 @@ class Regression:
                 figures = {"status": result.status, "has_kernels": has_kernels, "reason": result.reason}
         elif self.rule is CONSTANTS_RULE:
             for module in result.figures.modules:
-                if module.name == self.finding["module"] and module.constant_bytes is not None:
+                if module.name == self.finding.module and module.constant_bytes is not None:
                     figures = {"constant_bytes": module.constant_bytes}
         elif kernel := self.kernel_in(result):
             figures, symbol = comparable_figures(kernel), kernel.symbol
@@ -148,33 +148,41 @@ class Regression:
         return tuple((observation.figures or {}).get(column) for column in self.rule.columns)
 
 
-def sides_of(finding: Mapping[str, Any], arch: str | None = None) -> Mapping[str, Any]:
+def sides_of(finding: Finding, arch: str | None = None) -> RegressedArch:
     """The finding's detail for an arch that regressed; by default the one that its summary speaks of."""
-    if finding["severity"] == "improvement":
-        raise InputError(f"{finding['id']} is an improvement, so there is no regression to look into")
-    arch = parse_arch(arch) if arch else finding["arch"]
-    if arch not in finding["archs"]:
-        raise unknown(f"affected arch of {finding['id']}:", str(arch), finding["archs"])
-    return next(detail for detail in finding["per_arch"] if detail["arch"] == arch)
+    if finding.is_improvement:
+        raise InputError(f"{finding.id} is an improvement, so there is no regression to look into")
+    arch = parse_arch(arch) if arch else finding.arch
+    detail = finding.on(arch)
+    if not isinstance(detail, RegressedArch):
+        raise unknown(f"affected arch of {finding.id}:", arch, finding.archs)
+    return detail
 
 
-def evidence_key(finding: Mapping[str, Any], arch: str | None = None) -> EvidenceKey:
+def good_and_bad(finding: Finding, arch: str | None = None) -> tuple[Side, Side]:
+    """The two builds that evidence compares."""
     sides = sides_of(finding, arch)
-    return EvidenceKey(finding["id"], sides["before"]["build"], sides["after"]["build"])
+    if sides.before is None:
+        raise InputError(f"no toolkit is good for {finding.id} on {sides.arch}, so there is nothing to compare with")
+    return sides.before, sides.after
 
 
-def load_regression(connection: Connection, finding: Mapping[str, Any], arch: str | None = None) -> Regression:
-    """`finding` is a row of db.findings."""
-    sides = sides_of(finding, arch)
-    (case,) = [case for case in load_cases(connection, finding["case"]) if case.variant == finding["variant"]]
-    members = [k for k in load_kernels(connection, case.name).values() if k.history == finding["history"]]
+def evidence_key(finding: Finding, arch: str | None = None) -> EvidenceKey:
+    good, bad = good_and_bad(finding, arch)
+    return EvidenceKey(finding.id, good.build, bad.build)
+
+
+def load_regression(connection: Connection, finding: Finding, arch: str | None = None) -> Regression:
+    good, bad = good_and_bad(finding, arch)
+    (case,) = [case for case in load_cases(connection, finding.case) if case.variant == finding.variant]
+    members = [k for k in load_kernels(connection, case.name).values() if k.history == finding.history]
     rules = KERNEL_RULES if members else (BUILD_RULE, CONSTANTS_RULE)
     return Regression(
         finding,
-        load_build(connection, sides["before"]["build"]),
-        load_build(connection, sides["after"]["build"]),
-        next(rule for rule in rules if rule.kind == finding["kind"]),
-        Context.of(case.settings, members[0].brief if members else None, sides["arch"]),
+        load_build(connection, good.build),
+        load_build(connection, bad.build),
+        next(rule for rule in rules if rule.kind == finding.kind),
+        Context.of(case.settings, members[0].brief if members else None, sides_of(finding, arch).arch),
         frozenset(member.key for member in members),
         members[0].family if members else None,
         case.settings,

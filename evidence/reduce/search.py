@@ -108,9 +108,7 @@ class _Search:
         self._try(unused_header_cuts(self._files, self._modules))
 
     def _module_cuts(self) -> Iterable[Cut]:
-        needed = [
-            path for path, module in self._modules.items() if module == self._session.regression.finding["module"]
-        ]
+        needed = [path for path, module in self._modules.items() if module == self._session.regression.finding.module]
         return module_cuts(self._files, self._modules, next(iter(needed), None))
 
     def _program(self) -> Program:

@@ -1,6 +1,6 @@
 """Builds the pack for a finding or a case."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -21,6 +21,7 @@ from ...config.project import load_project
 from ...config.runners import RunnerChoice
 from ...db.cases import StoredCase, case_locations, load_cases, revision_ids
 from ...db.database import Database
+from ...db.finding_record import Finding
 from ...db.findings import load_finding
 from ...db.fingerprints import fingerprints
 from ...db.schema import builds, revisions
@@ -45,7 +46,7 @@ class Timeable:
 
     variants: Sequence[StoredCase]
     """The first is the one that is timed under each toolkit."""
-    finding: Mapping[str, Any] | None = None
+    finding: Finding | None = None
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def look_up_timeable(connection: Connection, name: str) -> Timeable:
         raise unknown("case or finding", name, (f"{c.name}:{c.variant}" if ":" in name else c.name for c in cases))
     finding = load_finding(connection, name)
     sides_of(finding)
-    return Timeable([case for case in cases if case.id == finding["case_id"]], finding)
+    return Timeable([case for case in cases if case.id == finding.case_id], finding)
 
 
 def declared_launches(connection: Connection, what: Timeable, how: Packing) -> dict[str, Launch]:
@@ -87,9 +88,9 @@ def declared_launches(connection: Connection, what: Timeable, how: Packing) -> d
         if name not in launches:
             raise unknown(f"launch of {case.name}:", name, launches)
     launches = {name: launch for name, launch in launches.items() if name in (how.launches or launches)}
-    kernel = what.finding and what.finding["kernel"]
+    kernel = what.finding and what.finding.kernel
     if what.finding and kernel:
-        members = [k for k in kernel_names(connection) if k.history == what.finding["history"]]
+        members = [k for k in kernel_names(connection) if k.history == what.finding.history]
         launches = launches_of_kernel(launches, [name for k in members for name in (k.brief, k.full)])
     if not launches:
         raise InputError(
@@ -106,15 +107,13 @@ def build_pack(database: Database, what: Timeable, archs: Sequence[str], how: Pa
     case = what.variants[0]
     with database.read() as connection:
         launches = declared_launches(connection, what, how)
-        revision = what.finding["revision_id"] if what.finding else revision_ids(connection, case.id)[0]
+        revision = what.finding.revision_id if what.finding else revision_ids(connection, case.id)[0]
         content_hash = connection.execute(select(revisions.c.hash).where(revisions.c.id == revision)).scalar_one()
         archs = archs or sorted(connection.scalars(select(builds.c.arch).filter_by(revision_id=revision).distinct()))
         stored = _one_build_by_toolkit(connection, revision)
         sides = side_keys(connection, what.finding) if what.finding else ()
-        known = fingerprints(
-            connection, builds_on(connection, revision, what.finding["archs"] if what.finding else archs)
-        )
-    finding = what.finding["id"] if what.finding else None
+        known = fingerprints(connection, builds_on(connection, revision, what.finding.archs if what.finding else archs))
+    finding = what.finding.id if what.finding else None
     subject = Subject(
         case=case.name, variant=case.variant, revision=content_hash, finding=finding, sides=sides, fingerprints=known
     )
@@ -150,24 +149,22 @@ def _obtained(specs: Sequence[str], how: Packing) -> list[Toolkit]:
 
 
 def _add_finding(
-    packer: Packer, database: Database, finding: Mapping[str, Any], arch: str, stored: list[StoredBuild], how: Packing
+    packer: Packer, database: Database, finding: Finding, arch: str, stored: list[StoredBuild], how: Packing
 ) -> None:
     newest = _newest_nvcc(stored, arch, how)
-    home = nearest_arch(finding["archs"], arch)
+    home = nearest_arch(finding.archs, arch)
     options: dict[str, Any] = {"jobs": how.jobs, "config": how.config, "runner": how.runner, "progress": how.progress}
     workarounds = _workarounds(database, finding, home, options)[: how.workarounds] if how.workarounds else ()
     how.progress.notice(f"Building cubins for {arch}")
-    with open_session(database, finding["id"], arch=home, **options) as session:
+    with open_session(database, finding.id, arch=home, **options) as session:
         add_finding(packer, session, arch, newest, workarounds)
 
 
-def _workarounds(
-    database: Database, finding: Mapping[str, Any], arch: str, options: dict[str, Any]
-) -> Sequence[Workaround]:
+def _workarounds(database: Database, finding: Finding, arch: str, options: dict[str, Any]) -> Sequence[Workaround]:
     """Those found on any arch will do, since they are compiled again."""
     with database.read() as connection:
-        known = [stored_investigation(connection, finding, each).workarounds for each in (arch, *finding["archs"])]
-    found = next(filter(None, known), None) or investigate(database, finding["id"], arch=arch, **options).workarounds
+        known = [stored_investigation(connection, finding, each).workarounds for each in (arch, *finding.archs)]
+    found = next(filter(None, known), None) or investigate(database, finding.id, arch=arch, **options).workarounds
     if not (found and found.useful):
         options["progress"].notice("No workaround is known to gain anything, so none is timed.")
     return found.useful if found else ()

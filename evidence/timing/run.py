@@ -1,9 +1,8 @@
 """Run time on a GPU: here, or packed for another machine and imported."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from sqlalchemy import Connection
 
@@ -12,6 +11,7 @@ from ...common.errors import InputError
 from ...db.cases import revision_ids
 from ...db.database import Database
 from ...db.evidence import EvidenceKey, load_steps, store_step
+from ...db.finding_record import Finding
 from ...db.findings import load_finding
 from ...db.fingerprints import any_changed, fingerprints
 from ...db.timings import builds_on, find_revision, load_timings, side_keys, store_timing
@@ -95,23 +95,23 @@ def _store(database: Database, subject: Subject, run: GpuRun) -> Imported:
             return Imported(name, run, store_timing(connection, revision, run.model_dump(mode="json"), packed))
         finding = load_finding(connection, subject.finding)
         if not set(subject.sides) <= set(side_keys(connection, finding)):
-            raise InputError(f"finding {finding['id']} is now about other builds than those packed. Pack it again")
+            raise InputError(f"finding {finding.id} is now about other builds than those packed. Pack it again")
         packed = {key: value for key, value in subject.fingerprints.items() if key in subject.sides}
         changed = any_changed(connection, packed)
-        run = run.model_copy(update={"finding_archs": tuple(finding["archs"]), "earlier_build": changed})
+        run = run.model_copy(update={"finding_archs": tuple(finding.archs), "earlier_build": changed})
         before = _of_finding(connection, finding)
         timing = (before or Timing(runs=())).with_run(run)
         # Under every arch, since a finding is mostly shown for another than the card's.
         for key in _keys(finding):
             if load_steps(connection, key).get(STEP) != (result := timing.model_dump(mode="json")):
                 store_step(connection, key, STEP, result)
-        return Imported(finding["id"], run, timing != before)
+        return Imported(finding.id, run, timing != before)
 
 
-def _keys(finding: Mapping[str, Any]) -> list[EvidenceKey]:
-    return [evidence_key(finding, arch) for arch in finding["archs"]]
+def _keys(finding: Finding) -> list[EvidenceKey]:
+    return [evidence_key(finding, arch) for arch in finding.archs]
 
 
-def _of_finding(connection: Connection, finding: Mapping[str, Any]) -> Timing | None:
+def _of_finding(connection: Connection, finding: Finding) -> Timing | None:
     stored = next(filter(None, (load_steps(connection, key).get(STEP) for key in _keys(finding))), None)
     return Timing.model_validate(stored) if stored else None

@@ -4,27 +4,24 @@ import contextlib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from filelock import FileLock
 from sqlalchemy import select
 
 from ...analysis.findings.analyse import analyse
-from ...analysis.findings.record_news import FIELDS, record_changes, record_problem
+from ...analysis.findings.record_news import record_changes, record_problem
 from ...collector.build.progress import SILENT, Progress
 from ...collector.toolkits import resolve
 from ...collector.toolkits.catalogue import catalogue
 from ...common.errors import WorkError
 from ...common.text import counted
 from ...config.project import load_project
-from ...db.changes import half_built_cases, load_changes, stamp
-from ...db.database import Database, now
+from ...db.changes import News, half_built_cases, load_changes, stamp
+from ...db.database import Database
 from ...db.schema import changes, runs
 from ..disk import prune
 from ..run import RunReport, RunRequest, prepare, run_matrix
 from .webhook import Webhook
-
-Changes = list[dict[str, Any]]
 
 # default    latest:nvrtc    12.4..
 _FOLLOWS_NEW_RELEASES = re.compile(r"(?P<name>default|latest|all|[\d.]+\.\.)(?P<compiler>:nvcc|:nvrtc)?")
@@ -37,13 +34,12 @@ def build_night(request: RunRequest, webhook: Webhook | None = None, progress: P
     except (WorkError, OSError) as error:
         # The database may be what failed, so this goes round it.
         if webhook:
-            problem = {"change": "problem", "key": None, "time": now(), "run": None, **dict.fromkeys(FIELDS)}
             with contextlib.suppress(WorkError):
-                webhook.post([problem | {"summary": f"the night's run stopped: {error}"}])
+                webhook.post([News(change="problem", summary=f"the night's run stopped: {error}")])
         raise
 
 
-def report_news(database: Database, write: Callable[[Changes], None], webhook: Webhook | None = None) -> Changes:
+def report_news(database: Database, write: Callable[[list[News]], None], webhook: Webhook | None = None) -> list[News]:
     """News counts as told only once `write` has returned, and as delivered only once the webhook has taken it."""
     with FileLock(f"{database.path}-report.lock"):
         with database.read() as connection:
@@ -51,14 +47,14 @@ def report_news(database: Database, write: Callable[[Changes], None], webhook: W
             owed = load_changes(connection, changes.c.delivered.is_(None))
         write(news)
         with database.write() as connection:
-            stamp(connection, "reported", [change["key"] for change in news])
+            stamp(connection, "reported", news)
             if webhook is None:
                 # Or a webhook that is set up later would get the whole past.
-                stamp(connection, "delivered", [change["key"] for change in news])
+                stamp(connection, "delivered", news)
         if webhook and owed:
             webhook.post(owed)
             with database.write() as connection:
-                stamp(connection, "delivered", [change["key"] for change in owed])
+                stamp(connection, "delivered", owed)
     return news
 
 

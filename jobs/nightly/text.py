@@ -1,14 +1,11 @@
 """The nightly report, as Markdown and as a chat message."""
 
 import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any
 
-from ...analysis.findings.wording import subject_label
 from ...common.text import counted, markdown_table, markdown_text, terminal_text
-
-Change = Mapping[str, Any]
+from ...db.changes import News
 
 SECTIONS = {
     "problem": "Work that could not be done",
@@ -29,25 +26,25 @@ _MOST_CHAT_CHARACTERS = 3_500
 _LONGEST_CHAT_LINE = 300
 
 
-def by_section(changes: Sequence[Change]) -> dict[str, list[Change]]:
+def by_section(changes: Sequence[News]) -> dict[str, list[News]]:
     """By title, with critical findings first."""
-    sections: dict[str, list[Change]] = {title: [] for title in SECTIONS.values()}
-    for change in sorted(changes, key=lambda change: change["severity"] != "critical"):
-        began_to_fail = change["kind"] == "build" and change["change"] in ("new", "reopened")
-        sections[SECTIONS["failing" if began_to_fail else change["change"]]].append(change)
+    sections: dict[str, list[News]] = {title: [] for title in SECTIONS.values()}
+    for change in sorted(changes, key=lambda change: change.severity != "critical"):
+        began_to_fail = change.kind == "build" and change.change in ("new", "reopened")
+        sections[SECTIONS["failing" if began_to_fail else change.change]].append(change)
     return {title: rows for title, rows in sections.items() if rows}
 
 
-def headline(changes: Sequence[Change]) -> str:
+def headline(changes: Sequence[News]) -> str:
     counts = [f"{title.lower()}: {len(rows):,}" for title, rows in by_section(changes).items()]
     return "; ".join(counts).capitalize() or "Nothing new"
 
 
-def report_markdown(changes: Sequence[Change]) -> str:
+def report_markdown(changes: Sequence[News]) -> str:
     parts = [f"## ptxwatch nightly\n\n{headline(changes)}.\n"]
     for title, rows in by_section(changes).items():
         if title == SECTIONS["problem"]:
-            head, lines = [], [f"- {markdown_text(_cut(row['summary'], 4 * _LONGEST_CELL))}" for row in rows]
+            head, lines = [], [f"- {markdown_text(_cut(row.summary, 4 * _LONGEST_CELL))}" for row in rows]
         else:
             table = markdown_table(["id", "severity", "kernel", "change", "archs", "state"], map(_cells, rows))
             head, lines = table.splitlines()[:2], table.splitlines()[2:]
@@ -58,7 +55,7 @@ def report_markdown(changes: Sequence[Change]) -> str:
     return "\n".join(parts)
 
 
-def chat_text(changes: Sequence[Change]) -> str:
+def chat_text(changes: Sequence[News]) -> str:
     """Slack reads `<` and `&` as markup, with which a kernel's name could call a whole channel."""
     lines = [
         html.escape(_cut(_chat_line(row), _LONGEST_CHAT_LINE), quote=False)
@@ -70,24 +67,24 @@ def chat_text(changes: Sequence[Change]) -> str:
     return "\n".join([f"ptxwatch nightly. {headline(changes)}.", *shown, *rest])
 
 
-def _chat_line(change: Change) -> str:
-    if change["change"] == "problem":
-        return f"• {change['summary']}"
-    label = " ".join(filter(None, [change["change"], change["severity"], change["id"]]))
-    return f"• {label}: {_cut(subject_label(change), 100)}: {_story(change)}"
+def _chat_line(change: News) -> str:
+    if change.change == "problem":
+        return f"• {change.summary}"
+    label = " ".join(filter(None, [change.change, change.severity, change.id]))
+    return f"• {label}: {_cut(change.subject_label, 100)}: {_story(change)}"
 
 
-def _cells(change: Change) -> list[str | None]:
-    state = change["state"] and change["state"] + (f" (bug {change['bug']})" if change["bug"] else "")
-    texts = subject_label(change), _story(change), ", ".join(change["archs"])
-    return [change["id"], change["severity"], *(_cut(text, _LONGEST_CELL) for text in texts), state]
+def _cells(change: News) -> list[str | None]:
+    state = change.state and change.state + (f" (bug {change.bug})" if change.bug else "")
+    texts = change.subject_label, _story(change), ", ".join(change.archs or ())
+    return [change.id, change.severity, *(_cut(text, _LONGEST_CELL) for text in texts), state]
 
 
-def _story(change: Change) -> str:
-    if change["change"] == "worse":
-        return f"{change['why']} (began in {change['first_bad']})"
-    fixed = change["fixed_in"] and f"fixed in {change['fixed_in']}"
-    return "; ".join(filter(None, [change["summary"], change["why"], fixed]))
+def _story(change: News) -> str:
+    if change.change == "worse":
+        return f"{change.why} (began in {change.first_bad})"
+    fixed = change.fixed_in and f"fixed in {change.fixed_in}"
+    return "; ".join(filter(None, [change.summary, change.why, fixed]))
 
 
 def _cut(text: str, width: int) -> str:

@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 import requests
 
 from ...common.errors import InputError, WorkError
-from .text import Change, by_section, chat_text
+from ...db.changes import News
+from .text import by_section, chat_text
 
 MOST_CHANGES_POSTED = 200
 _SECONDS_TO_ANSWER = 30
@@ -32,9 +33,9 @@ class Webhook:
         if not valid:
             raise InputError("the webhook is not an http:// or https:// URL.")
 
-    def post(self, changes: Sequence[Change]) -> None:
+    def post(self, changes: Sequence[News]) -> None:
         first = [change for rows in by_section(changes).values() for change in rows][:MOST_CHANGES_POSTED]
-        body = {"text": chat_text(changes), "count": len(changes), "changes": first}
+        body = {"text": chat_text(changes), "count": len(changes), "changes": [change.as_json() for change in first]}
         try:
             # A redirect would turn the POST into a GET, whose success says nothing.
             with requests.post(

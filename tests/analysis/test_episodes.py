@@ -16,18 +16,18 @@ FAILED = BuildResult("failed", "error")
 
 
 def span(finding):
-    return finding["last_good"], finding["first_bad"], finding["fixed_in"], finding["state"]
+    return finding.last_good, finding.first_bad, finding.fixed_in, finding.state
 
 
 def verdicts(finding):
-    return {arch["arch"]: arch["verdict"] for arch in finding["per_arch"]}
+    return {arch.arch: arch.verdict for arch in finding.per_arch}
 
 
 def test_a_small_step_before_a_jump_does_not_blur_it(history):
     finding = history.add({"12.0": 57, "12.1": 58, "12.2": 163, "12.3": 160}, block_size=256).finding()
     assert span(finding) == ("12.1", "12.2", None, "new")
-    assert finding["summary"].startswith("registers 58 -> 163 in 12.2: occupancy 50% -> 12.5%, cannot launch 1024")
-    assert finding["newest"] == "12.3"
+    assert finding.summary.startswith("registers 58 -> 163 in 12.2: occupancy 50% -> 12.5%, cannot launch 1024")
+    assert finding.newest == "12.3"
 
 
 def test_versions_are_ordered_as_numbers_whatever_order_they_came_in(history):
@@ -42,36 +42,36 @@ def test_small_steps_add_up(history):
     stacks = {"12.0": 400, "12.1": 440, "12.2": 480, "12.3": 520}
     finding = history.add({name: kernel(stack=size) for name, size in stacks.items()}).finding()
     assert span(finding) == ("12.2", "12.3", None, "new")
-    assert finding["summary"] == "stack 400 -> 520 bytes in steps from 12.0 to 12.3"
+    assert finding.summary == "stack 400 -> 520 bytes in steps from 12.0 to 12.3"
 
 
 def test_a_fixed_regression_keeps_its_finding_and_its_id_when_it_returns(history):
     fixed = history.add({"12.0": 32, "12.1": 128, "12.2": 32}).finding()
     assert span(fixed) == ("12.0", "12.1", "12.2", "fixed")
     again = history.add({"12.3": 128}).finding()
-    assert (again["id"], span(again)) == (fixed["id"], ("12.2", "12.3", None, "new"))
-    assert [episode["fixed_in"] for episode in again["episodes"]] == ["12.2", None]
+    assert (again.id, span(again)) == (fixed.id, ("12.2", "12.3", None, "new"))
+    assert [episode.fixed_in for episode in again.episodes] == ["12.2", None]
 
 
 def test_a_regression_that_gets_worse_says_so(history):
     finding = history.add({"12.0": 32, "12.1": 64, "12.2": 72}, block_size=1024).finding()
-    assert (finding["severity"], finding["first_bad"]) == ("critical", "12.1")
-    assert "by 12.2, registers 32 -> 72: cannot launch 1024 threads" in finding["summary"]
+    assert (finding.severity, finding.first_bad) == ("critical", "12.1")
+    assert "by 12.2, registers 32 -> 72: cannot launch 1024 threads" in finding.summary
 
 
 def test_one_finding_covers_all_archs(history):
     history.add({"12.0": 32, "12.1": 128}, arch="sm_80").add({"12.0": 32, "12.1": 32}, arch="sm_70")
     finding = history.add({"12.1": 128}, arch="sm_90").finding()
     assert verdicts(finding) == {"sm_70": "unaffected", "sm_80": "regressed", "sm_90": "no baseline"}
-    assert finding["archs"] == ["sm_80"]
+    assert finding.archs == ["sm_80"]
 
 
 def test_fixed_means_on_every_arch_that_is_still_built(history):
     history.add({"12.0": 32, "12.1": 128, "12.2": 128}, arch="sm_70")
-    assert history.add({"12.0": 32, "12.1": 128, "12.2": 32}).finding()["state"] == "new"
+    assert history.add({"12.0": 32, "12.1": 128, "12.2": 32}).finding().state == "new"
     finding = history.add({"13.0": 32}).finding()
     assert span(finding) == ("12.0", "12.1", "12.2", "fixed")
-    assert finding["notes"] == ["never fixed on sm_70, which newer toolkits do not build"]
+    assert finding.notes == ["never fixed on sm_70, which newer toolkits do not build"]
 
 
 def test_a_dropped_arch_is_no_fix(history):
@@ -81,7 +81,7 @@ def test_a_dropped_arch_is_no_fix(history):
 
 def test_a_lost_kernel_or_a_failed_build_is_no_fix(history):
     history.add({"12.0": 32, "12.1": 128, "12.2": built(kernel("other")), "12.3": FAILED})
-    assert {f["kind"]: span(f) for f in history.findings()} == {
+    assert {f.kind: span(f) for f in history.findings()} == {
         "registers": ("12.0", "12.1", None, "new"),
         "build": ("12.2", "12.3", None, "new"),
     }
@@ -93,7 +93,7 @@ def test_nvrtc_is_not_compared_with_nvcc(history):
 
 def test_an_open_finding_carries_over_to_nvcc_if_that_is_bad_too(history):
     finding = history.add({"11.2:nvrtc": 58, "11.3:nvrtc": 163, "12.0:nvrtc": 163, "12.0": 161, "12.1": 161}).finding()
-    assert (span(finding), finding["newest"]) == (("11.2", "11.3", None, "new"), "12.1")
+    assert (span(finding), finding.newest) == (("11.2", "11.3", None, "new"), "12.1")
     assert span(history.add({"12.2": 60, "12.3:nvrtc": 60}).finding()) == ("11.2", "11.3", "12.2", "fixed")
 
 
@@ -119,7 +119,7 @@ def test_producers_are_not_compared_with_each_other(history):
 def test_a_changed_host_compiler_or_standard_is_named(history):
     old, new = toolkit_record("12.0", host_compiler="gcc 11"), toolkit_record("12.1", host_compiler="gcc 13")
     sides = [(old, replace(built(kernel()), std="c++14")), (new, replace(built(kernel(stack=8)), std="c++17"))]
-    assert history.add(sides).finding()["notes"] == [
+    assert history.add(sides).finding().notes == [
         "the host compiler changed too (gcc 11 -> gcc 13)",
         "the default -std changed too (c++14 -> c++17)",
     ]
@@ -132,15 +132,15 @@ def test_an_edited_source_is_never_a_toolkit_regression(history):
 def test_a_finding_outlives_an_edit_until_both_sides_are_measured_again(history):
     first = history.add({"12.0": 32, "12.1": 128}).finding()
     kept = history.add({"12.1": 40}, revision="r2").finding()
-    assert (kept["id"], kept["state"], kept["current"]) == (first["id"], "new", False)
+    assert (kept.id, kept.state, kept.current) == (first.id, "new", False)
     assert history.add({"12.0": 40}, revision="r2").findings() == []
-    assert [finding["state"] for finding in history.findings(everything=True)] == ["superseded"]
+    assert [finding.state for finding in history.findings(everything=True)] == ["superseded"]
 
 
 def test_a_renamed_library_kernel_is_paired_only_if_that_is_unambiguous(history):
     families = dict.fromkeys(["old", "new", "twin"], "sort")
     history.add({"12.0": built(kernel("old"), families=families), "12.1": built(kernel("new", 128), families=families)})
-    assert history.finding()["paired"]
+    assert history.finding().paired
     assert history.add({"12.2": built(kernel("new", 128), kernel("twin"), families=families)}).findings() == []
 
 

@@ -27,17 +27,17 @@ def test_only_the_case_with_a_new_build_is_judged(history, judged_here):
     history.add({"12.1": 58}, case="b")
     judging.analyse(history.database)
     assert judged_here == ["a", "b", "b"]
-    assert [finding["case"] for finding in history.findings()] == ["a"]
+    assert [finding.case for finding in history.findings()] == ["a"]
 
 
 def test_new_settings_count_with_no_new_build(history):
     assert history.add({"12.0": 64, "12.1": 65}, block_size=32).findings() == []
-    assert history.add({}, block_size=1024).finding()["severity"] == "critical"
+    assert history.add({}, block_size=1024).finding().severity == "critical"
 
 
 def test_going_back_to_an_old_revision_counts_with_no_new_build(history):
     assert history.add(JUMP).add({"12.0": 58, "12.1": 58}, revision="r2").findings() == []
-    assert history.add({}, revision="r1").finding()["status"] == "open"
+    assert history.add({}, revision="r1").finding().status == "open"
 
 
 @pytest.mark.parametrize("change", ["code", "toolkit"])
@@ -66,7 +66,7 @@ def test_what_another_run_stores_during_the_judging_is_not_missed(history, monke
 
     monkeypatch.setattr(judging, "find", overtaken)
     judging.analyse_case(history.database, "c")
-    assert history.finding()["severity"] == "critical"
+    assert history.finding().severity == "critical"
 
 
 @pytest.mark.parametrize("broken", [False, True])

@@ -56,7 +56,7 @@ SERIALISED = (Diagnostic("advisory", "wgmma is serialized", "C7510"),)
 )
 def test_a_change_is_judged_by_its_consequence(history, before, after, settings, kind, severity):
     found = history.add({"12.0": before, "12.1": after}, **settings).findings(everything=True)
-    assert [(f["kind"], f["severity"]) for f in found if f["severity"] != "improvement"] == [(kind, severity)]
+    assert [(f.kind, f.severity) for f in found if f.severity != "improvement"] == [(kind, severity)]
 
 
 @pytest.mark.parametrize(
@@ -84,15 +84,15 @@ def test_a_librarys_larger_tile_is_no_alarm(history, name, smem, majors):
 
 def test_an_unknown_arch_gets_no_guessed_consequence(history):
     (finding,) = history.add({"12.0": 32, "12.1": 255}, arch="sm_990").findings(everything=True)
-    assert finding["severity"] == "minor"
-    assert "occupancy on sm_990 is unknown" in finding["summary"]
+    assert finding.severity == "minor"
+    assert "occupancy on sm_990 is unknown" in finding.summary
 
 
 def test_an_improvement_mirrors_a_regression_and_is_listed_on_request(history):
     assert history.add({"12.0": 163, "12.1": 58}, block_size=256).findings() == []
     (finding,) = history.findings(everything=True)
-    assert (finding["severity"], finding["weight"], finding["improved_in"]) == ("improvement", "major", "12.1")
-    assert finding["first_bad"] is None
+    assert (finding.severity, finding.weight, finding.improved_in) == ("improvement", "major", "12.1")
+    assert finding.first_bad is None
 
 
 sizes = st.integers(0, 300).map(lambda words: 4 * words)

@@ -34,8 +34,8 @@ def downloaded(page, control):
 
 def test_from_the_overview_to_a_triaged_finding_and_its_bundle(page, serve, boids):
     finding = worst_finding(boids / "ptxwatch.db")
-    sides = next(arch for arch in finding["per_arch"] if arch["arch"] == "sm_80")
-    good, bad = (sides[side]["registers"] for side in ("before", "after"))
+    sides = finding.on("sm_80")
+    good, bad = sides.before.figures["registers"], sides.after.figures["registers"]
     page.visit(serve(boids / "ptxwatch.db"))
     expect(page.locator(".heat .worse.serious").first).to_have_text(str(bad))
     page.locator(".items.spread a", has_text=f"registers {good} → {bad} in 11.3: occupancy").click()
@@ -58,7 +58,7 @@ def test_from_the_overview_to_a_triaged_finding_and_its_bundle(page, serve, boid
     expect(page.locator(".job progress")).to_be_visible()
     with page.expect_download(timeout=240_000) as download:
         page.reload()
-    assert download.value.suggested_filename == f"ptxwatch-{finding['id']}-sm_80.zip"
+    assert download.value.suggested_filename == f"ptxwatch-{finding.id}-sm_80.zip"
     with zipfile.ZipFile(download.value.path()) as bundle:
         assert {"repro.sh", "boids.cu"} <= {name.rpartition("/")[2] for name in bundle.namelist()}
     with zipfile.ZipFile(downloaded(page, page.get_by_role("button", name="PTX only"))) as bundle:
@@ -158,7 +158,7 @@ def test_jobs_wait_their_turn_and_a_failure_says_why(page, serve, database, hist
     monkeypatch.setattr(investigate, "investigate", stuck)
     monkeypatch.setattr("ptxwatch.evidence.bundle.export.investigate", stuck)
     history.add({"12.0": 32, "12.1": 128})
-    page.visit(serve(database.path), links.finding(history.finding()["id"]))
+    page.visit(serve(database.path), links.finding(history.finding().id))
     page.get_by_role("button", name="Investigate").click()
     expect(page.get_by_text("Downloading nvcc 12.1: 5 of 20 MB")).to_be_visible()
     page.get_by_role("button", name="Export evidence").click()
@@ -172,7 +172,7 @@ def test_findings_about_a_whole_case_and_improvements_have_pages(page, serve, da
     sizes = {"12.0": built(kernel(), constant_bytes=100), "12.1": built(kernel(registers=24), constant_bytes=65_000)}
     history.add(sizes | {"12.2": BuildResult("failed", "too much constant data")})
     server = serve(database.path)
-    ids = {finding["kind"]: finding["id"] for finding in history.findings(everything=True)}
+    ids = {finding.kind: finding.id for finding in history.findings(everything=True)}
     for kind, text in {"build": "too much constant data", "constant memory": "65,000", "registers": "24"}.items():
         page.visit(server, links.finding(ids[kind]))
         expect(page.locator(".sides")).to_contain_text(text)
@@ -216,13 +216,13 @@ def test_filters_and_sorting(database, history, wanted, sort, cases):
     history.add({"12.9": 32, "12.10": 128}, case="a").add({"12.0": 32, "12.1": 128, "12.2": 32}, case="b")
     history.add({"12.0": 32, "12.9": kernel(stack=64)}, case="c", arch="sm_90").add({"12.0": 30, "12.1": 31}, case="d")
     with database.read() as connection:
-        assert "".join(row["case"] for row in search_findings(connection, wanted, sort)) == cases
+        assert "".join(found.case for found in search_findings(connection, wanted, sort)) == cases
         assert sum(count_findings(connection, wanted).values()) == len(cases)
 
 
 def test_jobs_use_the_runner_that_the_server_was_given(boids):
     (finding,) = rows("findings", "--case=boids:default", cwd=boids)
     with Database(boids / "ptxwatch.db") as database, closing(Jobs(database, runner="docker")) as jobs:
-        job = jobs.submit("investigate", finding["id"], "sm_80")
+        job = jobs.submit("investigate", finding.id, "sm_80")
         wait_until(lambda: not job.active)
     assert (job.state, "cannot compile in containers" in job.messages[0]) == ("failed", True)

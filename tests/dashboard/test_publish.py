@@ -74,7 +74,7 @@ def test_every_link_leads_to_a_file_and_nothing_of_the_machine_is_there(real_sit
 
 def test_notes_authors_and_bugs_come_only_when_asked(history, publish):
     history.add({"12.0": 32, "12.1": 130})
-    triage(history.database, history.finding()["id"], state="reported", bug="7654321", note="costs us", author="ada")
+    triage(history.database, history.finding().id, state="reported", bug="7654321", note="costs us", author="ada")
     private = ("7654321", "costs us", ">ada<")
     assert [each for each in private if each in text_of(publish())] == []
     assert [each for each in private if each in text_of(publish(notes=True))] == list(private)
@@ -110,7 +110,7 @@ def test_publishing_again_replaces_only_its_own_files(history, publish, tmp_path
     for path, content in mine.items():
         path.write_bytes(content)
     assert "private" in text_of(publish())
-    site = publish(case_ids=[history.finding()["case_id"]])
+    site = publish(case_ids=[history.finding().case_id])
     assert "private" not in text_of(site)
     assert mine.items() <= contents(site).items()
 

@@ -39,7 +39,7 @@ def page_text(server, link, **options):
 
 @pytest.fixture
 def finding(history):
-    return history.add({"12.0": 32, "12.1": 128}).finding()["id"]
+    return history.add({"12.0": 32, "12.1": 128}).finding().id
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_other_sites_may_link_to_it_and_nothing_more(serve, database, history, f
     entry = {"finding": finding, "state": "accepted"}
     assert ask(server, "-/triage", "POST", json=entry, headers={"Origin": "http://other.example"}).status_code == 403
     assert ask(server, "-/triage", "POST", data=entry).status_code == 415
-    assert history.finding()["state"] == "new"
+    assert history.finding().state == "new"
 
 
 def test_a_token_is_exchanged_for_a_cookie(page, serve, database, finding, monkeypatch):
@@ -121,7 +121,7 @@ def test_a_public_dashboard_is_read_only(serve, database, history, finding):
     assert '"Form"' not in text
     assert ask(server, "-/triage", "POST", json={"finding": finding, "state": "accepted"}).status_code == 403
     assert ask(server, "-/job", "POST", json={"finding": finding, "task": "export"}).status_code == 403
-    assert history.finding()["state"] == "new"
+    assert history.finding().state == "new"
 
 
 def test_no_request_names_a_file_or_a_command(serve, database, finding):
@@ -165,7 +165,7 @@ def test_bad_links_get_a_calm_message(serve, database, finding, caplog):
 
 def test_names_and_notes_stay_text_and_long_ones_fit_a_phone(page, serve, database, history):
     name, case = MARKUP + "k" * 10_000, MARKUP + "c" * 200
-    finding = history.add({"12.0": kernel(name), "12.1": kernel(name, 128)}, case=case).finding()["id"]
+    finding = history.add({"12.0": kernel(name), "12.1": kernel(name, 128)}, case=case).finding().id
     triage(database, finding, "confirmed", note=MARKUP + "n" * 9000, author=MARKUP)
     server = serve(database.path)
     for link in (links.overview(), links.findings(), links.finding(finding)):

@@ -48,8 +48,8 @@ def planted_session(planted):
     def opened(case):
         with Database(planted / "ptxwatch.db") as database:
             with database.read() as connection:
-                (finding,) = [row for row in load_findings(connection) if row["case"] == case]
-            with open_session(database, finding["id"], runner="host") as session:
+                (finding,) = [row for row in load_findings(connection) if row.case == case]
+            with open_session(database, finding.id, runner="host") as session:
                 yield session
 
     return opened

@@ -77,7 +77,7 @@ def test_a_commit_is_the_same_source_under_any_name_and_head_moves(tmp_path):
 def test_what_an_import_finds_is_the_news_of_its_run(imports):
     imports(record(registers=32), toolkit="12.4")
     imports(record(registers=128), toolkit="12.9")
-    assert [(news["change"], news["run"]) for news in imports.ask(changes_of_run)] == [("new", 2)]
+    assert [(news.change, news.run) for news in imports.ask(changes_of_run)] == [("new", 2)]
 
 
 @pytest.mark.parametrize("other", [{"revision": "v2"}, {"case": "other"}, {"case": "imported:debug"}])
@@ -117,7 +117,7 @@ def test_a_log_of_errors_alone_is_a_failed_build_until_figures_come(imports):
     imports(record(), toolkit="12.4")
     imports(ERROR, toolkit="12.9", arch="sm_80")
     (finding,) = imports.findings()
-    assert (finding["severity"], "too much shared data" in finding["summary"]) == ("critical", True)
+    assert (finding.severity, "too much shared data" in finding.summary) == ("critical", True)
     imports(record(), toolkit="12.9")
     assert imports.findings() == []
 
@@ -158,7 +158,7 @@ def test_constants_are_compared_only_within_a_module(imports):
     imports(module(64000, "b"), toolkit="12.4")
     assert imports.findings() == []
     imports(module(65000, "b"), toolkit="12.9")
-    assert [finding["first_bad"] for finding in imports.findings()] == ["12.9"]
+    assert [finding.first_bad for finding in imports.findings()] == ["12.9"]
 
 
 def test_arch_only_fills_gaps(imports):
@@ -249,5 +249,5 @@ def test_a_case_that_is_built_takes_no_imports(imports, database):
 def test_a_log_does_not_say_that_a_kernel_may_get_1024_threads(imports, registers, block_size, severity):
     imports(record(registers=64), toolkit="12.4", block_size=block_size)
     imports(record(registers=registers), toolkit="12.9")
-    assert [finding["severity"] for finding in imports.findings()] == [severity]
+    assert [finding.severity for finding in imports.findings()] == [severity]
     assert [str(weight.severity) for _, weight in compared(imports).ranked["hurt"]] == [severity]

@@ -89,7 +89,7 @@ def test_pruning_takes_logs_and_leaves_figures_sources_and_triage(cache, history
     with history.database.write() as connection:
         recipe = Recipe.from_json({"files": {"k.cu": key}, "units": [], "directory": ".", "folders": [], "outside": []})
         store_revision(connection, 1, "a source that equals a log", recipe, {key: b"12.6"})
-    triage(history.database, history.finding()["id"], "accepted")
+    triage(history.database, history.finding().id, "accepted")
     merge(tmp_path / "copy.db", [history.database.path])
     results, findings = contents(history.database.path)
 

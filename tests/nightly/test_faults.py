@@ -42,7 +42,7 @@ def stored(folder):
 
 def recorded(folder):
     with Database(folder / "ptxwatch.db") as database, database.read() as connection:
-        return [change["change"] for change in changes_of_run(connection)]
+        return [change.change for change in changes_of_run(connection)]
 
 
 def test_kills_at_random_moments_then_a_rerun_give_the_same_rows(project, undisturbed):

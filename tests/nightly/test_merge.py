@@ -49,7 +49,7 @@ def test_a_bad_shard_is_refused(project, text):
 def news_after_merge(path):
     with Database(path) as database:
         close_night(database)
-        return [change["change"] for change in report_news(database, lambda _: None)]
+        return [change.change for change in report_news(database, lambda _: None)]
 
 
 def test_shards_merge_into_what_one_run_gives_and_one_alone_makes_no_news(project, undisturbed, hook):
@@ -77,7 +77,7 @@ def test_shards_merge_into_what_one_run_gives_and_one_alone_makes_no_news(projec
 def test_ids_are_translated_and_triage_is_joined(built, undisturbed, history, tmp_path):
     with Database(tmp_path / "other.db", create=True) as other:
         theirs = History(other).add({"12.9": kernel("a")}, case="first").add({"12.0": 32, "12.4": 128})
-        triage(other, theirs.finding()["id"], bug="5")
+        triage(other, theirs.finding().id, bug="5")
         with other.write() as connection:
             connection.execute(source_lines.insert().values(build_id=3, kernel_id=2, report={"of": "12.4"}))
         # It is open, so its last rows are still in its write-ahead log.

@@ -6,10 +6,10 @@ import pytest
 from command_line import ptxwatch
 from nights import make_project, request
 from package_server import PackageServer, point_at
-from ptxwatch.analysis.findings.record_news import FIELDS
 from ptxwatch.collector.build.progress import Progress
 from ptxwatch.collector.toolkits.machine import this_machine
 from ptxwatch.common.errors import InputError, WorkError
+from ptxwatch.db.changes import News
 from ptxwatch.db.database import Database
 from ptxwatch.jobs.nightly.night import build_night, report_news
 from ptxwatch.jobs.nightly.text import SECTIONS, chat_text, report_markdown
@@ -19,7 +19,7 @@ from real_toolkits import toolkit
 
 def tell(folder, hook=None):
     with Database(folder / "ptxwatch.db") as database:
-        return [change["change"] for change in report_news(database, lambda _: None, hook and Webhook(hook.url))]
+        return [change.change for change in report_news(database, lambda _: None, hook and Webhook(hook.url))]
 
 
 def test_a_failed_delivery_is_sent_the_next_night_and_a_quiet_night_is_silent(built, hook):
@@ -78,12 +78,12 @@ def test_a_published_toolkit_is_noticed_and_a_night_without_network_says_so(tmp_
         publish(real[1])
         # The edit leaves the database with nothing to compare the new toolkit with.
         (project / "k.cu").write_text((project / "k.cu").read_text() + "// edited\n")
-        assert [(row["change"], row["last_good"], row["first_bad"]) for row in night()] == [("new", "11.2", "11.3")]
+        assert [(row.change, row.last_good, row.first_bad) for row in night()] == [("new", "11.2", "11.3")]
 
     (project / "k.cu").write_text("__global__ void mended() {}")
     news = night(status=3)
-    assert news[0]["change"] == "gone"
-    assert "could not look for new toolkits" in news[1]["summary"]
+    assert news[0].change == "gone"
+    assert "could not look for new toolkits" in news[1].summary
 
 
 def test_a_night_that_cannot_run_at_all_tells_the_webhook(project, hook):
@@ -107,8 +107,8 @@ def test_no_error_shows_the_webhook(monkeypatch):
 
 def test_a_huge_report_fits_its_limits_and_names_stay_text():
     name = "<!channel>|[x](y)" + "界" * 600
-    row = dict.fromkeys(FIELDS) | {"case": "c", "variant": "default", "kernel": name, "summary": name, "archs": []}
-    changes = [row | {"change": kind} for kind in SECTIONS for _ in range(80)]
+    row = {"case": "c", "variant": "default", "kernel": name, "summary": name, "archs": []}
+    changes = [News(change=kind, **row) for kind in SECTIONS for _ in range(80)]
     markdown, chat = report_markdown(changes), chat_text(changes)
     assert len(markdown.encode()) < 2**20
     assert markdown.count("more are left out") == markdown.count("### ") == len(SECTIONS)

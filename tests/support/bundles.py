@@ -29,12 +29,12 @@ def unpacked(folder, kind, case=None, no_source=False, **steps):
     """A finding's bundle with no investigation but `steps`, as bisecting would download toolkits that tests lack."""
     with Database(folder / "ptxwatch.db") as database, database.read() as connection:
         found = load_findings(connection, everything=True)
-        finding = next(f for f in found if f["kind"] == kind and f["first_bad"] and case in (None, f["case"]))
-        with open_session(database, finding["id"], runner="host") as session:
-            known = Investigation(finding=finding["id"], arch=finding["arch"], **steps)
+        finding = next(f for f in found if f.kind == kind and f.first_bad and case in (None, f.case))
+        with open_session(database, finding.id, runner="host") as session:
+            known = Investigation(finding=finding.id, arch=finding.arch, **steps)
             offered = [Wanted(each.version, each.compiler, each.version) for each in installed()]
             bundle = assemble(session, known, stored_rows(connection, session.regression), offered, no_source)
-    place = folder / f"unpacked {finding['id']} {no_source}"
+    place = folder / f"unpacked {finding.id} {no_source}"
     write_zip(bundle.files, folder / "bundle.zip")
     unpack(folder / "bundle.zip", place)
     return place, bundle

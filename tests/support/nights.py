@@ -6,6 +6,7 @@ from contextlib import closing
 from ptxwatch.analysis.kernels import listings
 from ptxwatch.db.builds import load_log
 from ptxwatch.db.database import Database
+from ptxwatch.db.findings import load_findings
 from ptxwatch.jobs.run import RunRequest, prepare, run_matrix
 
 # It builds until 11.3, which gives a critical finding at the price of a tiny compile.
@@ -47,8 +48,8 @@ def contents(path):
             | {"has_log": load_log(connection, row["build"]) is not None}
             for row in listings.results(connection, listings.select(connection))
         ]
-        findings = listings.findings(connection, everything=True)
-    return sorted(results, key=repr), [(row["id"], row["summary"], row["archs"], row["state"]) for row in findings]
+        findings = load_findings(connection, everything=True)
+    return sorted(results, key=repr), [(each.id, each.summary, each.archs, each.state) for each in findings]
 
 
 def dump(path):

@@ -32,14 +32,14 @@ def test_a_finding_says_what_ran_and_shows_it_on_every_arch(boids, monkeypatch):
     Path("ptxwatch.toml").write_text(SMALL_LAUNCH)
     with Database(boids / "ptxwatch.db") as database:
         with database.write() as connection:
-            (finding,) = [each for each in load_findings(connection) if each["variant"] == "default"]
+            (finding,) = [each for each in load_findings(connection) if each.variant == "default"]
             regression = load_regression(connection, finding)
             known = {"observation": Observation(status="ok"), "outcome": "fixes", "effect": "", "kind": "unroll"}
             fix = Workaround(
                 name="f", title="fix", flags=("-DROLLED_PROBE=1",), toolkit=regression.bad.toolkit, **known
             )
             store_step(connection, regression.key, "workarounds", Workarounds(tried=(fix,)).model_dump(mode="json"))
-        groups = write_pack(database, finding["id"], Path("pack.zip"), ["sm_80", "sm_90"]).manifest.groups
+        groups = write_pack(database, finding.id, Path("pack.zip"), ["sm_80", "sm_90"]).manifest.groups
 
         def measure(arch, **changes):
             Path("result.json").write_text(json.dumps(pretend_run(Path("pack.zip"), arch=arch) | changes))

@@ -4,10 +4,11 @@ from typing import Any
 
 from dash import html
 
-from ....analysis.findings.wording import FindingRow, archs_label, case_label, standing
+from ....analysis.findings.wording import archs_label, case_label, standing
 from ....analysis.kernels.history import KernelHistory, kernel_history, revision_history, toolkit_name
 from ....analysis.kernels.show import Cell
 from ....common.errors import unknown
+from ....db.finding_record import Finding
 from ....db.metrics import TITLES
 from ....db.toolkits import StoredToolkit
 from ... import links
@@ -79,10 +80,10 @@ def _earlier_revision(view: View[Query], kernel: KernelHistory) -> Any:
 
 
 def _findings(kernel: KernelHistory) -> Any:
-    def item(finding: FindingRow) -> html.Li:
-        top = [ui.badge(finding["severity"]), html.P(ui.sentence(finding["summary"])), ui.badge(finding["state"])]
+    def item(finding: Finding) -> html.Li:
+        top = [ui.badge(finding.severity), html.P(ui.sentence(finding.summary)), ui.badge(finding.state)]
         where = html.P(f"{archs_label(finding)} · {standing(finding)}", className="about")
-        return html.Li(ui.link([html.Div(top, className="line with-end"), where], links.finding(finding["id"])))
+        return html.Li(ui.link([html.Div(top, className="line with-end"), where], links.finding(finding.id)))
 
     return ui.card("Findings", html.Ul([*map(item, kernel.findings)], className="items")) if kernel.findings else None
 
