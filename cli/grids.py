@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ..analysis.findings.wording import gap_reason, toolkit_title
+from ..analysis.findings.wording import gap_reason
+from ..common.compilers import toolkit_title
 from ..common.text import terminal_text
 from .output import print_table
 
@@ -16,7 +17,7 @@ def say(text: str = "") -> None:
 
 
 def toolkit_heading(cell: "Cell") -> str:
-    return toolkit_title(cell["toolkit_label"], cell["compiler"])
+    return toolkit_title(cell["toolkit_label"], cell["compiler"], brief=True)
 
 
 class Footnotes:

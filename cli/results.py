@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from ..analysis.findings.wording import case_label
+from ..common.compilers import toolkit_title
 from ..common.text import percent, write_csv
 from .options import Archs, Cases, Db, Toolkits
 from .output import notice, print_json_rows, print_table, reading
@@ -61,7 +62,7 @@ def _print_table(rows: Sequence[dict[str, Any]]) -> None:
                 case_label(row),
                 *[row["revision"][:8] + " (current)" * row["current"]] * several_revisions,
                 row["kernel"],
-                row["toolkit_label"],
+                toolkit_title(row["toolkit_label"], row["compiler"], brief=True),
                 row["arch"],
                 *(row[name] for name in _FIGURES.values()),
                 None if row["occupancy"] is None else percent(row["occupancy"]),

@@ -82,7 +82,7 @@ def install(
         ready, problems = provision(wanted, progress)
     for toolkit in ready:
         host = f" with {toolkit.host_compiler}" if toolkit.host_compiler else ""
-        notice(f"Ready: {toolkit.compiler} {toolkit.version}{host}")
+        notice(f"Ready: {toolkit.title}{host}")
     if problems:
         raise WorkError("\n".join(problems))
 
@@ -104,7 +104,7 @@ def remove(
 
     for one in toolkits.installed_under(specs):
         toolkits.remove(one)
-        notice(f"Removed {one.compiler} {one.version}")
+        notice(f"Removed {one.title}")
 
 
 def _megabytes(size: int) -> str:

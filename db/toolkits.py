@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from sqlalchemy import Connection, select
 from sqlalchemy.dialects.sqlite import insert
 
+from ..common.compilers import toolkit_title
 from ..common.errors import unknown
 from ..common.versions import release_of, version_order
 from .recipe import digest
@@ -28,7 +29,12 @@ class StoredToolkit:
     order: int = 0
     """Its place among the database's toolkits, oldest first and NVRTC before nvcc."""
     label: str = ""
-    """The shortest name that tells it from the others: `12.9`, `12.9.41`, `12.0:nvrtc`."""
+    """The shortest name that tells it from the others: `12.9`, `12.9.41`, `12.0:nvrtc`. It is for URLs and JSON."""
+
+    @property
+    def title(self) -> str:
+        """For a reader, who must not take NVRTC's figures for nvcc's: `12.9`, `NVRTC 11.2`."""
+        return toolkit_title(self.label, self.compiler, brief=True)
 
     @property
     def imported(self) -> bool:

@@ -21,6 +21,7 @@ from ..collector.imports.placing import Placed, place
 from ..collector.imports.sightings import Contents, Record, Sighting
 from ..collector.names import kernel_name
 from ..common.arch import arch_order, parse_arch
+from ..common.compilers import NVCC, NVRTC
 from ..common.errors import InputError, unknown
 from ..common.locations import database_path
 from ..common.text import counted
@@ -38,7 +39,7 @@ from ..db.toolkits import store_toolkit, toolkit_key
 
 DEFAULT_CASE = "imported"
 UNLABELLED = "unlabelled"
-COMPILERS = ("nvcc", "nvrtc", "clang", "nvc++", "triton", "xla")
+COMPILERS = (NVCC, NVRTC, "clang", "nvc++", "triton", "xla")
 
 # 12.9    12.9.86    V12.9.86    cuda-12.9
 _VERSION = re.compile(r"(?:cuda[ _-]?)?v?([1-9][0-9]?\.(?:0|[1-9][0-9]?)(?:\.(?:0|[1-9][0-9]{0,3}))?)")
@@ -115,13 +116,13 @@ def import_files(request: ImportRequest) -> ImportReport:
 
 def _toolkit(given: str | None) -> tuple[str | None, str]:
     if given is None:
-        return None, COMPILERS[0]
+        return None, NVCC
     number, _, compiler = given.strip().lower().partition(":")
     if compiler and compiler not in COMPILERS:
         raise unknown("compiler", compiler, COMPILERS)
     if not (match := _VERSION.fullmatch(number)):
         raise InputError(f"{given!r} is not a CUDA version. Write the one that built the file, as 12.9 or 12.9.86.")
-    return match[1], compiler or COMPILERS[0]
+    return match[1], compiler or NVCC
 
 
 def _commit(request: ImportRequest) -> Commit | None:

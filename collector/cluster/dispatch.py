@@ -167,7 +167,7 @@ class Dispatcher:
         if id_ is not None:
             member.equipping, toolkit = id_, self._toolkits[id_]
             if id_ not in member.cached:
-                self._notify(f"Worker {member.address} is getting {toolkit.compiler} {toolkit.version}")
+                self._notify(f"Worker {member.address} is getting {toolkit.title}")
             which = id_, toolkit.record, toolkit.program, self._digests[id_]
             self._ask(member, partial(self._equipped, member, id_), Session.equip, *which)
 
@@ -207,7 +207,7 @@ class Dispatcher:
     def _equipped(self, member: Member, id_: int, answer: list[str] | WorkError) -> None:
         member.equipping, toolkit = None, self._toolkits[id_]
         if isinstance(answer, WorkError):
-            member.refused[id_] = f"Worker {member.address} cannot use {toolkit.compiler} {toolkit.version}: {answer}"
+            member.refused[id_] = f"Worker {member.address} cannot use {toolkit.title}: {answer}"
             self._notify(member.refused[id_])
             return
         member.ready.add(id_)

@@ -1,5 +1,6 @@
 """Gets the very toolkit that a record describes, or refuses: one that is only like it could give other figures."""
 
+from ...common.compilers import toolkit_title
 from ...common.errors import InputError, WorkError
 from ...db.records import ToolkitRecord
 from ...db.toolkits import toolkit_key
@@ -15,7 +16,7 @@ def published(record: ToolkitRecord, progress: Progress | None = None) -> Toolki
         (wanted,) = resolve([f"{record.version}:{record.compiler}"])
         return obtain(wanted, progress)
     except (InputError, WorkError) as error:
-        raise WorkError(f"{record.compiler} {record.version} could not be had: {error}") from error
+        raise WorkError(f"{toolkit_title(record.version, record.compiler)} could not be had: {error}") from error
 
 
 def require_same(toolkit: Toolkit, record: ToolkitRecord, whose: str) -> Toolkit:
@@ -27,4 +28,4 @@ def require_same(toolkit: Toolkit, record: ToolkitRecord, whose: str) -> Toolkit
 
 def described(record: ToolkitRecord) -> str:
     host = f" with {record.host_compiler}" if record.host_compiler else ""
-    return f"{record.compiler} {record.version}{host} ({record.source})"
+    return f"{toolkit_title(record.version, record.compiler)}{host} ({record.source})"

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...common.compilers import NVCC
 from ...common.errors import InputError, WorkError
 from ...common.locations import cache_folder, cache_name
 from ...common.notices import warn
@@ -46,9 +47,9 @@ def wanted_in(spec: str) -> Wanted:
             store.ensure(
                 _folder(image.digest), lambda draft: store.save(_proved(engine, name, image), draft), store.load
             )
-        return Wanted(obtain(image.digest).version, "nvcc", spec, image=image.digest)
+        return Wanted(obtain(image.digest).version, NVCC, spec, image=image.digest)
     except WorkError as error:
-        return Wanted(_UNKNOWN_VERSION, "nvcc", spec, image=name, problem=str(error))
+        return Wanted(_UNKNOWN_VERSION, NVCC, spec, image=name, problem=str(error))
 
 
 def obtain(digest: str) -> Toolkit:
@@ -87,5 +88,5 @@ def _unproved(runner: Runner, name: str, image: "Image") -> Toolkit:
         )
     refuse_too_old(version[1], f"image {name} holds")
     program, parts = Path(found.output.partition("\n")[0]), {"nvcc": version[1], "image": image.digest}
-    toolkit = unproved(version[1], "nvcc", program, (), parts, "image")
+    toolkit = unproved(version[1], NVCC, program, (), parts, "image")
     return dataclasses.replace(toolkit, image=image.digest, host_environment=variables)

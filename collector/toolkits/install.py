@@ -63,7 +63,7 @@ def remove(wanted: Wanted) -> None:
     """The shared host compiler goes with the last toolkit that uses it."""
     with claimed(wanted.folder) as free:
         if not free:
-            raise WorkError(f"{wanted.compiler} {wanted.version} is in use. Remove it when that run has ended.")
+            raise WorkError(f"{wanted.title} is in use. Remove it when that run has ended.")
         store.remove(wanted.folder)
     users = [*store.installed(), *local.remembered_toolkits()]
     if not any(host_compiler.folder() in toolkit.folders for toolkit in users):

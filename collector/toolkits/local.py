@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...common.compilers import NVCC
 from ...common.errors import InputError, WorkError
 from ...common.locations import cache_folder, cache_name
 from ..compilers import Toolkit
@@ -31,7 +32,7 @@ def wanted_at(spec: str) -> Wanted:
     if version is None:
         raise InputError(f"{nvcc} is not nvcc: its --version names no CUDA release.")
     refuse_too_old(version[1], f"{spec} is")
-    return Wanted(version[1], "nvcc", spec, path=nvcc)
+    return Wanted(version[1], NVCC, spec, path=nvcc)
 
 
 def obtain(nvcc: Path, progress: Progress | None) -> Toolkit:
@@ -63,7 +64,7 @@ def remembered_toolkits() -> list[Toolkit]:
 
 def _with_each_host_compiler(nvcc: Path, gcc: str | None, progress: Progress | None) -> Iterator[Toolkit]:
     version = wanted_at(str(nvcc)).version
-    toolkit = unproved(version, "nvcc", nvcc, (nvcc.parents[1],), {"nvcc": version}, "path")
+    toolkit = unproved(version, NVCC, nvcc, (nvcc.parents[1],), {"nvcc": version}, "path")
     if gcc:
         path = Path(gcc).absolute()
         prefixes = {path.resolve().parents[1], Path("/usr")}

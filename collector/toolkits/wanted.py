@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...common.compilers import CompilerName, compiler_order
+from ...common.compilers import CompilerName, compiler_order, toolkit_title
 from ...common.versions import release_of, version_order
 from . import store
 from .catalogue import Offer
@@ -27,6 +27,10 @@ class Wanted:
     @property
     def release(self) -> str:
         return release_of(self.version)
+
+    @property
+    def title(self) -> str:
+        return toolkit_title(self.version, self.compiler)
 
     @property
     def folder(self) -> Path:

@@ -6,8 +6,8 @@ from typing import Any
 from dash import html
 
 from ...analysis.findings.wording import case_label
-from ...analysis.kernels.history import toolkit_name
 from ...common.blocks import Listing
+from ...common.compilers import toolkit_title
 from ...common.errors import InputError
 from ...db import run_grid
 from ...db.builds import load_log
@@ -32,7 +32,7 @@ def render(view: View[Query]) -> list[Any]:
     toolkit = load_toolkits(view.connection)[build["toolkit_id"]]
     seconds, memory = build["compile_seconds"], build["peak_memory"]
     facts = [
-        ("Compiler", f"{toolkit.compiler} {toolkit.version}"),
+        ("Compiler", toolkit_title(toolkit.version, toolkit.compiler)),
         ("Host compiler", toolkit.host_compiler),
         ("C++ standard", build["std"]),
         ("Revision", ui.name(build["revision"][:SHORT_HASH])),
@@ -46,7 +46,7 @@ def render(view: View[Query]) -> list[Any]:
     return [
         ui.heading(
             ui.name(case_label(build)),
-            [ui.badge(build["status"]), f" under {toolkit_name(toolkit)} on {build['arch']}"],
+            [ui.badge(build["status"]), f" under {toolkit.title} on {build['arch']}"],
         ),
         *(ui.note(text, warning=build["status"] != "unsupported") for text in (reason, again) if text),
         ui.columns(

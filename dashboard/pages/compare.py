@@ -13,7 +13,6 @@ from ...analysis.compare.rows import kernel_page
 from ...analysis.compare.spread import spread
 from ...analysis.findings.wording import subject_label
 from ...analysis.kernels import listings
-from ...analysis.kernels.history import toolkit_name
 from ...common.arch import arch_order
 from ...common.errors import unknown
 from ...db.cases import case_locations
@@ -51,7 +50,7 @@ def render(view: View[Query]) -> list[Any]:
         raise unknown("metric", params.metric[:80], METRICS)
     before, after = _sides(toolkits, params)
     scope = listings.select(view.connection, [params.case] * bool(params.case), (), [params.arch] * bool(params.arch))
-    top = [ui.heading(f"{before.label} → {after.label}", "What the move does to each kernel, an arch at a time.")]
+    top = [ui.heading(f"{before.title} → {after.title}", "What the move does to each kernel, an arch at a time.")]
     top.append(_controls(view, toolkits, before, after))
     if before is after:
         return [*top, ui.empty("That is one toolkit twice", "Choose another on either side.")]
@@ -95,7 +94,7 @@ def _sides(toolkits: Sequence[StoredToolkit], params: Query) -> tuple[StoredTool
 
 
 def _controls(view: View[Query], toolkits: Sequence[StoredToolkit], before: StoredToolkit, after: StoredToolkit) -> Any:
-    options = {toolkit.label: toolkit_name(toolkit) for toolkit in toolkits}
+    options = {toolkit.label: toolkit.title for toolkit in toolkits}
     return ui.controls(
         ui.select(view, "before", "From", options, before.label),
         ui.select(view, "after", "To", options, after.label),
@@ -136,10 +135,10 @@ def _scatter(
 
     def draw(connection: Any) -> Any:
         (found,) = compare(connection, before.label, after.label, scope).comparisons
-        return scatter_figure(spread(connection, found, metric), metric, before.label, after.label, link)
+        return scatter_figure(spread(connection, found, metric), metric, before.title, after.title, link)
 
     figure = answers.get(("scatter", metric, *question), draw)
-    label = f"Each kernel's {METRICS[metric].label} under {before.label} and under {after.label}"
+    label = f"Each kernel's {METRICS[metric].label} under {before.title} and under {after.title}"
     plot = ui.graph(figure, "scatter", label, 400) if figure else html.Div(waiting("Drawing…"), style={"height": 400})
     about = "Above the line is worse. A larger mark stands for more kernels; a click opens one of them."
     return ui.card(f"Before and after: {METRICS[metric].label}", plot, about=about)

@@ -99,8 +99,7 @@ def _grid(view: View[Query], matrix: Matrix, cases: Sequence[Row], toolkits: Seq
         return html.Tr([name, *(cell(found[case.id, toolkit.id]) for toolkit in toolkits)])
 
     def heading(toolkit: StoredToolkit) -> html.Th:
-        compiler = html.Small("NVRTC") if toolkit.compiler == "nvrtc" else None
-        return html.Th([ui.clip(toolkit.label.replace(":nvrtc", ""), 24), compiler], scope="col")
+        return html.Th(ui.toolkit_heading(toolkit.label, toolkit.compiler), scope="col")
 
     head = html.Thead(html.Tr([html.Th("Case", scope="col"), *map(heading, toolkits)]))
     grid = html.Div(html.Table([head, html.Tbody(list(map(line, shown)))], className="status-grid"), className="scroll")
@@ -115,7 +114,7 @@ def _builds(view: View[Query], matrix: Matrix, toolkits: Mapping[int, StoredTool
 
     def rows(window: ui.Window) -> list[dict[str, Any]]:
         page = run_grid.build_page(view.connection, matrix, statuses, window.offset, window.limit)
-        return [dict(row._mapping, toolkit=toolkits[row.toolkit_id].label) for row in page]
+        return [dict(row._mapping, toolkit=toolkits[row.toolkit_id].title) for row in page]
 
     columns = [
         ui.Column("status", "Status", lambda row: ui.badge(row["status"])),

@@ -7,13 +7,25 @@ from dash import html
 
 from ...analysis.findings.wording import case_label
 from ...analysis.kernels.heat import HeatCell, HeatRow, heat_map
-from ...analysis.kernels.history import toolkit_name
 from ...common.text import percent
 from ...db.metrics import TITLES, worse_direction
 from ...db.toolkits import StoredToolkit
 from .. import links
 from ..page import View
-from ..widgets import card, clip, controls, csv_link, link, muted, name, pager, search, select, window_of
+from ..widgets import (
+    card,
+    clip,
+    controls,
+    csv_link,
+    link,
+    muted,
+    name,
+    pager,
+    search,
+    select,
+    toolkit_heading,
+    window_of,
+)
 from ..widgets.text import attributes
 
 _MOST_CELLS, _MOST_ROWS = 480, 20
@@ -74,8 +86,7 @@ def _key(metric: str) -> html.Div:
 
 
 def _toolkit_header(toolkit: StoredToolkit) -> html.Th:
-    label = clip(toolkit.label.replace(":nvrtc", ""), 24)
-    words = [label, html.Small("NVRTC") if toolkit.compiler == "nvrtc" else None]
+    words = toolkit_heading(toolkit.label, toolkit.compiler)
     findings = links.findings(toolkit=toolkit.release)
     return html.Th(link(words, findings, title=f"Findings that began in {toolkit.release}"), scope="col")
 
@@ -90,7 +101,7 @@ def _cell(row: HeatRow, toolkit: StoredToolkit, cell: HeatCell | None, href: str
     def shown(value: float) -> str:
         return percent(value) if metric == "occupancy" else f"{value:,}"
 
-    title = toolkit_name(toolkit)
+    title = toolkit.title
     if cell is None:
         return html.A("·", href=href, className="gap", title=f"{title}: no run has covered it", tabIndex=-1)
     if cell.value is None:
@@ -103,7 +114,7 @@ def _cell(row: HeatRow, toolkit: StoredToolkit, cell: HeatCell | None, href: str
     if step:
         mark = "▲" if cell.value > step.was else "▼"
         kind += f" {step.direction}{' serious' * step.serious}"
-        title += f": {shown(cell.value)}, {step.direction} than {shown(step.was)} in {toolkit_name(step.since)}"
+        title += f": {shown(cell.value)}, {step.direction} than {shown(step.was)} in {step.since.title}"
     if cell.regressed and row.finding:
         href = links.finding(row.finding)
     more = attributes(data_mark=mark, tabIndex=0 if step and step.serious else -1)

@@ -5,7 +5,7 @@ from .controls import button, controls, copy_button, search, select, tabs
 from .graph import graph, plot_text
 from .layout import card, columns, empty, facts, heading, note, stale, stats
 from .tables import Column, Window, csv_link, pager, plain_table, table, window_of
-from .text import badge, clip, figure, link, muted, name, sentence, when
+from .text import badge, clip, figure, link, muted, name, sentence, toolkit_heading, when
 
 __all__ = [
     "Column",
@@ -39,6 +39,7 @@ __all__ = [
     "stats",
     "table",
     "tabs",
+    "toolkit_heading",
     "when",
     "window_of",
 ]

@@ -6,6 +6,8 @@ from typing import Any
 
 from dash import html
 
+from ...common.compilers import NVCC, toolkit_title
+
 _LONGEST_TOOLTIP = 600
 # 50% -> 12.5%, and not the arrows of C++.
 _ARROW = re.compile(r"(?<=[\d%]) -> (?=\d)")
@@ -24,6 +26,14 @@ def name(text: str, longest: int = 120) -> html.Span:
     """A kernel's, case's or symbol's name, of any length."""
     tooltip = clip(text, _LONGEST_TOOLTIP) if len(text) > 30 else None
     return html.Span(clip(text, longest), className="name", **attributes(title=tooltip))
+
+
+def toolkit_heading(label: str, compiler: str) -> list[Any]:
+    """For a narrow column: any compiler but nvcc is set small, below the number."""
+    named, _, number = toolkit_title(label, compiler).partition(" ")
+    if compiler == NVCC:
+        return [clip(number, 24)]
+    return [clip(number, 24), html.Small(named)]
 
 
 def sentence(text: str, longest: int = 600) -> str:

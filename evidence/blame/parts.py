@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ...collector.build.compile import Compiled, Parts, build
+from ...collector.compilers import COMPILERS, compiler_of
 from ...collector.toolkits import Toolkit, Wanted
 from ...common.errors import WorkError
 from ...common.versions import version_order
@@ -37,7 +38,7 @@ def stopped_in_front_end(trial: Trial) -> bool:
         return False
     if result.status == "failed":
         return True
-    if trial.toolkit.compiler == "nvrtc":  # One process does it all, and leaves nothing behind when it dies.
+    if not compiler_of(trial.toolkit).drives_tools:  # One process does it all, and leaves nothing when it dies.
         return False
     return not (trial.compiled.modules[-1].ptx or "").rstrip().endswith(("}", ";"))
 
@@ -83,10 +84,10 @@ def tells(session: RebuildSession, crossing: Observation) -> bool:
 
 def assembler_for(session: RebuildSession, toolkit: Toolkit, offered: Sequence[Wanted]) -> Toolkit | None:
     """NVRTC's ptxas cannot be run alone, so the oldest nvcc that is new enough stands in, if it builds the arch."""
-    if toolkit.compiler == "nvcc":
+    if compiler_of(toolkit).takes_ptx:
         return toolkit
     release = version_order(toolkit.release)
-    left = [each for each in offered if each.compiler == "nvcc" and version_order(each.release) >= release]
+    left = [each for each in offered if COMPILERS[each.compiler].takes_ptx and version_order(each.release) >= release]
     left.sort(key=lambda each: version_order(each.version), reverse=True)
     left.sort(key=lambda each: (version_order(each.release), not each.installed, each.version != toolkit.version))
     why = "none is on offer"
@@ -97,4 +98,4 @@ def assembler_for(session: RebuildSession, toolkit: Toolkit, offered: Sequence[W
         if found.lasting:
             return None
         left, why = [each for each in left if each.installed], f"{found.label} {found.why}"
-    raise WorkError(f"the PTX of NVRTC {toolkit.version} needs an nvcc to assemble it, and {why}")
+    raise WorkError(f"the PTX of {toolkit.title} needs an nvcc to assemble it, and {why}")

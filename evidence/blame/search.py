@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 
 from ...collector.build.compile import Parts
+from ...collector.compilers import compiler_of
 from ...collector.toolkits import Toolkit, Wanted
+from ...common.compilers import toolkit_title
 from ..rebuild.regression import Observation
-from ..rebuild.samples import label_of, verdict_of
+from ..rebuild.samples import verdict_of
 from ..rebuild.session import RebuildSession, Trial
 from .headers import swap_headers
 from .parts import assembler_for, crossed, ptx_of, reached_link, same_ptx, stopped_in_front_end, tells, with_version_of
@@ -35,7 +37,7 @@ class _Inquiry:
         for side in (self._good, self._bad):
             self._add(side.observation, side.toolkit, side.toolkit)
         culprit, reason = self._linker() or self._front_end_or_ptxas()
-        if culprit in ("front end", "both", "undetermined") and self._bad.toolkit.compiler == "nvcc":
+        if culprit in ("front end", "both", "undetermined") and compiler_of(self._bad.toolkit).has_host_compiler:
             culprit, reason = self._headers() or (culprit, reason)
         if culprit != "linker":
             self._note_other_differences()
@@ -73,16 +75,20 @@ class _Inquiry:
             jobs = [(assembler, old_ptx), (assembler, new_ptx), (good.toolkit, old_ptx)]
             futures = [
                 threads.submit(crossed, self._session, toolkit, Parts(ptx=ptx))
-                if ptx and toolkit.compiler == "nvcc"
+                if ptx and compiler_of(toolkit).takes_ptx
                 else None
                 for toolkit, ptx in jobs
             ]
             old_through_new, new_through_new, old_through_old = (each and each.result() for each in futures)
         assert old_through_new is not None
         for side, control in ((good, old_through_old), (bad, new_through_new)):
-            if side.toolkit.compiler == "nvcc" and control and not self._regression.agree(control, side.observation):
+            if (
+                compiler_of(side.toolkit).takes_ptx
+                and control
+                and not self._regression.agree(control, side.observation)
+            ):
                 return "undetermined", (
-                    f"Assembled on its own, the PTX of {label_of(side.toolkit)} does not give that build's result "
+                    f"Assembled on its own, the PTX of {side.toolkit.title} does not give that build's result "
                     f"({self._regression.figure(control)}), so a crossing would prove nothing."
                 )
         self._add(old_through_new, good.toolkit, assembler)
@@ -90,10 +96,8 @@ class _Inquiry:
         if is_own and (new_through_new is None or self._regression.agree(new_through_new, bad.observation)):
             if new_through_new and old_through_old:
                 self._notes.append("Each side's PTX, assembled on its own by its own ptxas, gives that side's result.")
-            elif bad.toolkit.compiler == "nvrtc":
-                self._notes.append(
-                    f"The ptxas inside NVRTC cannot be run alone; that of {label_of(assembler)} stands in."
-                )
+            elif not compiler_of(bad.toolkit).takes_ptx:
+                self._notes.append(f"The ptxas inside NVRTC cannot be run alone; that of {assembler.title} stands in.")
             return self._with_own_ptxas(old_through_new, old_ptx, new_ptx)
         return self._with_stand_in(assembler, old_through_new, new_through_new, old_ptx, new_ptx)
 
@@ -123,7 +127,7 @@ class _Inquiry:
 
     def _through_old_ptxas(self, old_ptx: list[str], new_ptx: list[str]) -> Observation | None:
         old = self._good.toolkit
-        if old.compiler != "nvcc":
+        if not compiler_of(old).takes_ptx:
             return None
         lowered = with_version_of(new_ptx, old_ptx)
         result = crossed(self._session, old, Parts(ptx=lowered))
@@ -181,7 +185,7 @@ class _Inquiry:
             return None
         result = swap.observation
         if not tells(self._session, result):
-            mixed = f"{label_of(compiler.toolkit)} with the headers of {donor.toolkit.version}"
+            mixed = f"{compiler.toolkit.title} with the headers of {donor.toolkit.version}"
             self._notes.append(f"{mixed} tells nothing ({self._regression.figure(result)}).")
             return None
         headers = donor.toolkit.version + ("" if swap.whole else " (libraries only)")
@@ -213,13 +217,13 @@ class _Inquiry:
         linker: Toolkit | None = None,
     ) -> None:
         def name(toolkit: Toolkit) -> str:
-            return toolkit.version if toolkit.compiler == "nvcc" else label_of(toolkit)
+            return toolkit_title(toolkit.version, toolkit.compiler, brief=True)
 
         self._rows.append(
             Crossing(
                 front_end=name(front_end),
                 assembler=name(assembler),
-                headers=headers or (front_end.version if front_end.compiler == "nvcc" else None),
+                headers=headers or (front_end.version if compiler_of(front_end).has_host_compiler else None),
                 linker=name(linker or assembler) if self._is_linked else None,
                 observation=observation,
                 figure=self._regression.figure(observation),

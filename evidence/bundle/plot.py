@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from ...common.compilers import NVRTC, toolkit_order
 from ..rebuild.regression import Regression
-from .figures import Row, plotted, toolkit_order
+from .figures import Row, plotted
 from .pages import render
 
 _WIDTH, _HEIGHT = 860, 330
@@ -27,7 +28,7 @@ class _Point(NamedTuple):
 
 def plot_svg(regression: Regression, rows: Sequence[Row], name: str) -> str:
     values = [(row, value) for row in rows if (value := plotted(regression, row, name)) is not None]
-    toolkits = {toolkit_order(row): row for row in sorted(rows, key=toolkit_order)}
+    toolkits = {_order(row): row for row in sorted(rows, key=_order)}
     places = {order: place for place, order in enumerate(toolkits)}
     pitch = (_WIDTH - _LEFT - _RIGHT) / len(toolkits)
     yes_or_no = name == "reported failure"
@@ -42,8 +43,8 @@ def plot_svg(regression: Regression, rows: Sequence[Row], name: str) -> str:
     others = [arch for arch in dict.fromkeys(row["arch"] for row, _ in values) if arch != regression.arch]
     series = []
     for index, arch in enumerate([*reversed(others[: _MOST_LEGENDS_IN_A_LINE - 1]), regression.arch]):
-        own = [(places[toolkit_order(row)], row, value) for row, value in values if row["arch"] == arch]
-        points = [_Point(x_of(at), y_of(value), value, row["compiler"] == "nvrtc", at) for at, row, value in own]
+        own = [(places[_order(row)], row, value) for row, value in values if row["arch"] == arch]
+        points = [_Point(x_of(at), y_of(value), value, row["compiler"] == NVRTC, at) for at, row, value in own]
         moved = [after for before, after in pairwise(points) if abs(after.y - before.y) > 12]
         series.append(
             {
@@ -70,8 +71,12 @@ def plot_svg(regression: Regression, rows: Sequence[Row], name: str) -> str:
         x_ticks=[(x_of(place), label) for place, label in enumerate(labels)],
         slanted=pitch < 7.5 * max(map(len, labels)),
         series=series,
-        has_nvrtc=any(row["compiler"] == "nvrtc" for row in rows),
+        has_nvrtc=any(row["compiler"] == NVRTC for row in rows),
     )
+
+
+def _order(row: Row) -> tuple[tuple[int, ...], int]:
+    return toolkit_order(row["version"], row["compiler"])
 
 
 def _ticks(most: int) -> list[int]:

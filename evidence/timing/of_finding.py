@@ -12,7 +12,7 @@ from ..rebuild.regression import Regression
 from ..rebuild.session import RebuildSession, Trial
 from ..rebuild.stored_build import same_toolkit
 from ..workarounds import Workaround, try_again
-from .packer import Candidate, Packer, SetupCompiler, toolkit_name
+from .packer import Candidate, Packer, SetupCompiler
 
 
 def nearest_arch(affected: Sequence[str], arch: str) -> str:
@@ -34,7 +34,7 @@ def add_finding(
     if arch in good.archs and arch in bad.archs:
         sides = session.sides()
         rows = [_side(*each) for each in zip(("good", "bad"), sides, strict=True)]
-        if toolkit_name(newest) not in (toolkit_name(good), toolkit_name(bad)):
+        if newest.title not in (good.title, bad.title):
             rows.append(_side("newest", session.trial(newest)))
         shows = session.regression.regressed(*(side.observation for side in sides))
         packer.add("sides", arch, rows, setup, shows_regression=shows)
@@ -59,7 +59,7 @@ def _on_arch(regression: Regression, arch: str) -> Regression:
 
 
 def _side(role: str, trial: Trial, of: str = "") -> Candidate:
-    return _candidate(f"{of}{toolkit_name(trial.toolkit)} ({role})", trial)
+    return _candidate(f"{of}{trial.toolkit.title} ({role})", trial)
 
 
 def _candidate(label: str, trial: Trial) -> Candidate:

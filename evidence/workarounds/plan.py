@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ...analysis.rules.arch_limits import MAX_BLOCK_SIZE, MAX_REGISTERS
 from ...analysis.rules.judge import BUILD_RULE, CONSTANTS_RULE, demand_of, occupancy_of
 from ...analysis.rules.occupancy import register_steps
+from ...collector.compilers import compiler_of
 from ...collector.names import kernel_name
 from ...collector.toolkits import Toolkit
 from ...common.versions import version_order
@@ -78,17 +79,17 @@ def _in_turns(groups: Iterable[Sequence[Candidate]]) -> list[Candidate]:
 
 
 def _toolkits(session: RebuildSession, others: Sequence[Toolkit]) -> Iterator[Candidate]:
-    by_name = {f"{each.compiler} {each.version}": each for each in (*others, session.good.toolkit)}
-    by_name.pop(f"{session.bad.toolkit.compiler} {session.bad.toolkit.version}", None)
+    by_name = {each.title: each for each in (*others, session.good.toolkit)}
+    by_name.pop(session.bad.toolkit.title, None)
     for name, toolkit in by_name.items():
-        yield Candidate("toolkit", fit_for_a_file(name), f"{NO_EDIT} {name}", toolkit=toolkit)
+        yield Candidate("toolkit", fit_for_a_file(name.lower()), f"{NO_EDIT} {name}", toolkit=toolkit)
 
 
 def _levels(toolkit: Toolkit) -> Iterator[Candidate]:
     options: list[tuple[str, ...]] = [
         ("-Xptxas", option) for option in ("-O2", "-O1", "--allow-expensive-optimizations=false")
     ]
-    if toolkit.compiler == "nvcc":
+    if compiler_of(toolkit).drives_tools:
         options.append(("-Xcicc", "-O1"))
     if version_order(toolkit.release) >= _FIRST_WITH_FAST_COMPILE:
         options.append(("-Ofc=min",))

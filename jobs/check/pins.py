@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...collector.toolkits import Wanted, resolve
+from ...common.compilers import compiler_order
 from ...common.errors import InputError
 from ...common.versions import release_of, version_order
 from .baseline import Baseline
@@ -46,7 +47,7 @@ def _same_release(spec: str, baseline: Baseline) -> list[str]:
     release, _, compiler = spec.partition(":")
     known = [place.toolkit.split(":") for place in baseline.state]
     same = [(version, kind) for version, kind in known if release_of(version) == release and compiler in ("", kind)]
-    best = max(same, key=lambda each: (each[1] == "nvcc", version_order(each[0])), default=None)
+    best = max(same, key=lambda each: (compiler_order(each[1]), version_order(each[0])), default=None)
     return [":".join(best)] if best else []
 
 

@@ -72,7 +72,7 @@ def test_a_late_worker_installs_its_toolkit_and_a_killed_one_loses_nothing(clust
     report = run_on(cluster, project, watcher, toolkits=["11.2"])
     assert (report.problems, report.compiled) == ([], 6)
     assert contents(project / "ptxwatch.db")[0] == [row for row in local[0] if row["toolkit"] == "11.2"]
-    assert (watcher.count("Lost worker"), watcher.count("is getting nvrtc 11.2.152")) == (1, 1)
+    assert (watcher.count("Lost worker"), watcher.count("is getting NVRTC 11.2.152")) == (1, 1)
     assert [folder.name for folder in second.glob("toolkits/nv*")] == ["nvrtc-11.2.152"]
     assert (scratch_in(second), list(cluster.folder.rglob("*.db"))) == ([], [])
 
@@ -80,7 +80,7 @@ def test_a_late_worker_installs_its_toolkit_and_a_killed_one_loses_nothing(clust
     make_project(project, archs=ARCHS, more="worker_wait = 0")
     (problem,) = run_on(cluster, project).problems
     assert "and 5 more: no worker could build it" in problem
-    assert "cannot use nvrtc 11.3.109" in problem
+    assert "cannot use NVRTC 11.3.109" in problem
     assert len(contents(project / "ptxwatch.db")[0]) == 6
 
 

@@ -46,7 +46,7 @@ def first_kernel(database, search=""):
 def test_from_a_comparison_to_a_kernel_to_its_build(site, page):
     page.visit(site, links.compare("11.2", "11.3", arch="sm_80"))
     page.get_by_role("row", name=re.compile("major boids . flock.*registers")).get_by_role("link").click()
-    expect(page.get_by_role("heading", name="Under 11.3:nvrtc on sm_80")).to_be_visible()
+    expect(page.get_by_role("heading", name="Under NVRTC 11.3 on sm_80")).to_be_visible()
     expect(page.locator(".annotation-text").first).to_have_text("first bad")
     page.get_by_label("A line for each").select_option("variant")
     expect(page.locator(".legendtext").nth(1)).to_have_text("unroll-1")

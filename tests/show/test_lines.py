@@ -122,7 +122,7 @@ def test_only_the_very_toolkit_will_do(database, measured):
         stored = load_build(connection, row["build"])
     assert same_toolkit(stored) == toolkit("11.3")
     for change, message in (
-        ({"host_compiler": "gcc 4.8.5"}, "made by nvrtc 11.3.109 with gcc 4.8.5"),
+        ({"host_compiler": "gcc 4.8.5"}, "made by NVRTC 11.3.109 with gcc 4.8.5"),
         ({"source": "path"}, "given by its path"),
         ({"version": "11.3.1234"}, "could not be had"),
     ):

@@ -52,7 +52,7 @@ def test_gaps_give_their_reason_and_a_real_zero_stays(history, command):
     history.add({"12.9": kernel(stack=None)}, arch="sm_90")
     text = command("show", "k")
     stack = text.index("Stack frame, bytes")
-    assert text[stack + 3 : stack + 7] == ["11.2:nvrtc 0 [3]", "12.0 [1] [3]", "12.4 [2] [3]", "12.9 16 [4]"]
+    assert text[stack + 3 : stack + 7] == ["NVRTC 11.2 0 [3]", "12.0 [1] [3]", "12.4 [2] [3]", "12.9 16 [4]"]
     assert [line.partition(":")[0] for line in text if line.startswith("[")] == [
         "[1] failed",
         "[2] absent",

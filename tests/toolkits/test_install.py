@@ -40,7 +40,7 @@ def test_processes_and_threads_share_one_install_which_then_works_offline(server
     processes = [start("install", "11.2") for _ in range(2)]
     with ThreadPoolExecutor(2) as threads:
         first, second = threads.map(obtain, [wanted, wanted])
-    assert [process.communicate()[1].splitlines()[-1] for process in processes] == ["Ready: nvrtc 11.2.152"] * 2
+    assert [process.communicate()[1].splitlines()[-1] for process in processes] == ["Ready: NVRTC 11.2.152"] * 2
     assert server.downloads[CONDA_PACKAGE] == 1
     assert [first] == [second] == installed()
     assert first.parts == {"cuda-nvrtc": "11.2.152"}
@@ -132,7 +132,7 @@ def test_a_toolkit_in_use_is_not_removed(server, cache):
 def test_install_list_and_remove(server, cache):
     status, _, notices = ptxwatch("install", "11.3", "11.2")
     assert status == 3
-    assert "Ready: nvrtc 11.2.152" in notices
+    assert "Ready: NVRTC 11.2.152" in notices
     assert "toolkit 11.3 could not be had" in notices
 
     rows = json.loads(ptxwatch("list", "--format", "json")[1])

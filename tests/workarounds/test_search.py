@@ -103,7 +103,7 @@ __global__ void k(float* p, int i) { *p = big[i]; }"""
 def test_a_refused_source_leaves_only_other_toolkits(runner):
     source = b'static_assert(__CUDACC_VER_MINOR__ == 2, "no");\n__global__ void k(int* p) { while (*p) ++p; }'
     found = find_workarounds(session_for(runner, {"k.cu": source}, "build"), [])
-    assert [(each.title, each.outcome) for each in found.tried] == [("compile with nvrtc 11.2.152", "fixes")]
+    assert [(each.title, each.outcome) for each in found.tried] == [("compile with NVRTC 11.2.152", "fixes")]
 
 
 def test_nothing_is_claimed_for_a_regression_that_does_not_show(runner):

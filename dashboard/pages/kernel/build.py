@@ -8,11 +8,12 @@ from dash import html
 from ....analysis.findings.wording import gap_reason
 from ....analysis.kernels import lines_text
 from ....analysis.kernels.annotated import SourceLine, annotated_source
-from ....analysis.kernels.history import KernelHistory, likeness, toolkit_name
+from ....analysis.kernels.history import KernelHistory, likeness
 from ....analysis.kernels.show import Cell
 from ....analysis.rules.arch_limits import LIMITS
 from ....analysis.rules.judge import demand_of
 from ....analysis.rules.stack_reserve import stack_reserve
+from ....common.compilers import toolkit_title
 from ....common.text import counted, percent
 from ....db.lines import LineReport, LocalLine
 from ....db.run_grid import load_build_row
@@ -30,8 +31,8 @@ _CAUSES = {"array": "array or struct", "spill": "spill", "unknown": "unknown cau
 
 
 def build_cards(view: View[Any], kernel: KernelHistory, focus: Cell, toolkit: StoredToolkit) -> list[Any]:
-    options = {each.label: toolkit_name(each) for each in kernel.grid.toolkits}
-    title = html.H2(f"Under {toolkit_name(toolkit)} on {focus['arch']}")
+    options = {each.label: each.title for each in kernel.grid.toolkits}
+    title = html.H2(f"Under {toolkit.title} on {focus['arch']}")
     actions = [ui.select(view, "toolkit", "Toolkit", options, toolkit.label)]
     build = load_build_row(view.connection, focus["build"]) if focus["build"] else None
     actions += [ui.button("Whole build", links.build(build["id"]))] if build else []
@@ -49,11 +50,11 @@ def _occupancy(kernel: KernelHistory, focus: Cell) -> Any:
     if demand is None or arch not in LIMITS:
         why = "the registers are unknown" if demand is None else f"the limits of {arch} are not known"
         return ui.card("Occupancy by block size", about=f"It cannot be worked out: {why}.")
-    demands = {focus["toolkit_label"]: demand}
+    demands = {_toolkit_of(focus): demand}
     alike = [cell for cell in kernel.grid.measured if cell["arch"] == arch and likeness(cell) == likeness(focus)]
     for earlier in reversed(alike[: alike.index(focus)]):
         if earlier["occupancy"] != focus["occupancy"] and (other := demand_of(earlier, context)):
-            demands[earlier["toolkit_label"]] = other
+            demands[_toolkit_of(earlier)] = other
             break
     reserve = stack_reserve(focus)
     facts = [
@@ -65,7 +66,7 @@ def _occupancy(kernel: KernelHistory, focus: Cell) -> Any:
         ("Next step", lines_text.next_step_text(focus)),
         ("Stack", reserve and " ".join(lines_text.reserve_sentences(reserve))),
     ]
-    label = f"Occupancy by block size under {focus['toolkit_label']} on {arch}"
+    label = f"Occupancy by block size under {_toolkit_of(focus)} on {arch}"
     plot = ui.graph(occupancy_figure(arch, demands, context.block_size), "occupancy", label, 280)
     about = "Beside the last earlier toolkit whose occupancy differs." if len(demands) > 1 else None
     size = "the declared" if context.block_size else "the best"
@@ -139,3 +140,7 @@ def _pressure(report: LineReport) -> Any:
 
 def _place(chain: Any) -> Any:
     return ui.name(lines_text.place(chain, 0), 100)
+
+
+def _toolkit_of(cell: Cell) -> str:
+    return toolkit_title(cell["toolkit_label"], cell["compiler"], brief=True)

@@ -29,10 +29,11 @@ def figures_card(view: View[Any], kernel: KernelHistory, chosen: str, focus: Cel
 
 
 def _heading(view: View[Any], cell: Cell, chosen: bool) -> html.Th:
-    marks = ["NVRTC"] * (cell["compiler"] == "nvrtc") + ["imported"] * (cell.get("origin") == "imported")
-    label = ui.clip(cell["toolkit_label"].replace(":nvrtc", ""), 24)
-    link = ui.link(label, view.url(arch=cell["arch"], toolkit=cell["toolkit_label"]), "chosen" if chosen else None)
-    return html.Th([link, *map(html.Small, marks)], scope="col")
+    number, *marks = ui.toolkit_heading(cell["toolkit_label"], cell["compiler"])
+    if cell.get("origin") == "imported":
+        marks.append(html.Small("imported"))
+    link = ui.link(number, view.url(arch=cell["arch"], toolkit=cell["toolkit_label"]), "chosen" if chosen else None)
+    return html.Th([link, *marks], scope="col")
 
 
 def _line(view: View[Any], metric: str, cells: Sequence[Cell], chosen: bool) -> html.Tr:
