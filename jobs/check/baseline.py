@@ -14,7 +14,8 @@ from pydantic import Field, NonNegativeInt, StrictInt, ValidationError
 from ...common.atomic_write import replacing
 from ...common.errors import InputError
 from ...config.model import Arch, Model
-from .state import FIGURES, Built, Kernel, Place, State
+from ...db.metrics import METRICS, KernelFigures
+from .state import BuildKey, CheckedBuild, CheckedKernel, Launch, State
 
 BASELINE_FILE = "ptxwatch-baseline.toml"
 MOST_BYTES = 64 * 2**20
@@ -23,8 +24,8 @@ _HEADING = (
     "# Written by `ptxwatch check --accept`. A figure that is left out is 0; cumulative_stack, the same as stack."
 )
 _UNKNOWN = "?"
-_WHEN_LEFT_OUT = dict.fromkeys(FIGURES, 0) | {"advisory_codes": ""}
-_WHEN_LEFT_OUT |= dict.fromkeys(("max_threads", "required_threads", "block_size"))
+_BESIDES_METRICS = {"max_threads": None, "required_threads": None, "advisory_codes": "", **Launch()._asdict()}
+"""What else a kernel's line holds, with the value of each where it is left out."""
 _MARKER = re.compile(r"^(?:<{7}|={7}|>{7}|\|{7})(?: .*)?$", re.MULTILINE)
 _TOOLKIT = re.compile(r"\d{1,3}(?:\.\d{1,5}){1,3}:(?:nvcc|nvrtc)", re.ASCII)
 _PINS = re.compile(r"^\[toolkits\]\n(?:.+\n)*", re.MULTILINE)
@@ -91,17 +92,18 @@ def write_baseline(path: Path, baseline: Baseline) -> bool:
 def baseline_text(baseline: Baseline) -> str:
     lines = [_HEADING, "format = 1", "", "[toolkits]"]
     lines += [f"{_quoted(spec)} = {json.dumps(names)}" for spec, names in sorted(baseline.pins.items())]
-    for place in sorted(baseline.state, key=lambda place: place.order):
-        built, table = baseline.state[place], f"builds.{_quoted(place.case)}.{_quoted(place.toolkit)}.{place.arch}"
+    for key in sorted(baseline.state, key=lambda key: key.order):
+        built, table = baseline.state[key], f"builds.{_quoted(key.case)}.{_quoted(key.toolkit)}.{key.arch}"
         modules: dict[str, list[str]] = defaultdict(list)
         for module, size in built.constants.items():
             if size:
                 modules[module].append(f"constant_bytes = {size}")
         for kernel in sorted(built.kernels, key=lambda kernel: kernel.name):
-            modules[kernel.module].append(f"kernels.{_quoted(kernel.name)} = {{ {_figures_text(kernel.figures)} }}")
+            modules[kernel.module].append(f"kernels.{_quoted(kernel.name)} = {{ {_figures_text(kernel)} }}")
         for module in sorted(modules):
             lines += ["", f"[{table}.{_quoted(module)}]", *modules[module]]
-        lines += [] if modules else ["", f"[{table}]"]
+        if not modules:
+            lines += ["", f"[{table}]"]
     return "\n".join(lines) + "\n"
 
 
@@ -109,18 +111,20 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def _left_out(figures: Mapping[str, Any]) -> dict[str, Any]:
-    return _WHEN_LEFT_OUT | {"cumulative_stack": figures.get("stack", 0)}
+def _when_left_out(stack: Any) -> dict[str, Any]:
+    """All that a kernel's line can hold, in order, with the value of each where it is left out."""
+    metrics = {name: metric.absent for name, metric in METRICS.items() if metric.in_baseline}
+    return metrics | {"cumulative_stack": stack} | _BESIDES_METRICS
 
 
-def _figures_text(figures: Mapping[str, Any]) -> str:
-    usual = _left_out(figures)
-    given = {name: _UNKNOWN if figures[name] is None else figures[name] for name in FIGURES}
-    return ", ".join(
-        f"{name} = {_quoted(value) if isinstance(value, str) else value}"
-        for name, value in given.items()
-        if figures[name] != usual[name]
-    )
+def _figures_text(kernel: CheckedKernel) -> str:
+    values = kernel.figures._asdict() | kernel.launch._asdict()
+    parts = []
+    for name, usual in _when_left_out(kernel.figures.stack).items():
+        if values[name] != usual:
+            value = _UNKNOWN if values[name] is None else values[name]
+            parts.append(f"{name} = {_quoted(value) if isinstance(value, str) else value}")
+    return ", ".join(parts)
 
 
 def _text_of(path: Path) -> str:
@@ -150,22 +154,25 @@ def _parsed(text: str) -> Baseline:
     for case, toolkits in data.builds.items():
         for toolkit, archs in toolkits.items():
             for arch, modules in archs.items():
-                built = state[Place(case, toolkit, arch)] = Built()
+                built = state[BuildKey(case, toolkit, arch)] = CheckedBuild()
                 for name, module in modules.items():
                     built.constants[name] = module.constant_bytes
-                    built.kernels += [Kernel(name, key, _figures(key, given)) for key, given in module.kernels.items()]
-    for name in [*(place.toolkit for place in state), *(name for names in data.toolkits.values() for name in names)]:
+                    built.kernels += [_kernel(name, kernel, given) for kernel, given in module.kernels.items()]
+    for name in [*(key.toolkit for key in state), *(name for names in data.toolkits.values() for name in names)]:
         if not _TOOLKIT.fullmatch(name):
             raise ValueError(f"{name!r} is not an exact toolkit such as 12.9.86:nvcc")
     return Baseline(state, data.toolkits)
 
 
-def _figures(kernel: str, given: Mapping[str, int | str]) -> dict[str, Any]:
+def _kernel(module: str, kernel: str, given: Mapping[str, int | str]) -> CheckedKernel:
     known = {name: None if value == _UNKNOWN else value for name, value in given.items()}
+    values = _when_left_out(known.get("stack", METRICS["stack"].absent))
     for name, value in known.items():
         valid = isinstance(value, str) if name == "advisory_codes" else isinstance(value, int) and value >= 0
-        if name not in FIGURES or not (valid or value is None):
+        if name not in values or not (valid or value is None):
             raise ValueError(f"{kernel} has {name} = {value!r}")
     if "registers" not in known or 0 in (known.get("block_size"), known.get("required_threads")):
         raise ValueError(f"{kernel} lacks its registers, or has a block of no threads")
-    return _left_out(known) | known
+    values |= known
+    launch = Launch(values.pop("block_size"), values.pop("dynamic_smem") or 0)
+    return CheckedKernel(module, kernel, KernelFigures(**values), launch)

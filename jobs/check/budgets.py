@@ -1,12 +1,12 @@
 """Holds figures to their budgets. Only what went over, or further over, is new."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ...analysis.rules.judge import Context, occupancy_of
+from ...analysis.rules import Context, occupancy_of
 from ...common.text import percent
-
-Figures = Mapping[str, Any]
+from ...db.metrics import KernelFigures
+from .state import CheckedKernel
 
 
 class Overrun(NamedTuple):
@@ -14,61 +14,65 @@ class Overrun(NamedTuple):
     new: bool
 
 
-def _spills(figures: Figures, context: Context) -> int | None:
-    own = figures["spill_stores"]
-    return None if own is None else own + (figures["callee_spill_stores"] or 0)
-
-
-def _stack(figures: Figures, context: Context) -> int | None:
-    """Under recursion only the least that it takes is known."""
-    if figures["cumulative_stack"] is not None or figures["stack"] is None:
-        return figures["cumulative_stack"]
-    return figures["stack"] + (figures["callee_stack"] or 0)
-
-
-def _occupancy(figures: Figures, context: Context) -> float | None:
-    fit = occupancy_of(figures, context)
-    return fit and fit.occupancy
+class _Budgeted(NamedTuple):
+    label: str
+    show: Callable[[float], str]
+    is_minimum: bool = False
 
 
 def _bytes(value: float) -> str:
     return f"{value:,} bytes"
 
 
-_BUDGETED: dict[str, tuple[str, Callable[[Figures, Context], float | None], Callable[[float], str]]] = {
-    "max_registers": ("registers", lambda figures, _: figures["registers"], str),
-    "max_spills": ("spill stores", _spills, _bytes),
-    "max_stack": ("stack", _stack, _bytes),
-    "min_occupancy": ("occupancy", _occupancy, percent),
+_BUDGETED = {
+    "max_registers": _Budgeted("registers", str),
+    "max_spills": _Budgeted("spill stores", _bytes),
+    "max_stack": _Budgeted("stack", _bytes),
+    "min_occupancy": _Budgeted("occupancy", percent, is_minimum=True),
+    "max_constant_memory": _Budgeted("constant memory", _bytes),
 }
 
 
+def _amounts(figures: KernelFigures, context: Context) -> dict[str, float | None]:
+    """By budget. What only its callees take says too little of a kernel to hold it to a limit."""
+    fit = occupancy_of(figures, context)
+    stack_is_known = figures.stack is not None or figures.cumulative_stack is not None
+    return {
+        "max_registers": figures.registers,
+        "max_spills": None if figures.spill_stores is None else figures.total_spill_stores,
+        "max_stack": figures.total_stack if stack_is_known else None,
+        "min_occupancy": fit.occupancy if fit else None,
+    }
+
+
 def kernel_overruns(
-    limits: Mapping[str, float], before: Figures | None, after: Figures, context: Context
+    limits: Mapping[str, float], before: CheckedKernel | None, after: CheckedKernel, context: Context
 ) -> Iterator[Overrun]:
+    if not limits:
+        return
+    old = _amounts(before.figures, before.launch.applied_to(context)) if before else {}
+    new = _amounts(after.figures, context)
     for name, limit in limits.items():
-        label, measure, show = _BUDGETED[name]
-        old, new = before and measure(before, as_launched(before, context)), measure(after, context)
-        if new is None:
-            yield Overrun(f"{label} unknown, so {name} cannot be checked", before is None or old is not None)
-        elif overrun := _overrun(name, limit, label, show, old if before else None, new):
+        if (amount := new[name]) is None:
+            was_unknown = before is not None and old[name] is None
+            yield Overrun(f"{_BUDGETED[name].label} unknown, so {name} cannot be checked", new=not was_unknown)
+        elif overrun := _overrun(name, limit, old.get(name), amount):
             yield overrun
 
 
-def constants_overrun(limit: int | None, before: int | None, after: int) -> Overrun | None:
-    return None if limit is None else _overrun("max_constant_memory", limit, "constant memory", _bytes, before, after)
+def constants_overrun(limit: int | None, before: int, after: int) -> Overrun | None:
+    return None if limit is None else _overrun("max_constant_memory", limit, before, after)
 
 
-def as_launched(figures: Figures, context: Context) -> Context:
-    """With the launch that was declared when the figures were taken."""
-    return context._replace(block_size=figures["block_size"], dynamic_smem=figures["dynamic_smem"] or 0)
+def _overrun(name: str, limit: float, old: float | None, new: float) -> Overrun | None:
+    label, show, is_minimum = _BUDGETED[name]
 
+    def is_worse(amount: float, than: float) -> bool:
+        return amount < than if is_minimum else amount > than
 
-def _overrun(name: str, limit: float, label: str, show: Callable[[float], str], old: Any, new: float) -> Overrun | None:
-    worse, side = (-1, "under") if name.startswith("min") else (+1, "over")
     # As occupancy is printed: a budget of 66.7% admits two thirds.
-    if (round(new, 3) - round(limit, 3)) * worse <= 0:
+    if not is_worse(round(new, 3), round(limit, 3)):
         return None
-    was = "" if old in (None, new) else f" (was {show(old)})"
-    text = f"{label} {show(new)}{was}, {side} the budget of {show(limit)}"
-    return Overrun(text, old is None or (new - old) * worse > 0)
+    was = "" if old is None or old == new else f" (was {show(old)})"
+    text = f"{label} {show(new)}{was}, {'under' if is_minimum else 'over'} the budget of {show(limit)}"
+    return Overrun(text, new=old is None or is_worse(new, old))

@@ -9,13 +9,13 @@ from xml.etree import ElementTree
 from ...common.blocks import Block, Heading, Item, ItemList, Paragraph, Table, to_markdown, to_terminal
 from ...common.text import shortened, terminal_text
 from .report import Entry, Location, Report
-from .state import Place
-from .verdicts import Outcome
+from .state import BuildKey
+from .verdicts import CheckOutcome
 
 _MOST_REGRESSIONS = 100
 _MOST_OTHERS = 15
 _LONGEST_CELL = 400
-_LISTS: dict[str, tuple[Outcome, ...]] = {
+_LISTS: dict[str, tuple[CheckOutcome, ...]] = {
     "Regressions": ("regression",),
     "Over budget, and no worse than before": ("known",),
     "Minor": ("minor",),
@@ -89,19 +89,19 @@ def as_json(report: Report) -> str:
 
 def junit(report: Report) -> str:
     """A suite for each case, and in it a test for each kernel and build."""
-    tests: dict[tuple[Place, str | None, str | None], list[Entry]] = {key: [] for key in report.judgement.checked}
+    tests: dict[tuple[BuildKey, str | None, str | None], list[Entry]] = {key: [] for key in report.judgement.checked}
     for entry in report.of("regression"):
-        for place in entry.places:
-            tests.setdefault((place, entry.item.module, entry.item.kernel), []).append(entry)
+        for key in entry.builds:
+            tests.setdefault((key, entry.item.module, entry.item.kernel), []).append(entry)
     root = _element(None, "testsuites", name="ptxwatch check")
     suites: dict[str, ElementTree.Element] = {}
-    for (place, module, kernel), failures in tests.items():
-        if place.case not in suites:
-            suites[place.case] = _element(root, "testsuite", name=place.case)
-        name = f"{kernel or ('constant memory' if module else 'build')} [{place.target}]"
+    for (key, module, kernel), failures in tests.items():
+        if key.case not in suites:
+            suites[key.case] = _element(root, "testsuite", name=key.case)
+        name = f"{kernel or ('constant memory' if module else 'build')} [{key.target}]"
         where = failures[0].location._asdict() if failures else {}
-        group = " ".join(filter(None, (place.case, module)))
-        test = _element(suites[place.case], "testcase", classname=group, name=name, **where)
+        group = " ".join(filter(None, (key.case, module)))
+        test = _element(suites[key.case], "testcase", classname=group, name=name, **where)
         if failures:
             failure = _element(test, "failure", message=_change(failures[0]), type=failures[0].item.kind)
             failure.text = _xml_text("\n".join(map(_change, failures)))

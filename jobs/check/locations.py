@@ -6,10 +6,10 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
+from ...analysis.rules.pairing import without_parameters
 from ...collector.sources.revision import Revision
 from ...evidence.syntax.lexing import without_comments
 from .report import Location
-from .state import without_parameters
 from .verdicts import Item
 
 # __global__ void __launch_bounds__(256) scale(float* x) {

@@ -45,7 +45,7 @@ def exact_name(wanted: Wanted) -> str:
 def _same_release(spec: str, baseline: Baseline) -> list[str]:
     """For a release that the baseline knows under another spec, as `12.9` is within `12.4..`."""
     release, _, compiler = spec.partition(":")
-    known = [place.toolkit.split(":") for place in baseline.state]
+    known = [key.toolkit.split(":") for key in baseline.state]
     same = [(version, kind) for version, kind in known if release_of(version) == release and compiler in ("", kind)]
     best = max(same, key=lambda each: (compiler_order(each[1]), version_order(each[0])), default=None)
     return [":".join(best)] if best else []

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from ...common.errors import WorkError
 from ...common.text import counted, listed
-from .state import Place
-from .verdicts import Item, Judgement, Outcome
+from .state import BuildKey
+from .verdicts import CheckOutcome, Item, Judgement
 
 Verdict = Literal["passed", "failed", "incomplete"]
 _EXIT_STATUS: dict[Verdict, int] = {"passed": 0, "failed": 1, "incomplete": WorkError.exit_status}
@@ -25,17 +25,17 @@ class Location(NamedTuple):
 class Entry(NamedTuple):
     item: Item
     """The first of those that differ only in their build."""
-    places: Sequence[Place]
+    builds: Sequence[BuildKey]
     location: Location
 
     @property
     def subject(self) -> str:
         item = self.item
-        return " / ".join(filter(None, (item.place.case, item.kernel or item.module)))
+        return " / ".join(filter(None, (item.build.case, item.kernel or item.module)))
 
     @property
     def targets(self) -> str:
-        return listed(place.target for place in self.places)
+        return listed(key.target for key in self.builds)
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Report:
     acceptable: bool
     """Whether --accept would change the baseline that was used."""
 
-    def of(self, *outcomes: Outcome) -> list[Entry]:
+    def of(self, *outcomes: CheckOutcome) -> list[Entry]:
         return [entry for entry in self.entries if entry.item.outcome in outcomes]
 
     @property
@@ -62,15 +62,15 @@ class Report:
 
     @property
     def headline(self) -> str:
-        kernels = {(place.case, module, kernel) for place, module, kernel in self.judgement.checked}
-        builds = {place for place, _, _ in self.judgement.checked}
+        kernels = {(key.case, module, kernel) for key, module, kernel in self.judgement.checked}
+        builds = {key for key, _, _ in self.judgement.checked}
         scope = f"{counted(len(kernels), 'kernel')} in {counted(len(builds), 'build')} checked against {self.against}."
         if self.verdict == "passed":
             return f"Passed: nothing new. {scope}"
         if self.verdict == "incomplete":
             return f"Incomplete: not all could be checked. {scope}"
         items = [entry.item for entry in self.of("regression")]
-        regressions = {(item.place.case, item.module, item.kernel, item.kind) for item in items}
+        regressions = {(item.build.case, item.module, item.kernel, item.kind) for item in items}
         return f"Failed: {counted(len(regressions), 'regression')}. {scope}"
 
     @property
@@ -87,12 +87,12 @@ class Report:
         """Flat objects, whose `record` says what each is. A change has one for each build."""
         summary = {"verdict": self.verdict, "status": self.status, "against": self.against, "text": self.headline}
         rows = [{"record": "summary", **summary, "compared": self.judgement.compared}]
-        for item, places, location in self.entries:
+        for item, builds, location in self.entries:
             what = {"kernel": item.kernel, "module": item.module, "outcome": item.outcome, "kind": item.kind}
             what |= {"severity": item.severity and str(item.severity), "text": item.text, **location._asdict()}
-            for place in places:
-                version, _, compiler = place.toolkit.partition(":")
-                where = {"case": place.case, "version": version, "compiler": compiler, "arch": place.arch}
+            for key in builds:
+                version, _, compiler = key.toolkit.partition(":")
+                where = {"case": key.case, "version": version, "compiler": compiler, "arch": key.arch}
                 rows.append({"record": "change", **where, **what})
         rows += [{"record": "problem", "text": text} for text in self.judgement.problems]
         return rows + [{"record": "note", "text": text} for text in self.judgement.notes]
@@ -101,9 +101,9 @@ class Report:
 def make_report(against: str, judgement: Judgement, locate: Callable[[Item], Location], acceptable: bool) -> Report:
     groups: dict[Item, list[Item]] = defaultdict(list)
     for item in judgement.items:
-        apart_from_its_build = item._replace(place=item.place._replace(toolkit="", arch=""))
+        apart_from_its_build = item._replace(build=item.build._replace(toolkit="", arch=""))
         groups[apart_from_its_build].append(item)
-    entries = [Entry(items[0], [item.place for item in items], locate(items[0])) for items in groups.values()]
-    outcomes = get_args(Outcome)
+    entries = [Entry(items[0], [item.build for item in items], locate(items[0])) for items in groups.values()]
+    outcomes = get_args(CheckOutcome)
     entries.sort(key=lambda entry: (outcomes.index(entry.item.outcome), -(entry.item.severity or 0), entry.subject))
     return Report(against, entries, judgement, acceptable)

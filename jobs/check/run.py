@@ -24,7 +24,7 @@ from .pins import pinned
 from .report import Entry, Report, make_report
 from .sides import build_commit, build_side, label_of
 from .state import State
-from .verdicts import Judge, Judgement, Policy, places_text
+from .verdicts import Gate, Judgement, Policy, builds_text
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Accepted(NamedTuple):
     notes: Sequence[str]
 
 
-class _Setting(NamedTuple):
+class _CheckedProject(NamedTuple):
     project: Project
     config: Path
     baseline: Path
@@ -60,42 +60,12 @@ class _Setting(NamedTuple):
 def check(request: CheckRequest, progress: Progress = SILENT) -> Report:
     if request.against_commit is not None and request.against_toolkit is not None:
         raise InputError("give --against-commit or --against-toolkit, not both: a change could then be due to either")
-    setting = _setting(request)
+    checked = _checked_project(request)
     if request.against_toolkit is not None:
-        return _against_toolkit(request, request.against_toolkit, setting, progress)
-    optional = request.against_commit is not None and not request.baseline and not setting.baseline.exists()
-    baseline = Baseline() if optional else read_baseline(setting.baseline)
-    toolkits = pinned(request.run.toolkits or setting.project.toolkits, baseline)
-    prepared = _prepared(request, toolkits.specs)
-    policies, notes = _policies(prepared, setting.project), toolkits.notes
-    if request.against_commit is None:
-        with Database(prepared.db, create=True) as database:
-            present = build_side(prepared, database, progress)
-        judgement = Judge(policies, "file", request.strict, whole=not request.run.cases).judge(
-            baseline.state, present.state
-        )
-        against, compared_with, problems = setting.baseline.name, baseline.state, present.problems
-    else:
-        if setting.top is None:
-            raise InputError(f"--against-commit needs a git repository, and {setting.config.parent} is in none")
-        commit = find_commit(setting.top, request.against_commit)
-        earlier = cases_at(commit, setting.top, setting.config, policies if request.run.cases else None)
-        with Database(prepared.db, create=True) as database:
-            present = build_side(prepared, database, progress)
-            before = build_commit(earlier, prepared, present, database, progress)
-        judge = Judge(policies, "commit", request.strict, anchor=baseline.state)
-        judgement = judge.judge(before.state, present.state)
-        if setting.project.compile_commands:
-            notes.append("Unless the compile database is committed, both sides are built with its present flags.")
-        if optional and any(item.outcome == "minor" for item in judgement.items):
-            notes.append("Minor changes add up from commit to commit. A baseline file, or --strict, stops that.")
-        against = f"commit {commit.hash[:SHORT_COMMIT]} ({commit.subject})"
-        compared_with, problems = before.state, [*present.problems, *before.problems]
-    if not request.narrowed and not problems:
-        if unbuilt := [place for place in compared_with if place not in present.state]:
-            notes.append(f"{places_text(unbuilt)}: in the baseline, and no longer in the project")
-        notes += _idle_patterns(policies, present.state)
-    return _report(against, judgement, problems, notes, prepared, setting, acceptable=request.against_commit is None)
+        return _against_toolkit(request, request.against_toolkit, checked, progress)
+    if request.against_commit is not None:
+        return _against_commit(request, request.against_commit, checked, progress)
+    return _against_file(request, checked, progress)
 
 
 def accept(request: CheckRequest, upgrade: bool = False, progress: Progress = SILENT) -> Accepted:
@@ -104,43 +74,81 @@ def accept(request: CheckRequest, upgrade: bool = False, progress: Progress = SI
         raise InputError("--accept writes the baseline file, so it goes with neither --against option")
     if upgrade and request.narrowed:
         raise InputError("--upgrade moves the whole baseline, so it goes with none of --case, --arch and --toolkit")
-    setting = _setting(request)
-    path = setting.baseline
+    checked = _checked_project(request)
+    path = checked.baseline
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")
     old = read_baseline(path) if request.narrowed and path.exists() else baseline_to_replace(path)
-    toolkits = pinned(request.run.toolkits or setting.project.toolkits, Baseline() if upgrade else old)
+    toolkits = pinned(request.run.toolkits or checked.project.toolkits, Baseline() if upgrade else old)
     prepared = _prepared(request, toolkits.specs)
     with Database(prepared.db, create=True) as database:
         present = build_side(prepared, database, progress)
     refusals = present.problems + [
-        f"{places_text([place])}: {built.status}: {built.reason}"
-        for place, built in present.state.items()
+        f"{builds_text([key])}: {built.status}: {built.reason}"
+        for key, built in present.state.items()
         if built.status not in ("ok", "unsupported")
     ]
-    built = {place: each for place, each in present.state.items() if each.status == "ok"}
-    kernels = len({(place.case, *kernel[:2]) for place, each in built.items() for kernel in each.kernels})
+    built = {key: each for key, each in present.state.items() if each.status == "ok"}
+    kernels = len({(key.case, kernel.module, kernel.name) for key, each in built.items() for kernel in each.kernels})
     if not refusals and not kernels:
         refusals = ["no build has a kernel", *{each.reason: None for each in present.state.values() if each.reason}]
     if refusals:
         raise WorkError("\n  ".join([f"nothing was accepted, and {path.name} was not changed:", *refusals]))
     kept = old if request.narrowed else Baseline()
-    state = {place: each for place, each in kept.state.items() if place not in present.state} | built
+    state = {key: each for key, each in kept.state.items() if key not in present.state} | built
     changed = write_baseline(path, Baseline(state, kept.pins | toolkits.pins))
-    judge = Judge(_policies(prepared, setting.project), "file", whole=not request.run.cases)
-    report = _report(path.name, judge.judge(old.state, present.state), [], [], prepared, setting)
+    gate = Gate(_policies(prepared, checked.project), "file", whole=not request.run.cases)
+    report = _report(path.name, gate.judge(old.state, present.state), [], [], prepared, checked)
     worse = report.of("regression", "minor") if old.state else []
     return Accepted(path, changed, kernels, len(built), worse, toolkits.notes)
 
 
-def _against_toolkit(request: CheckRequest, spec: str, setting: _Setting, progress: Progress) -> Report:
+def _against_file(request: CheckRequest, checked: _CheckedProject, progress: Progress) -> Report:
+    baseline = read_baseline(checked.baseline)
+    toolkits = pinned(request.run.toolkits or checked.project.toolkits, baseline)
+    prepared = _prepared(request, toolkits.specs)
+    with Database(prepared.db, create=True) as database:
+        present = build_side(prepared, database, progress)
+    gate = Gate(_policies(prepared, checked.project), "file", request.strict, whole=not request.run.cases)
+    judgement, notes = gate.judge(baseline.state, present.state), toolkits.notes
+    if not request.narrowed and not present.problems:
+        notes += _left_behind(gate.policies, baseline.state, present.state)
+    return _report(checked.baseline.name, judgement, present.problems, notes, prepared, checked, acceptable=True)
+
+
+def _against_commit(request: CheckRequest, name: str, checked: _CheckedProject, progress: Progress) -> Report:
+    has_file = request.baseline is not None or checked.baseline.exists()
+    baseline = read_baseline(checked.baseline) if has_file else Baseline()
+    toolkits = pinned(request.run.toolkits or checked.project.toolkits, baseline)
+    prepared = _prepared(request, toolkits.specs)
+    gate = Gate(_policies(prepared, checked.project), "commit", request.strict, anchor=baseline.state)
+    if checked.top is None:
+        raise InputError(f"--against-commit needs a git repository, and {checked.config.parent} is in none")
+    commit = find_commit(checked.top, name)
+    earlier = cases_at(commit, checked.top, checked.config, gate.policies if request.run.cases else None)
+    with Database(prepared.db, create=True) as database:
+        present = build_side(prepared, database, progress)
+        before = build_commit(earlier, prepared, present, database, progress)
+    judgement, notes = gate.judge(before.state, present.state), toolkits.notes
+    problems = [*present.problems, *before.problems]
+    if checked.project.compile_commands:
+        notes.append("Unless the compile database is committed, both sides are built with its present flags.")
+    if not has_file and any(item.outcome == "minor" for item in judgement.items):
+        notes.append("Minor changes add up from commit to commit. A baseline file, or --strict, stops that.")
+    if not request.narrowed and not problems:
+        notes += _left_behind(gate.policies, before.state, present.state)
+    against = f"commit {commit.hash[:SHORT_COMMIT]} ({commit.subject})"
+    return _report(against, judgement, problems, notes, prepared, checked)
+
+
+def _against_toolkit(request: CheckRequest, spec: str, checked: _CheckedProject, progress: Progress) -> Report:
     if request.baseline:
         raise InputError("--against-toolkit uses no baseline file, so leave out --baseline")
     named = resolve([spec])
     if len(named) != 1:
         raise InputError(f"--against-toolkit takes one toolkit, and {spec} is {len(named)}")
     (old,) = named
-    prepared = _prepared(request, request.run.toolkits or setting.project.toolkits)
+    prepared = _prepared(request, request.run.toolkits or checked.project.toolkits)
     others = [wanted for wanted in prepared.wanted if wanted != old]
     alike = [wanted for wanted in others if wanted.compiler == old.compiler]
     if not alike:
@@ -152,20 +160,20 @@ def _against_toolkit(request: CheckRequest, spec: str, setting: _Setting, progre
     with Database(prepared.db, create=True) as database:
         before = build_side(replace(prepared, wanted=[old]), database, progress)
         present = build_side(replace(prepared, wanted=alike), database, progress)
-    by_target = {(place.case, place.arch): built for place, built in before.state.items()}
+    by_target = {(key.case, key.arch): built for key, built in before.state.items()}
     baseline = {p: by_target[p.case, p.arch] for p in present.state if (p.case, p.arch) in by_target}
-    judge = Judge(_policies(prepared, setting.project), "toolkit", request.strict)
-    judgement = judge.judge(baseline, present.state)
-    return _report(f"toolkit {old.label}", judgement, [*before.problems, *present.problems], notes, prepared, setting)
+    gate = Gate(_policies(prepared, checked.project), "toolkit", request.strict)
+    judgement = gate.judge(baseline, present.state)
+    return _report(f"toolkit {old.label}", judgement, [*before.problems, *present.problems], notes, prepared, checked)
 
 
-def _setting(request: CheckRequest) -> _Setting:
+def _checked_project(request: CheckRequest) -> _CheckedProject:
     project, folder = load_project(request.run.config)
     if not (project.cases or project.compile_commands or request.run.cases):
         raise InputError(f"there is nothing to check: no {PROJECT_FILE} with cases. `ptxwatch init` writes one.")
     folder = folder.resolve()
     config = folder / (request.run.config or Path(PROJECT_FILE)).name
-    return _Setting(project, config, request.baseline or folder / BASELINE_FILE, repository_of(folder))
+    return _CheckedProject(project, config, request.baseline or folder / BASELINE_FILE, repository_of(folder))
 
 
 def _prepared(request: CheckRequest, specs: Sequence[str]) -> PreparedRun:
@@ -180,14 +188,17 @@ def _policies(prepared: PreparedRun, project: Project) -> dict[str, Policy]:
     return {label_of(case): Policy(case.settings, (case.budgets, project.budgets)) for case, _ in prepared.cases}
 
 
-def _idle_patterns(policies: Mapping[str, Policy], present: State) -> list[str]:
-    """A misspelt pattern would be a budget that can never fail."""
+def _left_behind(policies: Mapping[str, Policy], baseline: State, present: State) -> list[str]:
+    """Notes on builds and budgets that check nothing. A misspelt pattern would be a budget that can never fail."""
+    notes = []
+    if unbuilt := [key for key in baseline if key not in present]:
+        notes.append(f"{builds_text(unbuilt)}: in the baseline, and no longer in the project")
     names: dict[str, set[str]] = defaultdict(set)
-    for place, built in present.items():
-        for pattern in (pattern for scope in policies[place.case].budgets for pattern in scope.kernels):
+    for key, built in present.items():
+        for pattern in (pattern for scope in policies[key.case].budgets for pattern in scope.kernels):
             names[pattern].update(kernel.brief or kernel.name for kernel in built.kernels)
     idle = [pattern for pattern in names if not any(name_matches(name, pattern) for name in names[pattern])]
-    return [f"the budget for {pattern!r} matches no kernel" for pattern in idle]
+    return notes + [f"the budget for {pattern!r} matches no kernel" for pattern in idle]
 
 
 def _report(
@@ -196,12 +207,12 @@ def _report(
     problems: Sequence[str],
     notes: Sequence[str],
     prepared: PreparedRun,
-    setting: _Setting,
+    checked: _CheckedProject,
     acceptable: bool = False,
 ) -> Report:
     locators = {
-        label_of(case): Locator(frozen, setting.top or setting.config.parent) for case, frozen in prepared.cases
+        label_of(case): Locator(frozen, checked.top or checked.config.parent) for case, frozen in prepared.cases
     }
     judgement.problems = list(dict.fromkeys([*problems, *judgement.problems]))
     judgement.notes += notes
-    return make_report(against, judgement, lambda item: locators[item.place.case].locate(item), acceptable)
+    return make_report(against, judgement, lambda item: locators[item.build.case].locate(item), acceptable)

@@ -13,14 +13,14 @@ from ...collector.build.progress import Progress
 from ...collector.cases import Case
 from ...collector.sources.revision import Revision
 from ...common.errors import InputError
+from ...db.builds import load_builds
 from ...db.database import Database
 from ...db.kernels import load_kernels
 from ...db.runs import matrix_of
-from ...db.schema import cases, revisions
-from ...db.series import load_revision
+from ...db.schema import builds, cases, revisions
 from ...db.toolkits import load_toolkits
 from ..run import PreparedRun, run_matrix
-from .state import State, state_of
+from .state import State, load_state
 
 Frozen = tuple[Case, Revision]
 
@@ -50,7 +50,7 @@ def build_side(prepared: PreparedRun, database: Database, progress: Progress) ->
         if len({(toolkits[id_].version, toolkits[id_].compiler) for id_ in ids}) < len(ids):
             raise InputError("two of the toolkits have one version, and a check cannot tell them apart. Keep one.")
         states = [_stored_state(connection, frozen, ids, prepared.archs) for frozen in prepared.cases]
-    return Side({place: built for state in states for place, built in state.items()}, report.problems, ids)
+    return Side({key: built for state in states for key, built in state.items()}, report.problems, ids)
 
 
 def build_commit(
@@ -80,8 +80,6 @@ def _stored_state(connection: Connection, frozen: Frozen, toolkit_ids: Sequence[
     revision_id = connection.scalar(select(revisions.c.id).join(cases).where(*this))
     if revision_id is None:
         return {}
-    kernels = load_kernels(connection, case.name)
-    figures = load_revision(connection, revision_id, load_toolkits(connection), kernels)
-    return state_of(
-        label_of(case), case.settings, figures, kernels, lambda b: b.toolkit.id in toolkit_ids and b.arch in archs
-    )
+    wanted = builds.c.revision_id == revision_id, builds.c.toolkit_id.in_(toolkit_ids), builds.c.arch.in_(archs)
+    stored = load_builds(connection, load_toolkits(connection), *wanted)
+    return load_state(connection, label_of(case), case.settings, stored, load_kernels(connection, case.name))

@@ -5,38 +5,37 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from ...analysis.rules.judge import (
-    CONSTANTS_RULE,
-    CRITICAL,
-    KERNEL_RULES,
-    MAJOR,
-    MINOR,
-    Context,
-    Severity,
-    judge_kernel,
-    occupancy_of,
-)
+from ...analysis.rules import CRITICAL, MAJOR, MINOR, Context, Severity, Step, judge_step, occupancy_of
+from ...analysis.rules.local_memory import LOCAL_FIGURES
+from ...analysis.rules.pairing import without_parameters
 from ...common.text import listed
 from ...config.budgets import Budgets, constant_limit, limits_of
 from ...config.settings import CaseSettings
-from ...db.metrics import METRICS
+from ...db.metrics import BuildOutcome, ModuleFigures
 from ...db.records import LINKED
-from .budgets import as_launched, constants_overrun, kernel_overruns
-from .state import Built, Kernel, KernelAt, Place, State, pair_states, without_parameters
+from .budgets import Overrun, constants_overrun, kernel_overruns
+from .origins import KernelAt, find_origins
+from .state import BuildKey, CheckedBuild, CheckedKernel, State
 
-Outcome = Literal["regression", "known", "minor", "better", "added", "gone", "renamed"]
+CheckOutcome = Literal["regression", "known", "minor", "better", "added", "gone", "renamed"]
 """`known`: over its budget, and no worse than it was."""
 Against = Literal["file", "commit", "toolkit"]
 
-_NO_LOCAL_MEMORY = {name: 0 for name, metric in METRICS.items() if metric.kind == "local memory"}
-_FAILURES = {"crashed": "the compiler crashes", "timeout": "the build times out"}
-
 
 class Item(NamedTuple):
-    place: Place
+    build: BuildKey
     module: str | None
     kernel: str | None
-    outcome: Outcome
+    outcome: CheckOutcome
+    kind: str
+    text: str
+    severity: Severity | None = None
+
+
+class _Remark(NamedTuple):
+    """An item without its subject."""
+
+    outcome: CheckOutcome
     kind: str
     text: str
     severity: Severity | None = None
@@ -56,28 +55,24 @@ class Judgement:
     problems: list[str] = field(default_factory=list)
     """Why it cannot pass, even with no regression."""
     notes: list[str] = field(default_factory=list)
-    checked: list[tuple[Place, str, str]] = field(default_factory=list)
+    checked: list[tuple[BuildKey, str, str]] = field(default_factory=list)
     """Each kernel that was judged, with its module."""
     compared: int = 0
     """How many of those the baseline has."""
 
 
-class _Past:
-    """What each present kernel was in the baseline and in the anchor."""
-
-    def __init__(self, baseline: State, anchor: State, present: State, whole: bool) -> None:
-        self._state, self._pairs = baseline, pair_states(baseline, present, whole)
-        self.still_there: set[KernelAt] = set(self._pairs.values())
-        self.baseline = {new: baseline[place].kernels[index] for new, (place, index) in self._pairs.items()}
-        self.anchor = {new: anchor[p].kernels[index] for new, (p, index) in pair_states(anchor, present, whole).items()}
-
-    def constants_of(self, at: KernelAt) -> int:
-        """Of the module that the kernel was in."""
-        return self._state[self._pairs[at][0]].constants.get(self.baseline[at].module, 0) if at in self._pairs else 0
+class _Past(NamedTuple):
+    baseline: State
+    origins: Mapping[KernelAt, KernelAt]
+    """What each present kernel was in the baseline."""
+    still_there: set[KernelAt]
+    anchors: Mapping[KernelAt, KernelAt]
 
 
 @dataclass(frozen=True)
-class Judge:
+class Gate:
+    """Turns the judge's verdicts into what passes and what fails."""
+
     policies: Mapping[str, Policy]
     against: Against
     strict: bool = False
@@ -86,28 +81,41 @@ class Judge:
     anchor: State = field(default_factory=dict)
     """A state that stays put, for a baseline that moves: a small step fails if it adds up to a large one from here."""
 
+    @property
+    def edited(self) -> bool:
+        return self.against != "toolkit"
+
     def judge(self, baseline: State, present: State) -> Judgement:
-        result, known_cases = Judgement(), {place.case for place in baseline}
-        past = _Past(baseline, self.anchor, present, self.whole)
-        problems: dict[str, list[Place]] = defaultdict(list)
-        notes: dict[str, list[Place]] = defaultdict(list)
-        for place, new in present.items():
-            old = baseline.get(place)
+        result, known_cases = Judgement(), {key.case for key in baseline}
+        origins = find_origins(baseline, present, edited=self.edited, whole=self.whole)
+        anchors = find_origins(self.anchor, present, edited=self.edited, whole=self.whole)
+        past = _Past(baseline, origins, set(origins.values()), anchors)
+        problems: dict[str, list[BuildKey]] = defaultdict(list)
+        notes: dict[str, list[BuildKey]] = defaultdict(list)
+        for key, new in present.items():
+            old = baseline.get(key)
             was_ok = old is not None and old.status == "ok"
             if new.provisional:
-                problems[f"stopped by a limit, perhaps only under load ({new.reason}); run it again"].append(place)
+                problems[f"stopped by a limit, perhaps only under load ({new.reason}); run it again"].append(key)
+            elif new.status == "unsupported" and was_ok and self.edited:
+                problems[f"built in the baseline, and now unsupported ({new.reason})"].append(key)
             elif new.status == "unsupported":
-                lost = was_ok and self.against != "toolkit"
-                text = f"{'built in the baseline, and now ' * lost}unsupported ({new.reason})"
-                (problems if lost else notes)[text].append(place)
+                notes[f"unsupported ({new.reason})"].append(key)
+            elif new.status == "failed" and not was_ok:
+                result.items.append(
+                    Item(key, None, None, "regression", "build", f"does not build: {new.reason}", CRITICAL)
+                )
             elif new.status != "ok":
-                text = _FAILURES.get(new.status, "no longer builds" if was_ok else "does not build")
-                result.items.append(Item(place, None, None, "regression", "build", f"{text}: {new.reason}", CRITICAL))
-            elif was_ok or (place.case not in known_cases and self.against != "toolkit"):
-                self._judge_build(place, old or Built(), new, past, result)
+                result.items += self._broken(key, new)
+            elif was_ok or (self.edited and key.case not in known_cases):
+                self._judge_build(key, old or CheckedBuild(), new, past, result)
+            elif old is None:
+                remedy = "; `ptxwatch check --accept` adds it" if self.against == "file" else ""
+                problems[f"not in the baseline{remedy}"].append(key)
             else:
-                text, blocks = self._why_no_baseline(old)
-                (problems if blocks else notes)[text].append(place)
+                excused = old.status == "unsupported" or not (self.edited or old.provisional)
+                causes = notes if excused else problems
+                causes[f"not compared: the baseline's build is {old.status} ({old.reason})"].append(key)
         result.problems += _by_cause(problems)
         result.notes += _by_cause(notes)
         if not result.compared and not result.problems and not any(item.kind == "build" for item in result.items):
@@ -116,85 +124,108 @@ class Judge:
             result.problems.append(f"nothing was compared: {cause}")
         return result
 
-    def _why_no_baseline(self, old: Built | None) -> tuple[str, bool]:
-        """With whether that keeps the check from passing."""
-        if old is None:
-            return "not in the baseline" + "; `ptxwatch check --accept` adds it" * (self.against == "file"), True
-        excused = old.status == "unsupported" or (self.against == "toolkit" and not old.provisional)
-        return f"not compared: the baseline's build is {old.status} ({old.reason})", not excused
+    def _context(self, key: BuildKey, kernel: str | None = None) -> Context:
+        return Context.of(self.policies[key.case].settings, kernel, key.arch, edited=self.edited)
 
-    def _judge_build(self, place: Place, old: Built, new: Built, past: _Past, result: Judgement) -> None:
-        gone = [kernel for index, kernel in enumerate(old.kernels) if (place, index) not in past.still_there]
+    def _broken(self, key: BuildKey, new: CheckedBuild) -> list[Item]:
+        step = judge_step(BuildOutcome(), BuildOutcome(new.status, False, new.reason), self._context(key))
+        return [Item(key, None, None, *remark) for remark in self._losses(step)]
+
+    def _judge_build(self, key: BuildKey, old: CheckedBuild, new: CheckedBuild, past: _Past, result: Judgement) -> None:
+        gone = [kernel for kernel in old.kernels if KernelAt(key, kernel) not in past.still_there]
         if gone and not new.kernels:
-            result.items.append(Item(place, None, None, "regression", "build", "lost all its kernels", CRITICAL))
+            result.items += self._broken(key, new)
             return
         overloads = Counter((kernel.module, kernel.brief) for kernel in new.kernels)
-        for index, kernel in enumerate(new.kernels):
+        for kernel in new.kernels:
+            at = KernelAt(key, kernel)
             label = kernel.brief if kernel.brief and overloads[kernel.module, kernel.brief] == 1 else kernel.name
-            before = past.baseline.get((place, index))
-            found = self._judge_kernel(place, before, kernel, past.anchor.get((place, index)))
-            result.items += [Item(place, kernel.module, label, *each) for each in found]
-            result.checked.append((place, kernel.module, label))
-            result.compared += before is not None
-        result.items += [Item(place, k.module, without_parameters(k.name), "gone", "kernel", "gone") for k in gone]
-        result.items += self._judge_constants(place, old, new, past)
-
-    def _judge_kernel(
-        self, place: Place, before: Kernel | None, kernel: Kernel, anchor: Kernel | None
-    ) -> Iterator[tuple[Outcome, str, str, Severity | None]]:
-        policy, new, brief = self.policies[place.case], kernel.figures, kernel.brief or kernel.name
-        context = Context.of(policy.settings, brief, place.arch)
-        # A new kernel is held to one like itself that has no local memory and no advisory.
-        old = before.figures if before else {**new, **_NO_LOCAL_MEMORY, "advisory_codes": ""}
-        if before is None:
-            yield "added", "kernel", f"new, with {new['registers']} registers", None
-        elif before[:2] != kernel[:2]:
-            yield "renamed", "kernel", f"was {before.name} in {before.module}", None
-        worse = judge_kernel(old, new, context)
-        drift = {v.kind: v for v in judge_kernel(anchor.figures, new, context)} if anchor and worse else {}
-        for kind, severity, change in worse:
-            text = "new kernel: " * (before is None) + change.sentence()
-            if severity == MINOR and kind in drift and drift[kind].severity >= MAJOR:
-                severity = drift[kind].severity
-                text += f"; in steps since the baseline file, {drift[kind].change.sentence()}"
-            yield self._outcome(severity), kind, text, severity
-
-        # Launch bounds and the declared launch can change too, and no rule about toolkits looks at that.
-        fit, fitted = occupancy_of(new, context), before and occupancy_of(old, as_launched(old, context))
-        is_news = (not fitted or fitted.warps) and not any(verdict.severity == CRITICAL for verdict in worse)
-        if fit and not fit.warps and is_news:
-            yield "regression", "launch", f"cannot launch {fit.block_size} threads: limited by {fit.limiter}", CRITICAL
-
-        for rule in KERNEL_RULES if old != new else ():
-            then, now = (tuple(side.get(column) for column in rule.columns) for side in (old, new))
-            if rule.severity(now, then, context) and rule.kind not in (verdict.kind for verdict in worse):
-                yield "better", rule.kind, rule.describe(then, now, context).text, None
-        for text, is_new in kernel_overruns(limits_of(brief, *policy.budgets), before and old, new, context):
-            yield ("regression", "budget", text, MAJOR) if is_new else ("known", "budget", text, None)
-
-    def _judge_constants(self, place: Place, old: Built, new: Built, past: _Past) -> Iterator[Item]:
-        policy = self.policies[place.case]
-        context = Context.of(policy.settings, None, place.arch)
+            result.items += [Item(key, kernel.module, label, *remark) for remark in self._judge_kernel(at, past)]
+            result.checked.append((key, kernel.module, label))
+            if at in past.origins:
+                result.compared += 1
+        result.items += [Item(key, k.module, without_parameters(k.name), "gone", "kernel", "gone") for k in gone]
         for module, size in sorted(new.constants.items()):
-            if (before := old.constants.get(module)) is None:
-                # A module that was renamed is held to the one that its kernels came from, a new link to its parts.
-                origins = (past.constants_of((place, i)) for i, k in enumerate(new.kernels) if k.module == module)
-                before = sum(old.constants.values()) if module == LINKED else max(origins, default=0)
-            if severity := CONSTANTS_RULE.severity((before,), (size,), context):
-                text = CONSTANTS_RULE.describe((before,), (size,), context).sentence()
-                yield Item(place, module, None, self._outcome(severity), CONSTANTS_RULE.kind, text, severity)
-            if overrun := constants_overrun(constant_limit(*policy.budgets), before, size):
-                outcome, weight = ("regression", MAJOR) if overrun.new else ("known", None)
-                yield Item(place, module, None, outcome, "budget", overrun.text, weight)
+            before = old.constants[module] if module in old.constants else _former_constants(key, module, new, past)
+            result.items += [Item(key, module, None, *remark) for remark in self._judge_constants(key, before, size)]
 
-    def _outcome(self, severity: Severity) -> Outcome:
-        return "regression" if severity >= MAJOR or self.strict else "minor"
+    def _judge_kernel(self, at: KernelAt, past: _Past) -> Iterator[_Remark]:
+        kernel, brief = at.kernel, at.kernel.brief or at.kernel.name
+        context = self._context(at.build, brief)
+        before = past.origins[at].kernel if at in past.origins else None
+        if before is None:
+            yield _Remark("added", "kernel", f"new, with {kernel.figures.registers} registers")
+            # A new kernel is held to one like itself that has no local memory and no advisory.
+            clean = kernel.figures._replace(**dict.fromkeys(LOCAL_FIGURES, 0), advisory_codes="")
+            step = judge_step(clean, kernel.figures, context)
+            yield from (loss._replace(text=f"new kernel: {loss.text}") for loss in self._losses(step))
+        else:
+            if (before.module, before.name) != (kernel.module, kernel.name):
+                yield _Remark("renamed", "kernel", f"was {before.name} in {before.module}")
+            step = judge_step(before.figures, kernel.figures, context)
+            anchor = past.anchors.get(at)
+            yield from self._losses(step, anchor and judge_step(anchor.kernel.figures, kernel.figures, context))
+            yield from _gains(step)
+        if step.loss() != CRITICAL:
+            yield from _lost_launch(before, kernel, context)
+        limits = limits_of(brief, *self.policies[at.build.case].budgets)
+        yield from map(_over_budget, kernel_overruns(limits, before, kernel, context))
+
+    def _judge_constants(self, key: BuildKey, before: int, after: int) -> Iterator[_Remark]:
+        yield from self._losses(judge_step(ModuleFigures(before), ModuleFigures(after), self._context(key)))
+        if overrun := constants_overrun(constant_limit(*self.policies[key.case].budgets), before, after):
+            yield _over_budget(overrun)
+
+    def _losses(self, step: Step, since_anchor: Step | None = None) -> Iterator[_Remark]:
+        """Sizes are left out, since they change with every edit."""
+        drifts = {verdict.kind: verdict for verdict in since_anchor.losses} if since_anchor else {}
+        for verdict in step.losses:
+            if not verdict.is_cost:
+                continue
+            severity, text, drift = verdict.severity, verdict.change.sentence(), drifts.get(verdict.kind)
+            if severity == MINOR and drift and drift.severity >= MAJOR:
+                severity = drift.severity
+                text += f"; in steps since the baseline file, {drift.change.sentence()}"
+            yield _Remark("regression" if severity >= MAJOR or self.strict else "minor", verdict.kind, text, severity)
 
 
-def places_text(places: list[Place]) -> str:
-    cases, targets = listed(place.case for place in places), listed(place.target for place in places)
-    return f"{cases} under {targets}"
+def _gains(step: Step) -> Iterator[_Remark]:
+    """Those that no loss has told already, as that of a trade does."""
+    told = {loss.change for loss in step.losses}
+    for gain in step.gains:
+        if gain.is_cost and gain.change not in told:
+            yield _Remark("better", gain.kind, gain.change.text)
 
 
-def _by_cause(causes: Mapping[str, list[Place]]) -> list[str]:
-    return [f"{places_text(places)}: {cause}" for cause, places in causes.items()]
+def _lost_launch(before: CheckedKernel | None, kernel: CheckedKernel, context: Context) -> Iterator[_Remark]:
+    """A kernel can be new, or be declared with another launch, and neither is a step in its figures."""
+    fit = occupancy_of(kernel.figures, context)
+    if fit is None or fit.warps:
+        return
+    earlier = occupancy_of(before.figures, before.launch.applied_to(context)) if before else None
+    if earlier is None or earlier.warps:
+        yield _Remark(
+            "regression", "launch", f"cannot launch {fit.block_size} threads: limited by {fit.limiter}", CRITICAL
+        )
+
+
+def _over_budget(overrun: Overrun) -> _Remark:
+    if overrun.new:
+        return _Remark("regression", "budget", overrun.text, MAJOR)
+    return _Remark("known", "budget", overrun.text)
+
+
+def _former_constants(key: BuildKey, module: str, new: CheckedBuild, past: _Past) -> int:
+    """A new link is held to its parts, and a module that was renamed to the one that its kernels came from."""
+    if module == LINKED:
+        return sum(past.baseline.get(key, CheckedBuild()).constants.values())
+    origins = [past.origins.get(KernelAt(key, kernel)) for kernel in new.kernels if kernel.module == module]
+    return max((past.baseline[at.build].constants.get(at.kernel.module, 0) for at in origins if at), default=0)
+
+
+def builds_text(keys: list[BuildKey]) -> str:
+    return f"{listed(key.case for key in keys)} under {listed(key.target for key in keys)}"
+
+
+def _by_cause(causes: Mapping[str, list[BuildKey]]) -> list[str]:
+    return [f"{builds_text(keys)}: {cause}" for cause, keys in causes.items()]

@@ -80,7 +80,7 @@ def test_accepting_a_part_keeps_the_rest(project):
     write(project, {"ptxwatch.toml": config(archs=("sm_70", "sm_80")), "src/old.cu": framed("old", 128)})
     accept(asking(project, archs=["sm_70"]))
     assert set(before.splitlines()) < set((project / BASELINE).read_text().splitlines())
-    assert {place.arch for entry in check(asking(project)).of("regression") for place in entry.places} == {"sm_80"}
+    assert {key.arch for entry in check(asking(project)).of("regression") for key in entry.builds} == {"sm_80"}
 
 
 @pytest.mark.parametrize(

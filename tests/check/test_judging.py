@@ -1,37 +1,39 @@
 """What a check makes of made-up figures."""
 
 import json
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
+from ptxwatch.analysis.rules.pairing import without_parameters
 from ptxwatch.common.errors import InputError
 from ptxwatch.config.budgets import Budgets, limits_of
 from ptxwatch.config.settings import CaseSettings
+from ptxwatch.db.metrics import METRICS, KernelFigures
 from ptxwatch.jobs.check.baseline import Baseline, baseline_text, baseline_to_replace, read_baseline, write_baseline
 from ptxwatch.jobs.check.formats import FORMATS
 from ptxwatch.jobs.check.report import Location, make_report
-from ptxwatch.jobs.check.state import FIGURES, Built, Kernel, Place, without_parameters
-from ptxwatch.jobs.check.verdicts import Judge, Policy
+from ptxwatch.jobs.check.state import BuildKey, CheckedBuild, CheckedKernel, Launch
+from ptxwatch.jobs.check.verdicts import Gate, Policy
 
-HERE = Place("app", "12.9.86:nvcc", "sm_80")
+HERE = BuildKey("app", "12.9.86:nvcc", "sm_80")
 ELSEWHERE = HERE._replace(arch="sm_90")
-NOTHING = dict.fromkeys(FIGURES, 0) | {"max_threads": None, "required_threads": None, "advisory_codes": ""}
+NOTHING = {name: metric.absent for name, metric in METRICS.items()} | {"advisory_codes": ""}
 
 
-def kernel(name="k(int)", module="k.cu", spills=0, **figures):
+def kernel(name="k(int)", module="k.cu", spills=0, block_size=256, **figures):
     local = dict.fromkeys(("stack", "cumulative_stack", "spill_stores", "spill_loads"), spills)
-    return Kernel(
-        module, name, NOTHING | {"registers": 32, "block_size": 256} | local | figures, without_parameters(name)
-    )
+    whole = KernelFigures(**NOTHING | {"registers": 32} | local | figures)
+    return CheckedKernel(module, name, whole, Launch(block_size), without_parameters(name))
 
 
 def state(*kernels, **more):
-    return {HERE: Built(kernels=list(kernels), **more)}
+    return {HERE: CheckedBuild(kernels=list(kernels), **more)}
 
 
 def judged(before, after, against="file", block_size=256, budgets=None, **how):
     policy = Policy(CaseSettings(block_size=block_size), (Budgets(**budgets or {}),))
-    judgement = Judge({"app": policy, "new": policy}, against, **how).judge(before, after)
+    judgement = Gate({"app": policy, "new": policy}, against, **how).judge(before, after)
     return make_report("the baseline", judgement, lambda item: Location(item.module, 3), True)
 
 
@@ -43,8 +45,48 @@ def test_consequence_decides_and_strict_takes_every_step():
     before = state(kernel(registers=41))
     assert judged(before, state(kernel(registers=48))).status == 0
     assert judged(before, state(kernel(registers=48)), strict=True).status == 1
-    assert failures(before, state(kernel(registers=65))) == ["registers 41 -> 65: occupancy 62.5% -> 37.5%, "
-        "cannot launch 1024 threads (largest block 896)"]  # fmt: skip
+    assert failures(before, state(kernel(registers=65))) == ["registers 41 -> 65: occupancy 62.5% -> 37.5%"]
+
+
+def test_removing_launch_bounds_is_no_excuse():
+    before, after = state(kernel(max_threads=256, block_size=None)), state(kernel(registers=200, block_size=None))
+    assert failures(before, after, block_size=None) == ["registers 32 -> 200: occupancy 100% -> 12.5%"]
+
+
+@pytest.mark.parametrize(("against", "status"), [("file", 1), ("commit", 1), ("toolkit", 0)])
+def test_only_a_new_toolkit_retunes_a_librarys_kernel(against, status):
+    before, after = (state(kernel("cub::Scan(int)", smem=smem)) for smem in (1024, 40_000))
+    assert judged(before, after, against).status == status
+
+
+def test_a_barrier_is_not_blamed_for_what_registers_cost():
+    report = judged(state(kernel(registers=16)), state(kernel(registers=128, barriers=1)))
+    assert [(entry.item.outcome, entry.item.text) for entry in report.entries] == [
+        ("regression", "registers 16 -> 128: occupancy 100% -> 25%"),
+        ("minor", "barriers 0 -> 1"),
+    ]
+
+
+def test_a_step_is_judged_whole():
+    framed = state(kernel(registers=80, stack=288, cumulative_stack=288))
+    (trade,) = judged(framed, state(kernel(registers=108))).entries
+    assert trade.item.outcome == "minor"
+    assert trade.item.text.startswith("registers 80 -> 108, in trade for stack 288 -> 0 bytes")
+    report = judged(state(kernel(registers=168)), framed)
+    assert [(entry.item.outcome, entry.item.kind) for entry in report.entries] == [("regression", "local memory")]
+
+
+def test_a_recursive_kernels_own_frame_counts_and_so_does_its_growth():
+    before, after = (kernel(stack=own, callee_stack=96, cumulative_stack=None) for own in (64, 512))
+    assert before.figures.total_stack == 160
+    assert failures(state(before), state(after), budgets={"max_stack": 160}) == [
+        "stack 160 -> 608 bytes",
+        "stack 608 bytes (was 160 bytes), over the budget of 160 bytes",
+    ]
+
+
+def test_sizes_are_not_checked():
+    assert not judged(state(kernel(code_size=100)), state(kernel(code_size=900)), "commit", strict=True).entries
 
 
 def test_old_spills_pass_even_over_budget_and_any_more_do_not():
@@ -140,13 +182,13 @@ GOOD = state(kernel())
         (state(), state(), 3),
         (GOOD, state(), 1),
         (GOOD, state(kernel("unrelated()", registers=8)), 3),
-        (GOOD, {HERE: Built("failed", "error")}, 1),
-        (GOOD, GOOD | {ELSEWHERE: Built("crashed", "signal 11")}, 1),
-        (GOOD, GOOD | {ELSEWHERE: Built("timeout", "600 s", provisional=True)}, 3),
+        (GOOD, {HERE: CheckedBuild("failed", "error")}, 1),
+        (GOOD, GOOD | {ELSEWHERE: CheckedBuild("crashed", "signal 11")}, 1),
+        (GOOD, GOOD | {ELSEWHERE: CheckedBuild("timeout", "600 s", provisional=True)}, 3),
         (GOOD, GOOD | {ELSEWHERE: GOOD[HERE]}, 3),
-        (GOOD, GOOD | {ELSEWHERE: Built("unsupported", "no such arch")}, 0),
-        (GOOD | {ELSEWHERE: GOOD[HERE]}, GOOD | {ELSEWHERE: Built("unsupported", "no headers")}, 3),
-        ({}, {HERE: Built("unsupported", "no such arch")}, 3),
+        (GOOD, GOOD | {ELSEWHERE: CheckedBuild("unsupported", "no such arch")}, 0),
+        (GOOD | {ELSEWHERE: GOOD[HERE]}, GOOD | {ELSEWHERE: CheckedBuild("unsupported", "no headers")}, 3),
+        ({}, {HERE: CheckedBuild("unsupported", "no such arch")}, 3),
     ],
 )
 def test_it_never_passes_for_want_of_figures(before, after, status):
@@ -175,7 +217,7 @@ ODD = Baseline(
         kernel(spills=8, cumulative_stack=None),
         constants={"k.cu": 4},
     )
-    | {ELSEWHERE: Built()},
+    | {ELSEWHERE: CheckedBuild()},
     {"latest": ["12.9.86:nvcc"]},
 )
 
@@ -184,9 +226,42 @@ ODD = Baseline(
 def test_the_file_gives_back_every_figure_and_unknown_stays_unknown(tmp_path, saved):
     (tmp_path / "b.toml").write_bytes(saved(baseline_text(ODD)).encode())
     read = read_baseline(tmp_path / "b.toml")
-    assert sorted(k[:3] for k in read.state[HERE].kernels) == sorted(k[:3] for k in ODD.state[HERE].kernels)
+    assert sorted(k._replace(brief=None) for k in read.state[HERE].kernels) == sorted(
+        k._replace(brief=None) for k in ODD.state[HERE].kernels
+    )
     assert (read.pins, list(read.state)) == (ODD.pins, [HERE, ELSEWHERE])
     assert not write_baseline(tmp_path / "b.toml", read)
+
+
+FORMAT_1 = """\
+# Written by `ptxwatch check --accept`. A figure that is left out is 0; cumulative_stack, the same as stack.
+format = 1
+
+[toolkits]
+
+[builds."app"."12.9.86:nvcc".sm_80."k.cu"]
+kernels."k(int)" = { registers = 32, stack = 40, spill_stores = 40, spill_loads = 40, block_size = 256 }
+"""
+
+
+def test_a_metric_that_an_old_file_does_not_know_is_unknown_there(tmp_path, monkeypatch):
+    path = tmp_path / "b.toml"
+    path.write_text(FORMAT_1)
+    assert read_baseline(path).state[HERE].kernels == [kernel(spills=40)._replace(brief=None)]
+    assert baseline_text(read_baseline(path)) == FORMAT_1
+
+    # Barriers stand in for a metric that was added after the file was written.
+    monkeypatch.setitem(METRICS, "barriers", replace(METRICS["barriers"], absent=None))
+    old = read_baseline(path).state
+    assert old[HERE].kernels[0].figures.barriers is None
+    assert not judged(old, state(kernel(spills=40, barriers=4)), strict=True).entries
+    assert judged(old, state(kernel("renamed()", spills=40, barriers=4))).status == 0
+    write_baseline(path, Baseline(state(kernel(spills=40))))
+    assert "barriers = 0" in path.read_text()
+    assert judged(read_baseline(path).state, state(kernel(spills=40, barriers=4)), strict=True).status == 1
+
+    monkeypatch.setitem(METRICS, "barriers", replace(METRICS["barriers"], in_baseline=False))
+    assert baseline_text(Baseline(state(kernel(spills=40, barriers=4)))) == FORMAT_1
 
 
 def test_a_conflict_is_refused_and_accepting_keeps_its_pins(tmp_path):
