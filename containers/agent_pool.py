@@ -19,7 +19,7 @@ _MOST_STARTING = 32
 _OPEN_FILES = 16384
 """An agent takes two. The usual soft limit, 1024, is too low for a job on each core of a large machine."""
 
-Place = TypeVar("Place", bound=Hashable)
+Kind = TypeVar("Kind", bound=Hashable)
 
 
 class Agent(Protocol):
@@ -30,23 +30,23 @@ class Agent(Protocol):
     def stop(self) -> None: ...
 
 
-class AgentPool(Generic[Place]):
+class AgentPool(Generic[Kind]):
     def __init__(
-        self, start: Callable[[Place], Agent], scratch: Path, family: Callable[[Place], Hashable] = lambda place: place
+        self, start: Callable[[Kind], Agent], scratch: Path, family: Callable[[Kind], Hashable] = lambda kind: kind
     ) -> None:
-        """An agent for a new place takes over from an idle one of the same `family`."""
+        """An agent of a new kind takes over from an idle one of the same `family`."""
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
         self._start, self._scratch, self._family = start, scratch, family
         self._lock = threading.Lock()
         self._idle: list[Agent] = []
-        self._places: dict[Agent, Place] = {}
+        self._kinds: dict[Agent, Kind] = {}
         self._in_flight = self._most_in_flight = 0
         self._closed = False
         # Ctrl-C interrupts only the main thread, so an agent that is started elsewhere is never left half made.
         self._starter = ThreadPoolExecutor(_MOST_STARTING, thread_name_prefix="agent")
 
-    def run(self, command: Command, place: Place) -> CommandResult:
+    def run(self, command: Command, kind: Kind) -> CommandResult:
         request = {
             "argv": command.argv,
             "cwd": str(command.cwd),
@@ -59,7 +59,7 @@ class AgentPool(Generic[Place]):
             self._in_flight += 1
             self._most_in_flight = max(self._most_in_flight, self._in_flight)
         try:
-            reply = self._ask(self._take(place), json.dumps(request).encode() + b"\n", command.timeout)
+            reply = self._ask(self._take(kind), json.dumps(request).encode() + b"\n", command.timeout)
         finally:
             with self._lock:
                 self._in_flight -= 1
@@ -72,7 +72,7 @@ class AgentPool(Generic[Place]):
             self._closed = True
         self._starter.shutdown()
         with self._lock:
-            agents, self._places, self._idle = list(self._places), {}, []
+            agents, self._kinds, self._idle = list(self._kinds), {}, []
         stopping = [threading.Thread(target=agent.stop) for agent in agents]
         for thread in stopping:
             thread.start()
@@ -84,8 +84,8 @@ class AgentPool(Generic[Place]):
             reply = json.loads(agent.ask(request, timeout))
         except WorkError:
             with self._lock:
-                ours = agent in self._places
-                self._places.pop(agent, None)
+                ours = agent in self._kinds
+                self._kinds.pop(agent, None)
             if ours:
                 agent.stop()
             raise
@@ -94,30 +94,34 @@ class AgentPool(Generic[Place]):
                 self._idle.append(agent)
         return reply
 
-    def _take(self, place: Place) -> Agent:
+    def _take(self, kind: Kind) -> Agent:
         with self._lock:
             if self._closed:
                 raise WorkError("the runner was stopped")
             for agent in reversed(self._idle):
-                if self._places[agent] == place:
+                if self._kinds[agent] == kind:
                     self._idle.remove(agent)
                     return agent
-            starting = self._starter.submit(self._replace, self._least_useful(place), place)
+            starting = self._starter.submit(self._replace, self._least_useful(kind), kind)
         return starting.result()
 
-    def _least_useful(self, place: Place) -> Agent | None:
-        outdated = [agent for agent in self._idle if self._family(self._places[agent]) == self._family(place)]
+    def _least_useful(self, kind: Kind) -> Agent | None:
+        outdated = [agent for agent in self._idle if self._family(self._kinds[agent]) == self._family(kind)]
         crowded = len(self._idle) + self._in_flight > self._most_in_flight + SPARE_AGENTS
-        agent = next(iter(outdated or (self._idle if crowded else ())), None)
-        if agent:
-            self._idle.remove(agent)
-            del self._places[agent]
+        if outdated:
+            agent = outdated[0]
+        elif crowded and self._idle:
+            agent = self._idle[0]
+        else:
+            return None
+        self._idle.remove(agent)
+        del self._kinds[agent]
         return agent
 
-    def _replace(self, old: Agent | None, place: Place) -> Agent:
+    def _replace(self, old: Agent | None, kind: Kind) -> Agent:
         if old:
             old.stop()
-        agent = self._start(place)
+        agent = self._start(kind)
         with self._lock:
-            self._places[agent] = place
+            self._kinds[agent] = kind
         return agent

@@ -1,7 +1,7 @@
 """What a build's container may see and do."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,7 @@ _NEVER_MOUNTED = ("/dev", "/proc", "/sys")
 
 
 @dataclass(frozen=True)
-class Place:
+class ContainerSpec:
     """A kind of container."""
 
     image: str
@@ -26,7 +26,7 @@ class Place:
 
     @property
     def family(self) -> tuple[str, frozenset[Path]]:
-        """Places of one family give the same results. A folder in /usr may hide the image's own, so it counts."""
+        """Specs of one family give the same results. A folder in /usr may hide the image's own, so it counts."""
         return self.image, frozenset(filter(is_system, self.folders))
 
 
@@ -74,12 +74,15 @@ def limits(engine_info: Mapping[str, Any], memory: int | None) -> tuple[dict[str
         "SwapLimit": {"memswap_limit": memory},
         "PidsLimit": {"pids_limit": MOST_PROCESSES},
     }
-    settings = {key: value for name, each in wanted.items() if engine_info.get(name) for key, value in each.items()}
+    settings: dict[str, int] = {}
+    for feature, setting in wanted.items():
+        if engine_info.get(feature):
+            settings |= setting
     names = {"MemoryLimit": "memory", "PidsLimit": "processes"}
     return settings, [name for feature, name in names.items() if not engine_info.get(feature)]
 
 
-def walls(place: Place, scratch: Path) -> dict[str, Any]:
+def isolation(spec: ContainerSpec, scratch: Path) -> dict[str, Any]:
     """The host settings that hold on every engine."""
     return {
         "network_mode": "none",
@@ -90,7 +93,7 @@ def walls(place: Place, scratch: Path) -> dict[str, Any]:
         "ipc_mode": "none",
         "mounts": [
             {"Type": "bind", "Source": str(folder), "Target": str(folder), "ReadOnly": folder != scratch}
-            for folder in sorted({*place.folders, scratch})
+            for folder in sorted({*spec.folders, scratch})
         ],
     }
 
@@ -98,10 +101,5 @@ def walls(place: Place, scratch: Path) -> dict[str, Any]:
 @cache
 def _linked_files(folder: Path) -> tuple[Path, ...]:
     """A header may be a link to a file elsewhere, as in a build system's tree of links."""
-
-    def targets() -> Iterator[Path]:
-        for path in folder.glob("*"):
-            if path.is_symlink() and path.is_file():
-                yield Path(os.path.normpath(folder / path.readlink()))
-
-    return tuple(targets())
+    links = [path for path in folder.glob("*") if path.is_symlink() and path.is_file()]
+    return tuple(Path(os.path.normpath(folder / link.readlink())) for link in links)

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..common.errors import WorkError
 from . import confinement
 from .agent_pool import AGENT_SCRIPT, AgentPool
-from .confinement import Place
+from .confinement import ContainerSpec
 from .container_agent import ContainerAgent
 from .engine import Engine
 from .runner import PYTHON, Command, CommandResult
@@ -46,12 +46,12 @@ class DockerRunner:
         parent = self.scratch.parent
         self._cache = f"{os.getuid()}:{parent.stat().st_ino}:{parent}"
         self._lock = threading.Lock()
-        self._widest: dict[object, Place] = {}
-        self._agents = AgentPool[Place](self._start, self.scratch, lambda place: place.family)
+        self._widest: dict[object, ContainerSpec] = {}
+        self._agents = AgentPool[ContainerSpec](self._start, self.scratch, lambda spec: spec.family)
         self._clear_predecessors()
 
     def run(self, command: Command) -> CommandResult:
-        return self._agents.run(command, self._place_for(command))
+        return self._agents.run(command, self._spec_for(command))
 
     def check(self, image: str | None = None) -> None:
         """Raises WorkError unless a container starts, and shares the scratch folder with this process."""
@@ -73,7 +73,7 @@ class DockerRunner:
     def close(self) -> None:
         self._agents.close()
 
-    def _place_for(self, command: Command) -> Place:
+    def _spec_for(self, command: Command) -> ContainerSpec:
         """A family's mounts only grow, so that a container serves every case and toolkit that came before it."""
         image = command.image or self._base_image
         if image is None:
@@ -81,18 +81,18 @@ class DockerRunner:
         reads = (*command.reads, command.cwd)
         if command.image:
             reads = [path for path in reads if not confinement.is_system(path)]
-        needed = Place(image, frozenset(confinement.mounts_for(reads, (*self._shared, self.scratch))))
+        needed = ContainerSpec(image, frozenset(confinement.mounts_for(reads, (*self._shared, self.scratch))))
         with self._lock:
             widest = self._widest.get(needed.family, needed)
             if not needed.folders <= widest.folders:
-                widest = Place(image, widest.folders | needed.folders)
+                widest = ContainerSpec(image, widest.folders | needed.folders)
             self._widest[needed.family] = widest
             return widest
 
-    def _start(self, place: Place) -> ContainerAgent:
-        mounted = Place(place.image, confinement.outermost((*place.folders, *self._shared)))
+    def _start(self, spec: ContainerSpec) -> ContainerAgent:
+        mounted = ContainerSpec(spec.image, confinement.outermost((*spec.folders, *self._shared)))
         host_settings = self._engine.api.create_host_config(
-            **confinement.walls(mounted, self.scratch),
+            **confinement.isolation(mounted, self.scratch),
             **self._settings,
             auto_remove=True,
             init=False,
@@ -109,7 +109,7 @@ class DockerRunner:
             "environment": {"NVIDIA_VISIBLE_DEVICES": "void"},
             "use_config_proxy": False,
         }
-        return ContainerAgent(self._engine, place.image, [str(self._python), "-I", "-S", str(AGENT_SCRIPT)], settings)
+        return ContainerAgent(self._engine, spec.image, [str(self._python), "-I", "-S", str(AGENT_SCRIPT)], settings)
 
     def _clear_predecessors(self) -> None:
         """A killed run's containers end by themselves, unless they were paused or not yet started."""

@@ -1,21 +1,26 @@
-"""Chooses where compilers run: in containers, or on this machine."""
+"""Chooses where compilers run: in containers, or on this machine. Docker's SDK is imported only when it is needed."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING, get_args
+from dataclasses import dataclass
 
 from ...common.errors import WorkError, unknown
 from ...config.runners import RunnerChoice
 from ...containers.host import HostRunner
 from ...containers.runner import Command, CommandResult, Runner
 from ...containers.scratch import Scratch
-from ..toolkits import Toolkit
+from ..compilers import Toolkit
 from ..toolkits.proof import confirm
 
-if TYPE_CHECKING:
-    from ...containers.docker_runner import DockerRunner
-    from ...containers.engine import Engine
+
+@dataclass(frozen=True)
+class RunnerOptions:
+    base_image: str | None
+    notify: Callable[[str], None]
+    toolkits: Sequence[Toolkit]
+    memory: int | None
+    """Bytes for each container."""
 
 
 def open_runner(
@@ -30,23 +35,10 @@ def open_runner(
 
     Pass the `toolkits` if they are known: images need no base image, and a toolkit given by path is tried first.
     """
-    if choice not in get_args(RunnerChoice):
-        raise unknown("runner", choice, get_args(RunnerChoice))
-    if choice == "host":
-        return HostRunner()
-    runner = _ChosenRunner(notify, int(memory_gb * 1e9) if memory_gb else None)
-    try:
-        try:
-            runner.use_containers(base_image, toolkits)
-        except WorkError as error:
-            if choice == "docker":
-                raise WorkError(f"cannot compile in containers: {error}") from error
-            runner.use_host()
-            notify(f"Compiling on this machine, not in containers: {error}")
-    except BaseException:
-        runner.close()
-        raise
-    return runner
+    if choice not in RUNNERS:
+        raise unknown("runner", choice, RUNNERS)
+    memory = int(memory_gb * 1e9) if memory_gb else None
+    return RUNNERS[choice](RunnerOptions(base_image, notify, toolkits, memory))
 
 
 def require_engine() -> None:
@@ -56,67 +48,103 @@ def require_engine() -> None:
     Engine().close()
 
 
-class _ChosenRunner:
-    """Even where the host was chosen, a toolkit that is an image runs in its image."""
+def _containers_or_host(options: RunnerOptions) -> Runner:
+    try:
+        return _ContainerRunner(options)
+    except WorkError as error:
+        options.notify(f"Compiling on this machine, not in containers: {error}")
+    return _HostRunnerWithImages(options)
 
-    def __init__(self, notify: Callable[[str], None], memory: int | None) -> None:
-        self.name = "docker"
-        self._notify, self._memory = notify, memory
-        self._opened = ExitStack()
-        self._scratch = Scratch()
-        self._opened.callback(self._scratch.remove)
+
+def _containers_only(options: RunnerOptions) -> Runner:
+    try:
+        return _ContainerRunner(options)
+    except WorkError as error:
+        raise WorkError(f"cannot compile in containers: {error}") from error
+
+
+RUNNERS: Mapping[RunnerChoice, Callable[[RunnerOptions], Runner]] = {
+    "auto": _containers_or_host,
+    "host": lambda options: HostRunner(),
+    "docker": _containers_only,
+}
+
+
+class _ContainerRunner:
+    """A Docker runner that has been checked, and that owns its engine and its scratch folder."""
+
+    name = "docker"
+
+    def __init__(self, options: RunnerOptions) -> None:
+        from ...containers.engine import Engine
+        from ..toolkits.contained import docker_runner
+
+        notify, toolkits = options.notify, options.toolkits
+        with ExitStack() as opened:
+            engine = opened.enter_context(closing(Engine()))
+            if toolkits and all(toolkit.image for toolkit in toolkits):
+                base, named = None, "each toolkit's image"
+            elif options.base_image:
+                base, named = engine.image(options.base_image, notify).id, f"image {options.base_image}"
+            else:
+                base, named = engine.base_image(notify).id, "image ptxwatch-base"
+            scratch = Scratch()
+            opened.callback(scratch.remove)
+            docker = opened.enter_context(closing(docker_runner(engine, scratch, base, notify, options.memory)))
+            docker.check(None if base else toolkits[0].image)
+            _confirm_those_by_path(docker, toolkits)
+            notify(f"Compiling in containers of {named}, as an engine answers at {engine.address}")
+            if docker.missing_limits:
+                notify(f"This engine cannot limit a container's {' or '.join(docker.missing_limits)}")
+            self.scratch, self._docker, self._opened = scratch.path, docker, opened.pop_all()
+
+    def run(self, command: Command) -> CommandResult:
+        return self._docker.run(command)
+
+    def close(self) -> None:
+        self._opened.close()
+
+
+def _confirm_those_by_path(runner: Runner, toolkits: Sequence[Toolkit]) -> None:
+    for toolkit in toolkits:
+        if toolkit.source == "path":
+            try:
+                confirm(runner, toolkit)
+            except WorkError as error:
+                raise WorkError(f"{toolkit.program} needs more of this machine than its folder: {error}") from error
+
+
+class _HostRunnerWithImages:
+    """Runs commands on this machine, but a toolkit that is an image in its image."""
+
+    name = "host"
+
+    def __init__(self, options: RunnerOptions) -> None:
+        self._options, self._scratch, self._opened = options, Scratch(), ExitStack()
+        self._host = self._opened.enter_context(closing(HostRunner(self._scratch)))
         self.scratch = self._scratch.path
         self._lock = threading.Lock()
         self._closed = False
-        self._host: HostRunner | None = None
-        self._docker: DockerRunner | None = None
-
-    def use_containers(self, base_image: str | None, toolkits: Sequence[Toolkit]) -> None:
-        from ...containers.engine import Engine
-
-        engine = self._opened.enter_context(closing(Engine()))
-        if toolkits and all(toolkit.image for toolkit in toolkits):
-            base, named = None, "each toolkit's image"
-        else:
-            base = (engine.image(base_image, self._notify) if base_image else engine.base_image(self._notify)).id
-            named = f"image {base_image or 'ptxwatch-base'}"
-        docker = self._connect(engine, base)
-        docker.check(None if base else toolkits[0].image)
-        for toolkit in toolkits:
-            if toolkit.source == "path":
-                try:
-                    confirm(docker, toolkit)
-                except WorkError as error:
-                    raise WorkError(f"{toolkit.program} needs more of this machine than its folder: {error}") from error
-        self._notify(f"Compiling in containers of {named}, as an engine answers at {engine.address}")
-        if docker.missing_limits:
-            self._notify(f"This engine cannot limit a container's {' or '.join(docker.missing_limits)}")
-
-    def use_host(self) -> None:
-        self.name = "host"
-        self._host = self._opened.enter_context(closing(HostRunner(self._scratch)))
+        self._docker: Runner | None = None
 
     def run(self, command: Command) -> CommandResult:
-        if self._host and not command.image:
-            return self._host.run(command)
-        with self._lock:
-            if self._closed:
-                raise WorkError("the runner was stopped")
-            if self._docker is None:
-                from ...containers.engine import Engine
-
-                self._docker = self._connect(self._opened.enter_context(closing(Engine())), None)
-        return self._docker.run(command)
+        runner = self._for_images() if command.image else self._host
+        return runner.run(command)
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
         self._opened.close()
 
-    def _connect(self, engine: "Engine", base_image: str | None) -> "DockerRunner":
+    def _for_images(self) -> Runner:
+        from ...containers.engine import Engine
         from ..toolkits.contained import docker_runner
 
-        self._docker = self._opened.enter_context(
-            closing(docker_runner(engine, self._scratch, base_image, self._notify, self._memory))
-        )
-        return self._docker
+        with self._lock:
+            if self._closed:
+                raise WorkError("the runner was stopped")
+            if self._docker is None:
+                engine = self._opened.enter_context(closing(Engine()))
+                docker = docker_runner(engine, self._scratch, None, self._options.notify, self._options.memory)
+                self._docker = self._opened.enter_context(closing(docker))
+            return self._docker
