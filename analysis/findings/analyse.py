@@ -2,11 +2,12 @@
 
 import contextlib
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from sqlalchemy import Connection
 
+from ...common.machine import usable_cores
 from ...db.blobs import content_hash
 from ...db.cases import load_cases, revision_ids
 from ...db.database import Database
@@ -15,27 +16,49 @@ from ...db.findings import replace_findings
 from ...db.judged import last_judged, measurement_count, set_judged, stored_inputs
 from ...db.kernels import family_appearances, load_kernels, set_histories
 from ...db.recipe import digest
-from ...db.series import load_revision
 from ...db.toolkits import load_toolkits
-from .analyse_workers import shared_out
+from .contexts import Contexts
 from .detect import find
-from .pairing import histories
+from .histories import histories
+from .series import load_revision
 from .triage import apply_triage
 
 _JUDGING = [Path(__file__).parents[2] / layer for layer in ("common", "config", "db", "analysis")]
 _OWN_CODE = content_hash(b"".join(path.read_bytes() for folder in _JUDGING for path in sorted(folder.rglob("*.py"))))
 """The rules can change with no new version number, as in a checkout."""
 
+MEASUREMENTS_PER_PROCESS = 100_000
+"""Fewer are judged in about the time that a process takes to start."""
+MOST_PROCESSES = 8
+"""More would wait for the one write lock."""
+
 
 def analyse(database: Database, case_names: Iterable[str] | None = None) -> None:
     """For the named cases, or for all. It passes over those whose findings would come out as they are stored."""
-    if names := _changed(database, _all_names(database) if case_names is None else case_names):
-        with database.read() as connection:
-            measurements = sum(measurement_count(connection, name) for name in names)
-        with shared_out(database.path, names, measurements) as own:
-            for name in own:
-                analyse_case(database, name)
-        for name in _changed(database, sorted(set(names) - set(own))):
+    names = _changed(database, _all_names(database) if case_names is None else case_names)
+    with database.read() as connection:
+        measurements = sum(measurement_count(connection, name) for name in names)
+    useful = min(MOST_PROCESSES, len(names), measurements // MEASUREMENTS_PER_PROCESS)
+    if useful > 1 and (processes := min(useful, usable_cores())) > 1:
+        _analyse_in_processes(database.path, names, processes)
+        names = _changed(database, names)
+    for name in names:
+        analyse_case(database, name)
+
+
+def _analyse_in_processes(path: Path, names: Sequence[str], processes: int) -> None:
+    """It only saves time. What a process leaves undone, for any reason, still counts as changed."""
+    from loky import ProcessPoolExecutor
+
+    with ProcessPoolExecutor(processes - 1) as workers:
+        for share in range(1, processes):
+            workers.submit(_analyse_share, path, names[share::processes])
+        _analyse_share(path, names[::processes])
+
+
+def _analyse_share(path: Path, names: Sequence[str]) -> None:
+    with Database(path) as database:
+        for name in names:
             analyse_case(database, name)
 
 
@@ -57,10 +80,11 @@ def analyse_case(database: Database, name: str) -> list[Finding]:
 
 def _judge(connection: Connection, name: str) -> dict[int, list[Finding]]:
     """By the id of each variant."""
-    toolkits, kernels, found = load_toolkits(connection), load_kernels(connection, name), {}
+    toolkits, kernels, contexts = load_toolkits(connection), load_kernels(connection, name), Contexts(connection)
+    found = {}
     for case in load_cases(connection, name):
-        ids = revision_ids(connection, case.id)
-        found[case.id] = find(case, (load_revision(connection, id_, toolkits, kernels) for id_ in ids), kernels)
+        revisions = (load_revision(connection, id_, toolkits, kernels) for id_ in revision_ids(connection, case.id))
+        found[case.id] = find(case, revisions, kernels, contexts)
         apply_triage(connection, found[case.id])
     return found
 

@@ -1,6 +1,6 @@
 """Finds the regressions and improvements of one case variant."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from operator import attrgetter
@@ -9,21 +9,26 @@ from ...common.versions import version_order
 from ...db.cases import StoredCase
 from ...db.finding_record import Finding, Side
 from ...db.kernels import StoredKernel
-from ...db.series import RevisionFigures
-from ..rules.judge import MAJOR, MINOR, Context, Severity, Values
+from ..rules import MAJOR, MINOR, Severity
+from .contexts import Contexts
 from .episodes import Episode, Judge, trace
+from .series import RevisionFigures
 from .subjects import Subject, subjects_of
 from .write_up import Occurrence, write_finding
 
 _NEVER = (float("inf"),)
+_judge = lru_cache(maxsize=256)(Judge)
 
 
-def find(case: StoredCase, revisions: Iterable[RevisionFigures], kernels: Mapping[int, StoredKernel]) -> list[Finding]:
+def find(
+    case: StoredCase, revisions: Iterable[RevisionFigures], kernels: Mapping[int, StoredKernel], contexts: Contexts
+) -> list[Finding]:
     """`revisions` start with the current one. Toolkits are compared only within a revision."""
     found: dict[str, Finding] = {}
     newer_builds: list[set[tuple[int, str]]] = []
     for revision in revisions:
-        for finding in _of_revision(case, revision, kernels, serious_only=bool(newer_builds)):
+        subjects = subjects_of(case.id, revision, kernels, contexts)
+        for finding in _of_revision(case, revision, subjects, serious_only=bool(newer_builds)):
             if any(_looked_again(finding, revision, measured) for measured in newer_builds):
                 finding = replace(finding, status="superseded", state="superseded", rank=-1)
             finding.current = not newer_builds
@@ -51,12 +56,12 @@ def _looked_again(finding: Finding, revision: RevisionFigures, measured: set[tup
 
 
 def _of_revision(
-    case: StoredCase, revision: RevisionFigures, kernels: Mapping[int, StoredKernel], serious_only: bool
+    case: StoredCase, revision: RevisionFigures, subjects: Iterable[Subject], serious_only: bool
 ) -> list[Finding]:
     toolkits = [build.toolkit for build in revision.builds.values()]
     still_built = next((toolkit.archs for toolkit in reversed(toolkits) if toolkit.archs), None)
     findings: dict[str, Finding] = {}
-    for subject in subjects_of(revision, kernels, case.settings):
+    for subject in subjects:
         for improvement in (False,) if serious_only else (False, True):
             if occurrences := _occurrences(subject, improvement, serious_only, still_built):
                 finding = write_finding(case, revision, subject, occurrences, improvement)
@@ -72,7 +77,7 @@ def _occurrences(
     def traced(floor: Severity) -> list[Episode]:
         episodes: list[Episode] = []
         for arch, lanes in subject.changing.items():
-            episodes += trace(lanes, _judge(subject.rule.severity, subject.contexts[arch], improvement), floor)
+            episodes += trace(lanes, _judge(subject.rule.kind, subject.contexts[arch], improvement), floor)
         return episodes
 
     def wanted(episodes: list[Episode]) -> list[Episode]:
@@ -88,17 +93,6 @@ def _occurrences(
             # Only a baseline carried over from NVRTC could make it more, and drift does not cross compilers.
             episode.first_severity = episode.latest_severity = episode.worst_severity = MINOR
     return [Occurrence(group, still_built) for group in _overlapping(episodes, still_built)] if episodes else []
-
-
-@lru_cache(maxsize=256)
-def _judge(severity: Callable[[Values, Values, Context], Severity], context: Context, improvement: bool) -> Judge:
-    """It remembers its verdicts, as many kernels share a context and go through the same figures."""
-
-    @lru_cache(maxsize=2**13)
-    def judge(before: Values, after: Values) -> Severity:
-        return severity(after, before, context) if improvement else severity(before, after, context)
-
-    return judge
 
 
 def _overlapping(episodes: list[Episode], still_built: Sequence[str] | None) -> Iterator[list[Episode]]:

@@ -1,27 +1,26 @@
 """Turns a revision's figures into the series that can become findings: one for each kernel or case, and kind."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
+from functools import lru_cache, partial
+from operator import attrgetter
+from typing import Any
 
-from ...config.settings import CaseSettings
 from ...db.kernels import StoredKernel
-from ...db.records import LINKED, LOG_PRODUCERS
-from ...db.series import KERNEL_COLUMNS, RevisionFigures
-from ..rules.judge import BUILD_RULE, CONSTANTS_RULE, KERNEL_RULES, Context, Rule
-from .episodes import Lanes, Point, lanes_of
-
-_PLACE = {name: index for index, name in enumerate(KERNEL_COLUMNS)}
-_RULES_AND_PLACES = [(rule, [_PLACE[name] for name in rule.columns]) for rule in KERNEL_RULES]
+from ...db.metrics import BuildOutcome, KernelFigures, ModuleFigures
+from ..rules import RULES, Context, Figures, Rule
+from .contexts import Contexts
+from .lanes import Lane, Point, lanes_of
+from .series import RevisionFigures, Series
 
 
 @dataclass(slots=True)
 class Subject:
-    rule: Rule
+    rule: Rule[Any]
     points: Mapping[str, list[Point]]
-    """By arch, in toolkit order."""
+    """By arch, in toolkit order, with only the figures that bear on the rule."""
     contexts: Mapping[str, Context]
-    changing: Mapping[str, Lanes]
+    changing: Mapping[str, Sequence[Lane]]
     """The archs on which the judged figures are not all the same."""
     kernel: StoredKernel | None = None
     paired: bool = False
@@ -29,58 +28,53 @@ class Subject:
 
 
 def subjects_of(
-    revision: RevisionFigures, kernels: Mapping[int, StoredKernel], settings: CaseSettings
+    case_id: int, revision: RevisionFigures, kernels: Mapping[int, StoredKernel], contexts: Contexts
 ) -> Iterator[Subject]:
     """Those whose figures never change are left out."""
-    yield from _case_subjects(revision, settings)
-    imported = any(build.toolkit.imported for build in revision.builds.values())
-    for by_arch in revision.kernels.values():
-        columns = {arch: list(zip(*rows, strict=True)) for arch, rows in by_arch.items()}
-        members = set[int]().union(*[series[_PLACE["kernel_id"]] for series in columns.values()])
-        kernel = min((kernels[member] for member in members), key=lambda member: member.short)
-        contexts = {arch: Context.of(settings, kernel.brief, arch) for arch in columns}
-        for arch, series in columns.items() if imported else ():
-            if not set(series[_PLACE["producer"]]).isdisjoint(LOG_PRODUCERS):
-                contexts[arch] = contexts[arch]._replace(bounds_known=False)
-        varying = {arch: _varying(series) for arch, series in columns.items()}
-        for rule, places in _RULES_AND_PLACES:
-            watched = places[: rule.watched]
-            if changing := [arch for arch in varying if not varying[arch].isdisjoint(watched)]:
-                points = {arch: _points(revision, series, places, rule.watched) for arch, series in columns.items()}
-                lanes = {arch: lanes_of(points[arch]) for arch in changing}
-                yield Subject(rule, points, contexts, lanes, kernel, paired=len(members) > 1)
+    of_case = partial(contexts.of, case_id, None)
+    yield from _changing(BuildOutcome, revision.outcomes, of_case)
+    for module, series in sorted(revision.modules.items()):
+        for subject in _changing(ModuleFigures, series, of_case):
+            subject.module = module
+            yield subject
+    for history, series in revision.kernels.items():
+        names = [kernels[kernel_id] for kernel_id in revision.kernel_ids[history]]
+        for subject in _changing(KernelFigures, series, partial(contexts.of, case_id, history)):
+            subject.kernel, subject.paired = min(names, key=attrgetter("short")), len(names) > 1
+            yield subject
 
 
-def _varying(series: list[tuple]) -> set[int]:
-    return {place for place, column in enumerate(series) if column.count(column[0]) != len(column)}
+def _changing(record: type[Figures], series: Series, context_on: Callable[[str], Context]) -> Iterator[Subject]:
+    varying = {arch: _varying(points) for arch, points in series.items()}
+    if not any(varying.values()):
+        return
+    contexts = {arch: context_on(arch) for arch in series}
+    for rule in RULES[record]:
+        if archs := [arch for arch in series if not varying[arch].isdisjoint(rule.watched)]:
+            points = {arch: _as_read_by(rule, record, series[arch]) for arch in series}
+            yield Subject(rule, points, contexts, {arch: lanes_of(points[arch]) for arch in archs})
 
 
-def _points(revision: RevisionFigures, series: list[tuple], places: list[int], watched: int) -> list[Point]:
-    builds = map(revision.builds.__getitem__, series[_PLACE["build_id"]])
-    values = zip(*(series[place] for place in places), strict=True)
-    points = list(map(Point, builds, values, series[_PLACE["producer"]]))
-    if all(None in series[place] for place in places[:watched]):
-        return [point for point in points if any(value is not None for value in point.values[:watched])]
-    return points
+def _varying(points: Sequence[Point]) -> set[str]:
+    columns = zip(*[point.figures for point in points], strict=True)
+    named = zip(points[0].figures._fields, columns, strict=True)
+    return {name for name, column in named if column.count(column[0]) != len(column)}
 
 
-def _case_subjects(revision: RevisionFigures, settings: CaseSettings) -> Iterator[Subject]:
-    outcomes: dict[str, list[Point]] = {}
-    for build in revision.builds.values():
-        # An imported log with no kernels, as from an incremental build, has lost none.
-        silent = build.toolkit.imported and build.status == "ok" and not build.kernel_count
-        if build.status != "unsupported" and not build.provisional and not silent:
-            point = Point(build, (build.status, build.kernel_count > 0, build.reason))
-            outcomes.setdefault(build.arch, []).append(point)
-    series: list[tuple[Rule, str | None, dict[str, list[Point]]]] = [(BUILD_RULE, None, outcomes)]
-    # The limit applies to the linked whole, where there is one.
-    for module in [LINKED] if LINKED in revision.constants else sorted(revision.constants):
-        sizes = revision.constants[module]
-        points = {arch: [Point(revision.builds[build], (size,)) for build, size in sizes[arch]] for arch in sizes}
-        series.append((CONSTANTS_RULE, module, points))
-    for rule, module, points in series:
-        judged = itemgetter(slice(rule.watched))
-        changing = [arch for arch in points if len({judged(point.values) for point in points[arch]}) > 1]
-        if changing:
-            contexts = {arch: Context.of(settings, None, arch) for arch in points}
-            yield Subject(rule, points, contexts, {arch: lanes_of(points[arch]) for arch in changing}, module=module)
+def _as_read_by(rule: Rule[Any], record: type[Figures], points: Sequence[Point]) -> list[Point]:
+    """With other figures gone, most steps are no change or one that was judged before."""
+    read, narrowed = attrgetter(*rule.reads), _narrower(rule, record)
+    return [
+        Point(point.build, figures, point.producer) for point in points if (figures := narrowed(read(point.figures)))
+    ]
+
+
+@lru_cache
+def _narrower(rule: Rule[Any], record: type[Figures]) -> Callable[[Any], Figures | None]:
+    @lru_cache(maxsize=2**14)
+    def narrowed(values: Any) -> Figures | None:
+        """None if the build gave none of the figures that the rule judges."""
+        figures = dict(zip(rule.reads, values if len(rule.reads) > 1 else [values], strict=True))
+        return record(**figures) if any(figures[name] is not None for name in rule.watched) else None
+
+    return narrowed

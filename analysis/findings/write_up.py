@@ -5,6 +5,7 @@ from operator import attrgetter
 
 from ...common.arch import arch_order
 from ...common.versions import version_order
+from ...db.builds import StoredBuild
 from ...db.cases import StoredCase
 from ...db.finding_record import (
     ArchDetail,
@@ -16,12 +17,14 @@ from ...db.finding_record import (
     RegressedArch,
     Side,
 )
+from ...db.metrics import OCCUPANCY_KINDS, KernelFigures
 from ...db.recipe import digest
-from ...db.records import DEFAULT_VARIANT, LOG_PRODUCERS
+from ...db.records import DEFAULT_VARIANT
 from ...db.results import SHORT_HASH
-from ...db.series import RevisionFigures, StoredBuild
-from ..rules.judge import MAJOR, Change, Severity, occupancy_of
-from .episodes import Episode, Point
+from ..rules import MAJOR, Change, Severity, judge_step, occupancy_of
+from .episodes import Episode
+from .lanes import Point
+from .series import RevisionFigures
 from .subjects import Subject
 
 ID_LENGTH = 8
@@ -128,16 +131,19 @@ def write_finding(
 
 
 def _describe(subject: Subject, before: Point, after: Point) -> Change:
-    return subject.rule.describe(before.values, after.values, subject.contexts[after.build.arch])
+    """For two points of an episode, between which there always is a verdict."""
+    change = judge_step(before.figures, after.figures, subject.contexts[after.build.arch]).change(subject.rule.kind)
+    assert change is not None
+    return change
 
 
 def _summary(subject: Subject, episode: Episode, change: Change) -> str:
     first_bad = _name(episode.first_bad.build, beside=episode.last_good.build)
-    drifted = episode.before.values != episode.last_good.values
+    drifted = episode.before.figures != episode.last_good.figures
     since = _name(episode.before.build, beside=episode.first_bad.build)
     summary = change.sentence(f" in steps from {since} to {first_bad}" if drifted else f" in {first_bad}")
     moved = episode.worsened or episode.latest_severity != episode.first_severity
-    if moved and episode.is_open and episode.latest.values != episode.first_bad.values:
+    if moved and episode.is_open and episode.latest.figures != episode.first_bad.figures:
         now = _describe(subject, episode.baseline, episode.latest)
         summary += f"; by {_name(episode.latest.build, beside=episode.first_bad.build)}, {now.sentence()}"
     return summary
@@ -167,7 +173,8 @@ def _notes(subject: Subject, occurrence: Occurrence) -> list[str]:
         notes.append(f"the default -std changed too ({good.std or 'unknown'} -> {bad.std or 'unknown'})")
     if bad.toolkit.imported:
         notes.append("imported: both sides are assumed to have the same source and flags")
-        if "max_threads" in subject.rule.columns and lead.first_bad.producer in LOG_PRODUCERS:
+        figures = lead.first_bad.figures
+        if subject.rule.kind in OCCUPANCY_KINDS and isinstance(figures, KernelFigures) and figures.from_log:
             notes.append("a log shows no launch bounds, so none are assumed")
     if subject.paired:
         notes.append("the library renamed this kernel; its names were paired")
@@ -186,16 +193,15 @@ def _brief_arch_detail(subject: Subject, occurrence: Occurrence, arch: str) -> R
 
 def _brief_side(subject: Subject, point: Point) -> Side:
     toolkit = point.build.toolkit
-    figures = {}
-    for place in range(subject.rule.watched):
-        figures[subject.rule.columns[place]] = point.values[place]
+    figures = {name: getattr(point.figures, name) for name in subject.rule.watched}
     return Side(point.build.id, toolkit.release, toolkit.version, figures)
 
 
 def _side(subject: Subject, point: Point) -> Side:
     toolkit = point.build.toolkit
-    figures = dict(zip(subject.rule.columns, point.values, strict=True))
-    if fit := occupancy_of(figures, subject.contexts[point.build.arch]):
+    figures = {name: getattr(point.figures, name) for name in subject.rule.reads}
+    context = subject.contexts[point.build.arch]
+    if isinstance(point.figures, KernelFigures) and (fit := occupancy_of(point.figures, context)):
         figures.update(occupancy=fit.occupancy, blocks_per_sm=fit.blocks_per_sm, max_block_size=fit.max_block_size)
     return Side(point.build.id, toolkit.release, toolkit.version, figures, toolkit.compiler)
 

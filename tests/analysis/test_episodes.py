@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from made_up import built, kernel, toolkit_record
-from ptxwatch.analysis.findings.episodes import Point, lanes_of, trace
-from ptxwatch.analysis.rules.judge import KERNEL_RULES, MAJOR, Context
+from ptxwatch.analysis.findings.episodes import Judge, trace
+from ptxwatch.analysis.findings.lanes import Point, lanes_of
+from ptxwatch.analysis.rules import MAJOR, Context
 from ptxwatch.config.settings import CaseSettings
-from ptxwatch.db.builds import BuildResult
-from ptxwatch.db.series import StoredBuild
+from ptxwatch.db.builds import BuildResult, StoredBuild
+from ptxwatch.db.metrics import KernelFigures
 from ptxwatch.db.toolkits import StoredToolkit
 
 FAILED = BuildResult("failed", "error")
@@ -26,7 +28,8 @@ def verdicts(finding):
 def test_a_small_step_before_a_jump_does_not_blur_it(history):
     finding = history.add({"12.0": 57, "12.1": 58, "12.2": 163, "12.3": 160}, block_size=256).finding()
     assert span(finding) == ("12.1", "12.2", None, "new")
-    assert finding.summary.startswith("registers 58 -> 163 in 12.2: occupancy 50% -> 12.5%, cannot launch 1024")
+    assert finding.summary.startswith("registers 58 -> 163 in 12.2: occupancy 50% -> 12.5%")
+    assert "1024" not in finding.summary
     assert finding.newest == "12.3"
 
 
@@ -144,18 +147,35 @@ def test_a_renamed_library_kernel_is_paired_only_if_that_is_unambiguous(history)
     assert history.add({"12.2": built(kernel("new", 128), kernel("twin"), families=families)}).findings() == []
 
 
-@given(st.lists(st.integers(16, 255), min_size=1, max_size=12))
-def test_a_toolkit_is_in_an_episode_exactly_when_it_is_bad_against_an_earlier_one(registers):
-    context = Context.of(CaseSettings(block_size=256), "k", "sm_80")
-
-    def judge(before, after):
-        return KERNEL_RULES[0].severity(before, after, context)
-
-    points = [
-        Point(StoredBuild(n, StoredToolkit(n, f"12.{n}", f"12.{n}.1", "nvcc"), "sm_80"), (count, 0, 0, None, None))
-        for n, count in enumerate(registers)
+@pytest.mark.parametrize("hosts", [("gcc 11", "gcc 13"), ("gcc 13", "gcc 11"), ("clang 17", "gcc 12")])
+def test_two_toolkits_of_one_version_are_no_step(history, hosts):
+    lean, heavy = (toolkit_record("12.0", host_compiler=host) for host in hosts)
+    assert history.add([(lean, 32), (heavy, 128)]).findings(everything=True) == []
+    later = [
+        (toolkit_record("12.1", host_compiler=hosts[0]), 32),
+        (toolkit_record("12.1", host_compiler=hosts[1]), 128),
     ]
-    bad = {n for n, point in enumerate(points) if any(judge(p.values, point.values) >= MAJOR for p in points[:n])}
+    assert history.add(later).findings(everything=True) == []
+    assert span(history.add([(toolkit_record("12.2", host_compiler=hosts[0]), 128)]).finding())[:2] == ("12.1", "12.2")
+
+
+def test_a_trade_there_and_back_does_not_hide_a_loss(history):
+    series = {"12.0": kernel(registers=64), "12.1": kernel(registers=32, stack=400), "12.2": kernel(registers=128)}
+    found = {finding.kind: finding for finding in history.add(series, block_size=256).findings()}
+    assert found["registers"].summary.startswith("registers 64 -> 128")
+    assert (found["registers"].status, found["local memory"].status) == ("open", "fixed")
+
+
+@given(st.lists(st.tuples(st.integers(16, 255), st.sampled_from([0, 0, 400])), min_size=1, max_size=12))
+def test_a_toolkit_is_in_an_episode_exactly_when_it_is_bad_against_an_earlier_one(series):
+    judge = Judge("registers", Context.of(CaseSettings(block_size=256), "k", "sm_80"))
+    points = [
+        Point(StoredBuild(n, StoredToolkit(n, f"12.{n}", f"12.{n}.1", "nvcc"), "sm_80"), KernelFigures(count, stack))
+        for n, (count, stack) in enumerate(series)
+    ]
+    bad = {
+        n for n, new in enumerate(points) if any(judge.severity(p.figures, new.figures) >= MAJOR for p in points[:n])
+    }
     episodes = trace(lanes_of(points), judge, MAJOR)
     assert {n for e in episodes for n in range(e.first_bad.build.id, e.latest.build.id + 1)} == bad
     assert all(e.last_good.build.id not in bad and (e.is_open or e.fixed.build.id not in bad) for e in episodes)

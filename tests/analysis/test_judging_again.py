@@ -3,7 +3,6 @@
 import pytest
 from made_up import toolkit_record
 from ptxwatch.analysis.findings import analyse as judging
-from ptxwatch.analysis.findings import analyse_workers
 from ptxwatch.config.settings import CaseSettings
 from ptxwatch.db.cases import store_case, store_revision
 from ptxwatch.db.schema import findings, judged
@@ -76,10 +75,10 @@ def test_workers_give_the_same_findings_and_a_broken_one_loses_none(history, jud
         connection.execute(findings.delete())
         connection.execute(judged.delete())
     judged_here.clear()
-    monkeypatch.setattr(analyse_workers, "MEASUREMENTS_PER_PROCESS", 1)
-    monkeypatch.setattr(analyse_workers, "usable_cores", lambda: 2)
+    monkeypatch.setattr(judging, "MEASUREMENTS_PER_PROCESS", 1)
+    monkeypatch.setattr(judging, "usable_cores", lambda: 2)
     if broken:
-        monkeypatch.setattr(analyse_workers, "_PROGRAM", "raise MemoryError")
+        monkeypatch.setattr("loky.ProcessPoolExecutor.submit", lambda *_: None)
     judging.analyse(history.database)
     assert history.findings(everything=True) == expected
     assert judged_here == (["a", "b"] if broken else ["a"])

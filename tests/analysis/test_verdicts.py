@@ -4,9 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from made_up import built, kernel
-from ptxwatch.analysis.rules.judge import MINOR, Context, judge_kernel
+from ptxwatch.analysis.rules import MINOR, Context, judge_step
 from ptxwatch.config.settings import CaseSettings
-from ptxwatch.db.builds import BuildResult, comparable_figures
+from ptxwatch.db.builds import BuildResult
+from ptxwatch.db.measurements import kernel_figures
+from ptxwatch.db.metrics import KernelFigures
 from ptxwatch.db.records import Diagnostic
 
 SERIALISED = (Diagnostic("advisory", "wgmma is serialized", "C7510"),)
@@ -24,8 +26,13 @@ SERIALISED = (Diagnostic("advisory", "wgmma is serialized", "C7510"),)
         (64, 65, {"block_size": 128}, "registers", "minor"),
         (64, 65, {"block_size": 128, "kernels": {"k*": {"block_size": 1024}}}, "registers", "critical"),
         (64, 65, {}, "registers", "major"),
-        (kernel(registers=64, max_threads=256), kernel(registers=65, max_threads=256), {}, "registers", "minor"),
-        (kernel(registers=32, max_threads=128), kernel(registers=96, max_threads=256), {}, "registers", "minor"),
+        (kernel(registers=64, max_threads=128), kernel(registers=65, max_threads=128), {}, "registers", "minor"),
+        (kernel(registers=64, max_threads=256), kernel(registers=65, max_threads=256), {}, "registers", "major"),
+        (kernel(registers=32, max_threads=128), kernel(registers=96, max_threads=256), {}, "registers", "major"),
+        (kernel(max_threads=256), kernel(max_threads=128), {"block_size": 256}, "launch bounds", "critical"),
+        (kernel(registers=80, stack=288), kernel(registers=108), {}, "registers", "minor"),
+        (kernel(registers=64, stack=288), kernel(registers=108), {"block_size": 1024}, "registers", "critical"),
+        (kernel(registers=80, stack=288), kernel(registers=108, stack=256), {}, "registers", "major"),
         (32, 128, {"block_size": 256, "dynamic_smem": 80_000}, "registers", "minor"),
         (kernel(smem=1024), kernel(smem=2048), {"block_size": 256}, "shared memory", "minor"),
         (kernel(smem=1024), kernel(smem=40_000), {"block_size": 256}, "shared memory", "major"),
@@ -95,6 +102,42 @@ def test_an_improvement_mirrors_a_regression_and_is_listed_on_request(history):
     assert finding.first_bad is None
 
 
+def step(before, after, kernel="k", edited=False, **settings):
+    context = Context.of(CaseSettings(**settings), kernel, "sm_80", edited=edited)
+    return judge_step(KernelFigures(**before), KernelFigures(**after), context)
+
+
+def test_a_trade_is_told_with_both_halves():
+    trade = step({"registers": 80, "stack": 288}, {"registers": 108, "stack": 0}, block_size=256)
+    assert trade.outcome == "mixed"
+    assert trade.sentence() == "registers 80 -> 108, in trade for stack 288 -> 0 bytes: occupancy 37.5% -> 25%"
+
+
+def test_fewer_registers_bought_with_a_stack_are_no_improvement(history):
+    series = {"12.0": kernel(registers=168), "12.1": kernel(registers=80, stack=4400)}
+    found = history.add(series).findings(everything=True)
+    assert [(finding.kind, finding.severity) for finding in found] == [("local memory", "major")]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "edited", "severity"),
+    [("cub::Scan", False, "minor"), ("cub::Scan", True, "major"), ("k", False, "major")],
+)
+def test_retuning_excuses_only_a_librarys_kernel_between_toolkits(kernel, edited, severity):
+    unbounded = step({"registers": 32, "max_threads": 256}, {"registers": 200}, kernel, edited)
+    assert str(unbounded.loss()) == severity
+
+
+def test_a_cost_is_put_down_to_the_resource_that_caused_it():
+    both = step({"registers": 16, "barriers": 0}, {"registers": 128, "barriers": 1}, block_size=256)
+    assert both.sentence() == "registers 16 -> 128: occupancy 100% -> 25%; barriers 0 -> 1"
+
+
+def test_with_no_known_block_size_it_says_at_which_a_step_would_be_major():
+    assert step({"registers": 41}, {"registers": 48}).sentence() == "registers 41 -> 48"
+    assert step({"registers": 40}, {"registers": 41}).sentence().endswith("would be major with blocks of 512 threads")
+
+
 sizes = st.integers(0, 300).map(lambda words: 4 * words)
 figures = st.builds(kernel, registers=st.integers(1, 255), stack=sizes, spill_stores=sizes, smem=st.integers(0, 49_152))
 contexts = st.builds(
@@ -109,14 +152,15 @@ contexts = st.builds(
 def test_only_a_figure_that_rose_is_a_regression(before, after, context):
     metrics = {"registers": ["registers"], "shared memory": ["smem"], "local memory": ["stack", "spill_stores"]}
     rose = {kind for kind, names in metrics.items() if any(getattr(after, n) > getattr(before, n) for n in names)}
-    verdicts = judge_kernel(comparable_figures(before), comparable_figures(after), context)
+    verdicts = judge_step(kernel_figures(before), kernel_figures(after), context).losses
     assert {verdict.kind for verdict in verdicts} == rose
 
 
 @given(figures, st.integers(1, 100), st.integers(0, 100), contexts)
 def test_more_registers_are_never_judged_more_mildly(before, more, still_more, context):
-    old = comparable_figures(before) | {"registers": min(before.registers, 55)}
+    old = kernel_figures(before)._replace(registers=min(before.registers, 55))
     (small,), (large,) = (
-        judge_kernel(old, old | {"registers": old["registers"] + extra}, context) for extra in (more, more + still_more)
+        judge_step(old, old._replace(registers=old.registers + extra), context).losses
+        for extra in (more, more + still_more)
     )
     assert MINOR <= small.severity <= large.severity

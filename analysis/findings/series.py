@@ -1,0 +1,69 @@
+"""One revision's figures over toolkits."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection, select
+
+from ...db.builds import StoredBuild, load_builds
+from ...db.kernels import StoredKernel
+from ...db.measurements import load_figures, load_module_figures
+from ...db.metrics import BuildOutcome
+from ...db.schema import builds, revisions
+from ...db.toolkits import StoredToolkit
+from .lanes import Point
+
+Series = dict[str, list[Point]]
+"""By arch, oldest toolkit first."""
+
+
+def _by_name_and_arch() -> dict[str, Series]:
+    return defaultdict(lambda: defaultdict(list))
+
+
+@dataclass(frozen=True)
+class RevisionFigures:
+    id: int
+    hash: str
+    builds: dict[int, StoredBuild]
+    """Oldest toolkit first."""
+    outcomes: Series = field(default_factory=lambda: defaultdict(list))
+    kernels: dict[str, Series] = field(default_factory=_by_name_and_arch)
+    """By history, from the builds that succeeded."""
+    kernel_ids: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    """By history. There are several if a library renamed the kernel."""
+    modules: dict[str, Series] = field(default_factory=_by_name_and_arch)
+
+
+def load_revision(
+    connection: Connection, revision_id: int, toolkits: Mapping[int, StoredToolkit], kernels: Mapping[int, StoredKernel]
+) -> RevisionFigures:
+    stored = {build.id: build for build in load_builds(connection, toolkits, builds.c.revision_id == revision_id)}
+    content_hash = connection.execute(select(revisions.c.hash).filter_by(id=revision_id)).scalar_one()
+    revision = RevisionFigures(revision_id, content_hash, stored)
+    modules = load_module_figures(connection, stored)
+    seen: set[int] = set()
+    for build in stored.values():
+        arch = build.arch
+        if outcome := outcome_of(build):
+            revision.outcomes[arch].append(Point(build, outcome))
+        for name, figures in modules[build.id].items():
+            revision.modules[name][arch].append(Point(build, figures))
+        if build.status == "ok":
+            for kernel_id, producer, figures in load_figures(connection, build.id):
+                revision.kernels[kernels[kernel_id].history][arch].append(Point(build, figures, producer))
+                seen.add(kernel_id)
+    for kernel_id in seen:
+        revision.kernel_ids[kernels[kernel_id].history].add(kernel_id)
+    return revision
+
+
+def outcome_of(build: StoredBuild) -> BuildOutcome | None:
+    """None for a build that says nothing of whether the source builds."""
+    if build.status == "unsupported" or build.provisional:
+        return None
+    # An imported log with no kernels, as from an incremental build, has lost none.
+    if build.toolkit.imported and build.status == "ok" and not build.kernel_count:
+        return None
+    return BuildOutcome(build.status, build.kernel_count > 0, build.reason)
