@@ -36,7 +36,7 @@ def load_figures(connection: Connection, build_id: int, kernel_ids: Iterable[int
         cursor.execute(_KERNELS + _ONLY_THESE, {"build": build_id, "kernels": as_json(list(kernel_ids))})
     ((rows, origin),) = cursor.fetchall()
     logs = LOG_PRODUCERS if origin == IMPORTED else ()
-    return [(row[0], row[1], KernelFigures(*row[2:], from_log=row[1] in logs)) for row in from_json(rows)]
+    return [(row[0], row[1], KernelFigures._make([*row[2:], row[1] in logs])) for row in from_json(rows)]
 
 
 def load_module_figures(connection: Connection, build_ids: Iterable[int]) -> dict[int, dict[str, ModuleFigures]]:

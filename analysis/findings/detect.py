@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from operator import attrgetter
 
 from ...common.versions import version_order
@@ -11,13 +10,12 @@ from ...db.finding_record import Finding, Side
 from ...db.kernels import StoredKernel
 from ..rules import MAJOR, MINOR, Severity
 from .contexts import Contexts
-from .episodes import Episode, Judge, trace
+from .episodes import Episode, judge_of, trace
 from .series import RevisionFigures
 from .subjects import Subject, subjects_of
 from .write_up import Occurrence, write_finding
 
 _NEVER = (float("inf"),)
-_judge = lru_cache(maxsize=256)(Judge)
 
 
 def find(
@@ -77,7 +75,7 @@ def _occurrences(
     def traced(floor: Severity) -> list[Episode]:
         episodes: list[Episode] = []
         for arch, lanes in subject.changing.items():
-            episodes += trace(lanes, _judge(subject.rule.kind, subject.contexts[arch], improvement), floor)
+            episodes += trace(lanes, judge_of(subject.rule.kind, subject.contexts[arch], improvement), floor)
         return episodes
 
     def wanted(episodes: list[Episode]) -> list[Episode]:

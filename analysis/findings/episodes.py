@@ -1,29 +1,39 @@
 """Follows one series over toolkits on one arch, and finds where it went bad and where it recovered."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from ..rules import NONE, Context, Figures, Severity, judge_step
 from .lanes import Lane, Point, version_of
 
 
-class Judge:
-    """Asks `judge_step` about one kind of loss, or of gain. It remembers, as many kernels have the same figures."""
+class Difference(NamedTuple):
+    """How later figures stand to earlier ones. When improvements are traced, better and worse change places."""
 
-    def __init__(self, kind: str, context: Context, improvement: bool = False) -> None:
-        @lru_cache(maxsize=2**13)
-        def severity(before: Figures, after: Figures) -> Severity:
-            step = judge_step(before, after, context)
-            return step.gain(kind) if improvement else step.loss(kind)
+    severity: Severity
+    """Of the kind that is traced."""
+    worse: bool
+    """In any figure, of that kind or of one that bears on it."""
+    better: bool
 
-        @lru_cache(maxsize=2**13)
-        def moved(before: Figures, after: Figures) -> bool:
-            """Whether any figure went that way, of this kind or of one that bears on it."""
-            step = judge_step(after, before, context) if improvement else judge_step(before, after, context)
-            return bool(step.losses)
 
-        self.severity, self.moved = severity, moved
+Judge = Callable[[Figures, Figures], Difference]
+
+
+@lru_cache(maxsize=256)
+def judge_of(kind: str, context: Context, improvement: bool = False) -> Judge:
+    """It remembers its answers, as many kernels share a context and go through the same figures."""
+
+    @lru_cache(maxsize=2**13)
+    def judge(before: Figures, after: Figures) -> Difference:
+        step, back = judge_step(before, after, context), judge_step(after, before, context)
+        if improvement:
+            return Difference(step.gain(kind), bool(back.losses), bool(step.losses))
+        return Difference(step.loss(kind), bool(step.losses), bool(back.losses))
+
+    return judge
 
 
 @dataclass(slots=True)
@@ -75,7 +85,7 @@ def _trace_both(nvrtc: Sequence[Point], nvcc: Sequence[Point], judge: Judge, flo
     episodes = _trace_lane(early, judge, floor)
     carried = None
     if episodes and (last := episodes[-1]).is_open:
-        severity = judge.severity(last.baseline.figures, nvcc[0].figures)
+        severity = judge(last.baseline.figures, nvcc[0].figures).severity
         if severity >= floor:
             last.go_on(nvcc[0], last.baseline, severity)
             carried = last
@@ -104,10 +114,15 @@ def _trace_lane(
                 episode.latest = point
             previous = point
             continue
-        step = judge.severity(previous.figures, point.figures)
-        severity, baseline = _worst_against([episode.baseline, *best] if episode else best, point, judge)
+        step = judge(previous.figures, point.figures).severity
+        severity, baseline, best = _against_the_best(best, point, judge)
         if step > severity:
             severity, baseline = step, previous
+        if episode and episode.baseline is not baseline:
+            # It may be from NVRTC, and so not among this lane's best.
+            lasting = judge(episode.baseline.figures, point.figures).severity
+            if lasting >= severity:
+                severity, baseline = lasting, episode.baseline
 
         if severity < floor:
             if episode:
@@ -121,24 +136,23 @@ def _trace_lane(
             before = previous if step == severity else baseline
             episode = Episode(before, previous, point, point, baseline, severity, severity, severity)
             begun.append(episode)
-        best = _best_with(best, point, judge)
         previous = point
     return begun
 
 
-def _worst_against(earlier: Sequence[Point], point: Point, judge: Judge) -> tuple[Severity, Point]:
-    worst, baseline = NONE, point
-    for each in earlier:
-        severity = judge.severity(each.figures, point.figures)
+def _against_the_best(best: list[Point], point: Point, judge: Judge) -> tuple[Severity, Point, list[Point]]:
+    """The worst severity of `point`, what it has that against, and the best points from now on.
+
+    The best are those that no other equals or beats in every figure. There are several after a trade.
+    """
+    worst, baseline, still_best, beaten = NONE, point, [], False
+    for earlier in best:
+        severity, worse, better = judge(earlier.figures, point.figures)
         if severity > worst:
-            worst, baseline = severity, each
-    return worst, baseline
-
-
-def _best_with(best: Sequence[Point], point: Point, judge: Judge) -> list[Point]:
-    """The points that no other equals or beats in every figure. There are several if one was traded for another."""
-    kept = [each for each in best if judge.moved(each.figures, point.figures)]
-    for each in kept:
-        if not judge.moved(point.figures, each.figures):
-            return kept
-    return [*kept, point]
+            worst, baseline = severity, earlier
+        if worse:
+            still_best.append(earlier)
+            beaten = beaten or not better
+    if not beaten:
+        still_best.append(point)
+    return worst, baseline, still_best

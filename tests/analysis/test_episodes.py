@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from made_up import built, kernel, toolkit_record
-from ptxwatch.analysis.findings.episodes import Judge, trace
+from ptxwatch.analysis.findings.episodes import judge_of, trace
 from ptxwatch.analysis.findings.lanes import Point, lanes_of
 from ptxwatch.analysis.rules import MAJOR, Context
 from ptxwatch.config.settings import CaseSettings
@@ -168,13 +168,13 @@ def test_a_trade_there_and_back_does_not_hide_a_loss(history):
 
 @given(st.lists(st.tuples(st.integers(16, 255), st.sampled_from([0, 0, 400])), min_size=1, max_size=12))
 def test_a_toolkit_is_in_an_episode_exactly_when_it_is_bad_against_an_earlier_one(series):
-    judge = Judge("registers", Context.of(CaseSettings(block_size=256), "k", "sm_80"))
+    judge = judge_of("registers", Context.of(CaseSettings(block_size=256), "k", "sm_80"))
     points = [
         Point(StoredBuild(n, StoredToolkit(n, f"12.{n}", f"12.{n}.1", "nvcc"), "sm_80"), KernelFigures(count, stack))
         for n, (count, stack) in enumerate(series)
     ]
     bad = {
-        n for n, new in enumerate(points) if any(judge.severity(p.figures, new.figures) >= MAJOR for p in points[:n])
+        n for n, new in enumerate(points) if any(judge(p.figures, new.figures).severity >= MAJOR for p in points[:n])
     }
     episodes = trace(lanes_of(points), judge, MAJOR)
     assert {n for e in episodes for n in range(e.first_bad.build.id, e.latest.build.id + 1)} == bad
