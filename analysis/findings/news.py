@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from ...db.builds import StoredBuild
 from ...db.changes import LastFindingNews, News
 from ...db.finding_record import Finding
-from .snapshots import Contexts, same_episode, worse_than
+from .contexts import Contexts
+from .snapshots import same_episode, worse_than
 from .triage_state import TriageState
 
 OPENING = ("new", "reopened", "worse")

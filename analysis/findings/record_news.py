@@ -22,9 +22,9 @@ from ...db.findings import load_findings
 from ...db.schema import runs
 from ...db.toolkits import StoredToolkit, load_toolkits
 from ...db.triage import load_entries
+from .contexts import Contexts
 from .news import OPENING, news_of, place_of, unexplained_failures
 from .snapshots import snapshot_of
-from .triage import contexts_of
 from .triage_state import triage_state_of
 
 
@@ -49,7 +49,7 @@ def _record_findings(connection: Connection, run_id: int, cases: list[StoredCase
     serious = {finding.id: finding for finding in load_findings(connection) if (finding.case, finding.variant) in names}
     entries, recorded = load_entries(connection), last_finding_news(connection)
     for id_, finding in serious.items():
-        last, contexts = recorded.get(id_), contexts_of(connection, finding)
+        last, contexts = recorded.get(id_), Contexts(connection)
         triage = triage_state_of(finding, entries.get(id_, []), contexts)
         if news := news_of(finding, last, triage, contexts):
             add_news(connection, run_id, id_, news, snapshot_of(finding), after=last and last.news)

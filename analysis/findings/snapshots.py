@@ -1,21 +1,17 @@
 """Takes a snapshot of a finding, and judges today's finding against an earlier snapshot, for triage and news."""
 
-from collections.abc import Callable
-
 from ...common.versions import version_order
 from ...db.finding_record import Finding, RegressedArch, Side
 from ...db.finding_snapshot import ArchSnapshot, FindingSnapshot, SnapshotSide
-from ..rules.judge import BUILD_RULE, CONSTANTS_RULE, KERNEL_RULES, MAJOR, Context, Rule, Severity, Values
-
-Contexts = Callable[[str], Context]
-"""By arch."""
+from ..rules import MAJOR, Context, Severity, Step, judge_step, rule_of
+from .contexts import Contexts
 
 
 def snapshot_of(finding: Finding) -> FindingSnapshot:
-    columns = _rule_of(finding).columns
+    _, rule = rule_of(finding.kind, of_kernel=bool(finding.history))
 
     def kept(side: Side) -> SnapshotSide:
-        return SnapshotSide(side.compiler, {name: side.figures[name] for name in columns})
+        return SnapshotSide(side.compiler, {name: value for name, value in side.figures.items() if name in rule.reads})
 
     by_arch = {
         arch.arch: ArchSnapshot(arch.before and kept(arch.before), kept(arch.latest))
@@ -34,40 +30,37 @@ def same_episode(snapshot: FindingSnapshot, finding: Finding) -> bool:
 
 def worse_than(snapshot: FindingSnapshot, finding: Finding, contexts: Contexts) -> str | None:
     """How it got worse, if by enough to be a major finding in itself."""
-    rule = _rule_of(finding)
     for arch in finding.regressed:
-        if arch.status == "open" and (how := _arch_worse(snapshot, arch, rule, contexts(arch.arch))):
+        context = contexts.of(finding.case_id, finding.history, arch.arch)
+        if arch.status == "open" and (how := _arch_worse(snapshot, finding, arch, context)):
             return f"on {arch.arch}, {how}"
     if Severity[finding.severity.upper()] > Severity[snapshot.severity.upper()]:
         return f"it was {snapshot.severity} and is now {finding.severity}"
     return None
 
 
-def _arch_worse(snapshot: FindingSnapshot, now: RegressedArch, rule: Rule, context: Context) -> str | None:
+def _arch_worse(snapshot: FindingSnapshot, finding: Finding, now: RegressedArch, context: Context) -> str | None:
     if now.latest is None:
         return None
     then = snapshot.by_arch.get(now.arch)
-    if then and then.latest.compiler == now.latest.compiler and not _source_got_worse(then, now, rule, context):
-        was, is_now = _values(then.latest, rule), _values(now.latest, rule)
-        if rule.severity(was, is_now, context) < MAJOR:
-            return None
-        return rule.describe(was, is_now, context).sentence(f" by {now.latest.toolkit}")
+    if then and then.latest.compiler == now.latest.compiler and not _source_got_worse(finding, then, now, context):
+        step = _step(finding, then.latest, now.latest, context)
+        if step.loss(finding.kind) >= MAJOR and (change := step.change(finding.kind)):
+            return change.sentence(f" by {now.latest.toolkit}")
+        return None
     # With no like figures to go by, only a step in a toolkit newer than the snapshot counts.
     last_step = now.worsened_in or now.after.version
     return now.summary if version_order(last_step) > version_order(snapshot.bad_in) else None
 
 
-def _source_got_worse(then: ArchSnapshot, now: RegressedArch, rule: Rule, context: Context) -> bool:
+def _source_got_worse(finding: Finding, then: ArchSnapshot, now: RegressedArch, context: Context) -> bool:
     """A good side that got worse as well shows an edit of the source, which is not the toolkit's doing."""
     if then.before is None or now.before is None or then.before.compiler != now.before.compiler:
         return False
-    return rule.severity(_values(then.before, rule), _values(now.before, rule), context) >= MAJOR
+    return _step(finding, then.before, now.before, context).loss(finding.kind) >= MAJOR
 
 
-def _values(side: Side | SnapshotSide, rule: Rule) -> Values:
-    return tuple(side.figures.get(column) for column in rule.columns)
-
-
-def _rule_of(finding: Finding) -> Rule:
-    rules = KERNEL_RULES if finding.history else (BUILD_RULE, CONSTANTS_RULE)
-    return next(rule for rule in rules if rule.kind == finding.kind)
+def _step(finding: Finding, then: SnapshotSide, now: Side, context: Context) -> Step:
+    record, rule = rule_of(finding.kind, of_kernel=bool(finding.history))
+    before, after = ({name: side.figures[name] for name in rule.reads if name in side.figures} for side in (then, now))
+    return judge_step(record(**before), record(**after), context)

@@ -2,21 +2,19 @@
 
 import re
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from ...common.errors import InputError, unknown
-from ...config.settings import CaseSettings
 from ...db.changes import News, load_changes
 from ...db.database import Database, now
 from ...db.finding_record import Finding
 from ...db.findings import load_finding
-from ...db.schema import cases, changes, kernels
+from ...db.schema import changes
 from ...db.triage import STATES, TriageEntry, add_entry, load_entries, set_triage_state
-from ..rules.judge import Context
-from .snapshots import Contexts, snapshot_of
+from .contexts import Contexts
+from .snapshots import snapshot_of
 from .triage_state import triage_state_of
 
 LONGEST_NOTE = 10_000
@@ -83,14 +81,8 @@ def apply_triage(connection: Connection, found: Iterable[Finding]) -> None:
             _restate(connection, finding, entries[finding.id])
 
 
-def contexts_of(connection: Connection, finding: Finding) -> Contexts:
-    settings = connection.scalar(select(cases.c.settings).where(cases.c.id == finding.case_id))
-    name = select(kernels.c.brief).where(kernels.c.history == finding.history).order_by(kernels.c.short)
-    return partial(Context.of, CaseSettings.model_validate(settings), connection.scalar(name.limit(1)))
-
-
 def _restate(connection: Connection, finding: Finding, entries: list[TriageEntry]) -> None:
-    today = triage_state_of(finding, entries, contexts_of(connection, finding))
+    today = triage_state_of(finding, entries, Contexts(connection))
     finding.state, finding.bug, finding.came_back = today.state, today.bug, today.came_back
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from ...db.finding_record import Finding
 from ...db.triage import TriageEntry
-from .snapshots import Contexts, same_episode, worse_than
+from .contexts import Contexts
+from .snapshots import same_episode, worse_than
 
 
 class TriageState(NamedTuple):

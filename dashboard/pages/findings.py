@@ -8,7 +8,7 @@ from dash import html
 
 from ...analysis.findings.search import ALL_STATES, SEVERITIES, Filter, count_findings, search_findings
 from ...analysis.findings.wording import standing
-from ...analysis.rules.judge import KINDS
+from ...analysis.rules import KINDS
 from ...common.arch import arch_order
 from ...common.errors import unknown
 from ...common.text import counted
