@@ -57,6 +57,11 @@ class KernelFigures(NamedTuple):
         return _known_sum(self.stack, self.callee_stack)
 
     @property
+    def launch_bounds(self) -> Count:
+        """The largest block that it is declared for."""
+        return self.required_threads or self.max_threads
+
+    @property
     def total_spill_stores(self) -> Count:
         return _known_sum(self.spill_stores, self.callee_spill_stores)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...collector.compilers import tool_command
 from ...collector.toolkits import Toolkit
-from ..rebuild.regression import Observation
+from ..rebuild.observation import Observation
 from ..rebuild.session import RebuildSession
 from .parts import observed, tells
 

@@ -9,7 +9,7 @@ from ...collector.toolkits import Toolkit, Wanted
 from ...common.errors import WorkError
 from ...common.versions import version_order
 from ...db.records import LINKED
-from ..rebuild.regression import Observation
+from ..rebuild.observation import Observation
 from ..rebuild.samples import toolkit_for
 from ..rebuild.session import RebuildSession, Trial
 

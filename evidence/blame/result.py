@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from ...common.blocks import Block, Paragraph, Table
-from ..rebuild.regression import Observation
+from ..rebuild.observation import Observation
 from ..rebuild.samples import Verdict
 
 Culprit = Literal["front end", "ptxas", "both", "headers", "linker", "undetermined"]

@@ -7,7 +7,7 @@ from ...collector.build.compile import Parts
 from ...collector.compilers import compiler_of
 from ...collector.toolkits import Toolkit, Wanted
 from ...common.compilers import toolkit_title
-from ..rebuild.regression import Observation
+from ..rebuild.observation import Observation
 from ..rebuild.samples import verdict_of
 from ..rebuild.session import RebuildSession, Trial
 from .headers import swap_headers

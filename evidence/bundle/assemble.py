@@ -44,14 +44,15 @@ def assemble(
     samples = [*(known.bisection.samples if known.bisection else ()), known.confirmation and known.confirmation.newest]
     rows = scrubber.data(with_samples(regression, rows, filter(None, samples)))
     _, watched = reported_figures(regression, session.good.observation, session.bad.observation)
+    shown = "launch bounds" if regression.kind == "launch bounds" else watched[-1]
     report = scrubber.data(report_of(session, known, contents, title))
-    files = contents.files | report_files(report, plot_svg(regression, rows, watched[-1]))
+    files = contents.files | report_files(report, plot_svg(regression, rows, shown))
     files |= {"figures.csv": as_csv(rows), "figures.json": as_json(rows)}
     sources = tuple(contents.source.files) if contents.source else ()
     facts = {
         "title": report.title,
         "finding": regression.finding.id,
-        "kind": regression.rule.kind,
+        "kind": regression.kind,
         "arch": regression.arch,
         "good": label_of(session.good.toolkit),
         "bad": label_of(session.bad.toolkit),

@@ -1,62 +1,84 @@
 """What repro/judge.py looks for, in the names that it prints."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...analysis.rules.judge import BUILD_RULE, CONSTANTS_RULE, KERNEL_RULES, local_totals
+from ...analysis.rules import local_totals
 from ...db.metrics import METRICS
 from ...db.recipe import Unit
 from ...db.records import LINKED
-from ..rebuild.regression import Observation, Regression
+from ..rebuild.observation import Observation
+from ..rebuild.regression import Regression
 from ..rebuild.session import RebuildSession
+from .shipped import judge
 
-_LOCAL_COLUMNS = next(rule.columns for rule in KERNEL_RULES if rule.kind == "local memory")
+
+class ReportedFigures(NamedTuple):
+    figures: dict[str, list[int]]
+    """Good and bad for each figure that is shown."""
+    watched: list[str]
+    """The names of those that the verdict rests on."""
 
 
 def expectation(
     session: RebuildSession, units: Sequence[Unit], good: Observation, bad: Observation, title: str
 ) -> dict[str, Any]:
-    regression = session.regression
+    regression, module = session.regression, session.regression.finding.module
     figures, watched = reported_figures(regression, good, bad)
-    module = regression.finding.module
     step = next((str(index) for index, unit in enumerate(units) if unit.source == module), "0")
     kernels = filter(None, (regression.kernel_in(trial.compiled.result) for trial in (session.good, session.bad)))
+    about = "kernel"
+    if regression.about_build:
+        about = "build"
+    elif regression.about_module:
+        about = "constants"
+    unread = [name for name in figures if about == "kernel" and name not in judge.KERNEL_FIGURES]
     return {
         "title": title,
-        "about": "build"
-        if regression.rule is BUILD_RULE
-        else "constants"
-        if regression.rule is CONSTANTS_RULE
-        else "kernel",
+        "about": about,
         "arch": regression.arch,
         "step": "link" if module == LINKED else step,
         "figures": figures,
         "watched": watched,
+        "by_code": {name: dict(zip(_code_hashes(session), figures[name], strict=True)) for name in unread},
         "symbols": list(dict.fromkeys(filter(None, [good.symbol, bad.symbol]))),
         "callees": sorted({function.symbol for kernel in kernels for function in kernel.functions}),
-        "stack_by_frames": any((side.figures or {}).get("cumulative_stack") is None for side in (good, bad)),
+        "stack_by_frames": None in (good.kernel.cumulative_stack, bad.kernel.cumulative_stack),
         "advisories": sorted(bad.advisories_beyond(good)),
+        "block_size": regression.context.block_size,
         "failure": bad.status,
         "reason": bad.reason,
         "note": "",
     }
 
 
-def reported_figures(
-    regression: Regression, good: Observation, bad: Observation
-) -> tuple[dict[str, list[int]], list[str]]:
-    """Good and bad for each figure that is shown, and the names of those that the verdict rests on."""
-    old, new, first = good.figures or {}, bad.figures or {}, regression.rule.columns[0]
-    if regression.rule is BUILD_RULE:
-        return {"reported failure": [0, 1]}, ["reported failure"]
-    if regression.rule is CONSTANTS_RULE:
-        return {"constant memory": [old[first], new[first]]}, ["constant memory"]
-    totals = local_totals(*(tuple(side.get(column) for column in _LOCAL_COLUMNS) for side in (old, new)))
-    figures = {"registers": [old["registers"], new["registers"]]} | {name: list(pair) for name, pair in totals.items()}
-    if regression.rule.kind == "local memory":
-        shares = {name: (after - before) / max(after, 1) for name, (before, after) in totals.items()}
-        return figures, [name for name, share in shares.items() if share == max(shares.values())]
-    if regression.rule.kind == "advisory":
-        return {"new advisories": [0, len(bad.advisories_beyond(good))]} | figures, ["new advisories"]
-    label = METRICS[first].label
-    return {label: [old[first], new[first]]} | figures, [label]
+def reported_figures(regression: Regression, good: Observation, bad: Observation) -> ReportedFigures:
+    def both(name: str) -> list[int]:
+        return [getattr(side.figures, name) or 0 for side in (good, bad)]
+
+    if regression.about_build:
+        return ReportedFigures({"reported failure": [0, 1]}, ["reported failure"])
+    if regression.about_module:
+        return ReportedFigures({"constant memory": both("constant_bytes")}, ["constant memory"])
+    totals = local_totals(good.kernel, bad.kernel)
+    usual = {"registers": both("registers")} | {total.label: [total.before, total.after] for total in totals}
+    if regression.kind == "local memory":
+        shares = {total.label: (total.after - total.before) / max(total.after, 1) for total in totals}
+        return ReportedFigures(usual, [name for name, share in shares.items() if share == max(shares.values())])
+    if regression.kind == "advisory":
+        return ReportedFigures({"new advisories": [0, len(bad.advisories_beyond(good))]} | usual, ["new advisories"])
+    if regression.kind == "launch bounds":
+        bounds = [side.kernel.launch_bounds or 0 for side in (good, bad)]
+        return ReportedFigures({"refused launches": [0, 1], "launch bounds": bounds} | usual, ["refused launches"])
+    metric = METRICS[regression.rule.watched[0]]
+    return ReportedFigures({metric.label: both(metric.name)} | usual, [metric.label])
+
+
+def _code_hashes(session: RebuildSession) -> list[str]:
+    """Of the kernel's machine code on each side. judge.py knows by these a figure that it has no reader for."""
+    hashes = []
+    for trial in (session.good, session.bad):
+        cubins = {module.name: module.cubin for module in trial.compiled.modules if module.cubin}
+        sections, _ = judge.read_sections(cubins.get(LINKED) or cubins[session.regression.finding.module or ""])
+        hashes.append(judge.code_hash(sections, trial.observation.symbol or ""))
+    return hashes

@@ -6,14 +6,15 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from ...analysis.rules.judge import occupancy_of
+from ...analysis.rules import occupancy_of
 from ...common.arch import arch_order
 from ...common.text import write_csv
 from ...common.versions import release_of, version_order
-from ...db.metrics import METRICS
+from ...db.metrics import METRICS, KernelFigures
 from ...db.results import Selection, result_rows
 from ...db.schema import builds, modules
 from ...db.toolkits import load_toolkits
+from ..rebuild.observation import pick
 from ..rebuild.regression import Regression
 from ..rebuild.samples import Sample
 
@@ -21,7 +22,7 @@ Row = dict[str, Any]
 
 _OF_BUILD = ("case", "variant", "kernel", "arch", "toolkit", "version", "compiler", "status", "kernels")
 _OF_FIT = ("block_size", "blocks_per_sm", "occupancy", "max_block_size")
-COLUMNS = (*_OF_BUILD, *METRICS, "constant_bytes", "advisories", *_OF_FIT)
+COLUMNS = (*_OF_BUILD, *METRICS, "constant_bytes", "advisories", *_OF_FIT, "max_threads", "required_threads")
 
 
 def stored_rows(connection: Connection, regression: Regression) -> list[Row]:
@@ -49,7 +50,7 @@ def stored_rows(connection: Connection, regression: Regression) -> list[Row]:
 def with_samples(regression: Regression, rows: Sequence[Row], samples: Iterable[Sample]) -> list[Row]:
     merged = {(row["arch"], row["version"], row["compiler"]): row for row in rows}
     for sample in samples:
-        figures = dict(sample.observation.figures or {})
+        figures = sample.observation.figures._asdict() if sample.observation.figures else {}
         if (codes := figures.get("advisory_codes")) is not None:
             figures["advisories"] = len(codes.splitlines())
         if figures.get("has_kernels") is False:
@@ -70,23 +71,21 @@ def as_csv(rows: Sequence[Row]) -> bytes:
 
 
 def plotted(regression: Regression, row: Row, name: str) -> int | None:
-    """`name` is one of the figures that repro.sh watches."""
-
-    def total(*columns: str) -> int | None:
-        return None if row[columns[0]] is None else sum(row[column] or 0 for column in columns)
-
-    if name == "reported failure":
-        return int(row["status"] != "ok" or row["kernels"] == 0)
-    if name == "stack":
-        return total("stack", "callee_stack") if row["cumulative_stack"] is None else row["cumulative_stack"]
-    if name.startswith("spill"):
-        column = name.replace(" ", "_")
-        return total(column, f"callee_{column}")
-    return row["advisories" if name == "new advisories" else regression.rule.columns[0]]
+    """`name` is one of the figures that repro.sh prints."""
+    kernel = pick(KernelFigures, row)
+    derived = {
+        "reported failure": int(row["status"] != "ok" or row["kernels"] == 0),
+        "stack": kernel.total_stack,
+        "spill stores": kernel.total_spill_stores,
+        "spill loads": kernel.total_spill_loads,
+        "new advisories": row["advisories"],
+        "launch bounds": kernel.launch_bounds,
+    }
+    return derived[name] if name in derived else row[regression.rule.watched[0]]
 
 
 def _row(regression: Regression, version: str, compiler: str, arch: str, status: str, figures: Row) -> Row:
-    fit = occupancy_of(figures, regression.context._replace(arch=arch))
+    fit = occupancy_of(pick(KernelFigures, figures), regression.context._replace(arch=arch))
     finding = regression.finding
     row = figures | {"case": finding.case, "variant": finding.variant, "kernel": finding.kernel}
     row |= {"arch": arch, "toolkit": release_of(version), "version": version, "compiler": compiler, "status": status}

@@ -10,7 +10,6 @@ from ...common.blocks import Block, Listing, Paragraph, Table
 from ...common.text import counted
 from ...db.finding_record import Side
 from ..investigate.investigation import TITLES, Investigation
-from ..rebuild.regression import Observation
 from ..rebuild.samples import label_of
 from ..rebuild.session import RebuildSession
 from ..timing import timing_blocks
@@ -98,11 +97,7 @@ def _reduction(known: Investigation, contents: Contents) -> Iterator[Block]:
 
 def _archs(session: RebuildSession) -> Table:
     def figure(side: Side | None) -> str | None:
-        if side is None:
-            return None
-        figures = {**dict.fromkeys(session.regression.rule.columns), **side.figures}
-        found = Observation(status=figures.get("status") or "ok", reason=figures.get("reason"), figures=figures)
-        return f"{side.version}: {session.regression.figure(found)}"
+        return side and f"{side.version}: {session.regression.figure(session.regression.as_recorded(side))}"
 
     rows = [
         [each.arch, each.verdict, figure(each.before), figure(each.after), figure(each.latest)]

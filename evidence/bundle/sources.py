@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...analysis.rules.judge import BUILD_RULE
 from ...collector.build.compile import supply
 from ...collector.compilers import tool_command
 from ...collector.sources.snapshot import write_files
@@ -40,7 +39,7 @@ class Tree:
 def needed_units(session: RebuildSession) -> tuple[Unit, ...]:
     """Modules that are not linked do not bear on each other."""
     regression, recipe = session.regression, session.regression.bad.recipe
-    if regression.rule is BUILD_RULE:
+    if regression.about_build:
         failed = [module.name for module in session.bad.compiled.modules if module.cubin is None][:1]
         return tuple(unit for unit in recipe.units if unit.source in failed) or recipe.units
     own = tuple(unit for unit in recipe.units if unit.source == regression.finding.module)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...analysis.rules.judge import BUILD_RULE, occupancy_of
+from ...analysis.rules import occupancy_of
 from ...common.text import percent
 from ..blame.result import CULPRIT_NAMES
 from ..investigate.confirm import newest_sentence
@@ -25,7 +25,7 @@ def title_of(session: RebuildSession, known: Investigation) -> str:
     title = f"{subject}: {change.text} {span} on {regression.arch}"
     if known.bisection and known.bisection.first_bad.version != session.bad.toolkit.version:
         title += f", first in {known.bisection.first_bad.version}"
-    return title + (f" ({change.effects[0]})" if change.effects and regression.rule is not BUILD_RULE else "")
+    return title + (f" ({change.effects[0]})" if change.effects and not regression.about_build else "")
 
 
 def summary_of(session: RebuildSession, known: Investigation, no_source: bool) -> Iterator[tuple[str, str]]:
@@ -49,7 +49,7 @@ def summary_of(session: RebuildSession, known: Investigation, no_source: bool) -
         best = known.workarounds.best
         yield (
             "Workaround",
-            f"{workaround_title(best, no_source)}: {best.effect}" if best else "none found without a cost",
+            f"{workaround_title(best, no_source)}: {best.effect_and_costs}" if best else "none found without a cost",
         )
     timed = known.timing and ", ".join(
         f"{run.device.name} (an earlier build)" if run.earlier_build else run.device.name for run in known.timing.runs
@@ -79,9 +79,9 @@ def without_edits(timing: Timing | None) -> Timing | None:
 def _effect(session: RebuildSession) -> str:
     regression, good, bad = session.regression, session.good.observation, session.bad.observation
     effects = regression.change(good, bad).effects
-    if bad.status != "ok" or regression.rule is BUILD_RULE:
+    if bad.status != "ok" or regression.about_build:
         return "there is nothing to launch"
-    old, new = (occupancy_of(side.figures or {}, regression.context) for side in (good, bad))
+    old, new = (occupancy_of(side.kernel, regression.context) for side in (good, bad))
     if not (old and new):
         return "; ".join(
             [*effects, "occupancy is not in question" if not regression.kernel_keys else "occupancy unknown"]

@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ...analysis.rules.judge import BUILD_RULE, CONSTANTS_RULE
 from ...collector.names.naming import function_name
 from ...collector.readers.graph import callees
 from ...collector.readers.ptx import Ptx
 from ...collector.toolkits.disassembler import Disassembler, obtain_disassembler
 from ...common.errors import WorkError
 from ...db.lines import Chain, Frame, LineReport
-from ...db.metrics import METRICS
+from ...db.metrics import METRICS, KernelFigures
 from ...db.records import LINKED, Measurement
 from ..lines.chains import own_symbol
 from ..lines.find import Refused, analyse_lines, disassemble
@@ -163,7 +162,7 @@ def _rises(
 
 
 def _constants(session: RebuildSession, good: Trial, bad: Trial) -> tuple[Count, ...]:
-    if session.regression.rule not in (CONSTANTS_RULE, BUILD_RULE):
+    if session.regression.record is KernelFigures:
         return ()
     old, new = ({module.name: module for module in side.compiled.result.figures.modules} for side in (good, bad))
     counts = []

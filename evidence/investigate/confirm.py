@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from ...collector.toolkits import Wanted
 from ...common.blocks import Block, Paragraph, Table
 from ...common.versions import version_order
-from ..rebuild.regression import Observation, good_and_bad
+from ..rebuild.regression import good_and_bad
 from ..rebuild.samples import Sample, Untried, try_toolkit
 from ..rebuild.session import RebuildSession
 
@@ -47,13 +47,11 @@ def confirm(session: RebuildSession, offered: Sequence[Wanted], answered: bool =
     recorded_good, recorded_bad = good_and_bad(regression.finding, regression.arch)
     mismatches = []
     for name, trial, side in (("good", good, recorded_good), ("bad", bad, recorded_bad)):
-        then = {column: side.figures[column] for column in regression.judged_columns if column in side.figures}
-        now = trial.observation.figures or {}
-        if any(value is not None and now.get(column) != value for column, value in then.items()):
-            was = regression.figure(Observation(status=side.figures.get("status", "ok"), figures=then))
-            mismatches.append(
-                f"the {name} side was recorded as {was}, and is now {regression.figure(trial.observation)}"
-            )
+        then = regression.as_recorded(side)
+        known = [column for column in regression.rule.watched if side.figures.get(column) is not None]
+        if any(side.figures[column] != getattr(trial.observation.figures, column, None) for column in known):
+            was, now = regression.figure(then), regression.figure(trial.observation)
+            mismatches.append(f"the {name} side was recorded as {was}, and is now {now}")
     newest, untried = _newest(session, offered) if reproduced else (None, [])
     if newest and newest.verdict == "good" and newest.compiler != bad.toolkit.compiler:
         # The two compilers of one release can differ, so only the finding's own can show a fix.

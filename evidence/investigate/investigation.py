@@ -76,7 +76,9 @@ class Investigation(BaseModel, frozen=True):
         if self.workarounds:
             best = self.workarounds.best
             lines.append(
-                f"Best workaround: {best.title} ({best.effect})." if best else "No workaround helps without a cost."
+                f"Best workaround: {best.title} ({best.effect_and_costs})."
+                if best
+                else "No workaround helps without a cost."
             )
         return lines
 

@@ -97,7 +97,7 @@ def _due(
         "bisection": known.bisection and known.bisection.is_current(regression, offered, answered),
         "blame": known.blame,
         "differences": known.differences,
-        "workarounds": known.workarounds and not known.new_destinations,
+        "workarounds": known.workarounds and known.workarounds.costs_complete and not known.new_destinations,
         "reduction": known.reduction and not (known.reduction.out_of_time or known.reduction.earlier_build),
     }
     return [step for step in _DOING if (again or not done[step]) and (reduce or step != "reduction")]
@@ -107,6 +107,8 @@ def _outdated(stored: Investigation, known: Sequence[tuple[str, str]]) -> dict[s
     """`known` holds the version and compiler of each published toolkit in the database."""
     advice = f"`ptxwatch investigate {stored.finding}` takes it in."
     outdated = {}
+    if stored.workarounds and not stored.workarounds.costs_complete:
+        outdated["workarounds"] = f"their costs may be incomplete. `ptxwatch investigate {stored.finding}` redoes them."
     if untried := stored.new_destinations:
         outdated["workarounds"] = f"they do not include a move to {untried[0]}. {advice}"
     for version, compiler in known:

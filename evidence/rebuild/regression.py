@@ -1,51 +1,38 @@
 """One finding on one arch, as something to measure again: its two builds, and how to tell good from bad."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
-from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from ...analysis.rules.judge import (
-    BUILD_RULE,
-    CONSTANTS_RULE,
-    KERNEL_RULES,
+from ...analysis.findings.contexts import Contexts
+from ...analysis.rules import (
     MAJOR,
     MINOR,
     NONE,
     Change,
     Context,
+    Figures,
     Rule,
     Severity,
-    Values,
+    judge_step,
     local_totals,
+    rule_of,
 )
+from ...analysis.rules.pairing import NamedKernel, pair_kernels
 from ...collector.names import kernel_name
 from ...common.arch import parse_arch
 from ...common.errors import InputError, unknown
 from ...config.settings import CaseSettings
-from ...db.builds import BuildResult, comparable_figures
+from ...db.builds import BuildResult
 from ...db.cases import load_cases
 from ...db.evidence import EvidenceKey
 from ...db.finding_record import Finding, RegressedArch, Side
 from ...db.kernels import kernel_key, load_kernels
-from ...db.metrics import METRICS
+from ...db.measurements import kernel_figures
+from ...db.metrics import METRICS, BuildOutcome, KernelFigures, ModuleFigures
 from ...db.records import Measurement
+from .observation import Observation, pick
 from .stored_build import StoredBuild, load_build
-
-
-class Observation(BaseModel, frozen=True):
-    """What one compile shows of a regression."""
-
-    status: str
-    reason: str | None = None
-    figures: dict[str, Any] | None = None
-    """The kernel's figures, the module's `constant_bytes`, or the build's outcome. None if they could not be had."""
-    symbol: str | None = None
-
-    def advisories_beyond(self, other: "Observation") -> set[str]:
-        own, known = (set(((each.figures or {}).get("advisory_codes") or "").splitlines()) for each in (self, other))
-        return {str(code) for code in own - known}
 
 
 @dataclass(frozen=True)
@@ -54,9 +41,9 @@ class Regression:
     good: StoredBuild
     """What the first bad build was judged against: the last good one, or after a drift the best one."""
     bad: StoredBuild
-    rule: Rule
     context: Context
     kernel_keys: frozenset[str]
+    """One for each name that the kernel has had. Empty for a finding about a module or a build."""
     family: str | None
     settings: CaseSettings = field(default_factory=CaseSettings)
 
@@ -69,83 +56,112 @@ class Regression:
         return EvidenceKey(self.finding.id, self.good.id, self.bad.id)
 
     @property
-    def floor(self) -> Severity:
-        """The least that counts as this regression."""
-        return MINOR if self.finding.severity == str(MINOR) else MAJOR
+    def kind(self) -> str:
+        return self.finding.kind
 
     @property
-    def judged_columns(self) -> tuple[str, ...]:
-        return self.rule.columns[: self.rule.watched]
+    def record(self) -> type[Figures]:
+        return rule_of(self.kind, bool(self.kernel_keys))[0]
+
+    @property
+    def rule(self) -> Rule:
+        return rule_of(self.kind, bool(self.kernel_keys))[1]
+
+    @property
+    def about_build(self) -> bool:
+        return self.record is BuildOutcome
+
+    @property
+    def about_module(self) -> bool:
+        return self.record is ModuleFigures
 
     def kernel_in(self, result: BuildResult) -> Measurement | None:
         """None for a finding about a whole case, and where the build has no such kernel or several like it."""
-        case, module = self.finding.case, self.finding.module
-        named = [(each, kernel_name(each.symbol)) for each in result.figures.measurements if each.module == module]
-        same = [
-            each
-            for each, name in named
-            if {kernel_key(case, module, name.full), kernel_key(case, module, each.symbol)} & self.kernel_keys
-        ]
-        like = same or [each for each, name in named if self.family and name.family == self.family]
-        return like[0] if len(like) == 1 else None
+        case, module = self.finding.case, self.finding.module or ""
+        kernels = [each for each in result.figures.measurements if each.module == module]
+        named = []
+        for kernel in kernels:
+            # A kernel is stored under its symbol where that could not be demangled.
+            name, by_symbol = kernel_name(kernel.symbol), kernel_key(case, module, kernel.symbol)
+            key = by_symbol if by_symbol in self.kernel_keys else kernel_key(case, module, name.full)
+            named.append(NamedKernel(module, key, name.family))
+        found = {
+            index for key in self.kernel_keys for index in pair_kernels([NamedKernel(module, key, self.family)], named)
+        }
+        return kernels[found.pop()] if len(found) == 1 else None
 
     def observe(self, result: BuildResult) -> Observation:
         figures, symbol = None, None
-        if self.rule is BUILD_RULE:
+        if self.about_build:
             if result.status != "unsupported":
-                has_kernels = bool(result.figures.measurements)
-                figures = {"status": result.status, "has_kernels": has_kernels, "reason": result.reason}
-        elif self.rule is CONSTANTS_RULE:
+                figures = BuildOutcome(result.status, bool(result.figures.measurements), result.reason)
+        elif self.about_module:
             for module in result.figures.modules:
                 if module.name == self.finding.module and module.constant_bytes is not None:
-                    figures = {"constant_bytes": module.constant_bytes}
+                    figures = ModuleFigures(module.constant_bytes)
         elif kernel := self.kernel_in(result):
-            figures, symbol = comparable_figures(kernel), kernel.symbol
+            figures, symbol = kernel_figures(kernel), kernel.symbol
         return Observation(status=result.status, reason=result.reason, figures=figures, symbol=symbol)
+
+    def as_recorded(self, side: Side) -> Observation:
+        status, reason = side.figures.get("status") or "ok", side.figures.get("reason")
+        return Observation(status=status, reason=reason, figures=pick(self.record, side.figures))
 
     def severity(self, before: Observation, after: Observation) -> Severity:
         if before.figures is None or after.figures is None:
             return NONE
-        return self.rule.severity(self._values(before), self._values(after), self.context)
+        return judge_step(before.figures, after.figures, self.context).loss(self.kind)
 
     def regressed(self, before: Observation, after: Observation) -> bool | None:
         """None if either side could not be measured."""
         if before.figures is None or after.figures is None:
             return None
-        return self.severity(before, after) >= self.floor
+        return self.severity(before, after) >= (MINOR if self.finding.severity == str(MINOR) else MAJOR)
 
     def change(self, before: Observation, after: Observation) -> Change:
-        """Both must have figures."""
-        return self.rule.describe(self._values(before), self._values(after), self.context)
+        """As the judge tells it, with both halves of a trade. Both sides must have figures."""
+        step = judge_step(before.figures, after.figures, self.context)
+        return step.change(self.kind) or self.own_change(before, after)
+
+    def own_change(self, before: Observation, after: Observation) -> Change:
+        """Of the finding's own figures, whatever changed beside them. Both sides must have figures."""
+        if self.kind == "local memory":
+            same = all(total.before == total.after for total in local_totals(before.kernel, after.kernel))
+        else:
+            same = self.agree(before, after)
+        return Change("no change") if same else self.rule.describe(before.figures, after.figures, self.context)
 
     def agree(self, one: Observation, other: Observation) -> bool:
-        """Whether both were measured, and alike in all that the finding is about."""
-        watched = self.rule.watched
-        return None not in (one.figures, other.figures) and self._values(one)[:watched] == self._values(other)[:watched]
+        """Whether both were measured, and are alike in all that the finding is about."""
+        if one.figures is None or other.figures is None:
+            return False
+        return all(getattr(one.figures, name) == getattr(other.figures, name) for name in self.rule.watched)
 
     def figure(self, observation: Observation) -> str:
         """What the finding is about, as in `156 registers`, or why that is unknown."""
-        figures, first = observation.figures, self.rule.columns[0]
-        if figures is None or self.rule is BUILD_RULE:
-            if observation.status != "ok":
-                return ": ".join(filter(None, [observation.status, observation.reason]))
-            if figures is None:
-                return "builds, but without this kernel" if self.kernel_keys else "builds, but gives no such figure"
-            return "builds" if figures["has_kernels"] else "builds, with no kernels"
-        if self.rule is CONSTANTS_RULE:
-            return f"{figures[first]:,} bytes of constants" + ("" if observation.status == "ok" else "; fails to build")
-        if self.rule.kind == "advisory":
-            return ", ".join((figures[first] or "").splitlines()) or "no advisory"
-        if self.rule.kind == "local memory":
-            values = self._values(observation)
-            return ", ".join(f"{name} {total:,}" for name, (total, _) in local_totals(values, values).items())
-        metric = METRICS[first]
-        if figures[first] is None:
-            return f"{metric.label} unknown"
-        return f"{figures[first]:,} {f'{metric.unit} of ' if metric.unit else ''}{metric.label}"
+        figures, builds = observation.figures, observation.status == "ok"
+        if isinstance(figures, KernelFigures):
+            return self._kernel_figure(figures)
+        if isinstance(figures, ModuleFigures) and figures.constant_bytes is not None:
+            return f"{figures.constant_bytes:,} bytes of constants" + ("" if builds else "; fails to build")
+        if not builds:
+            return ": ".join(filter(None, [observation.status, observation.reason]))
+        if isinstance(figures, BuildOutcome):
+            return "builds" if figures.has_kernels else "builds, with no kernels"
+        return "builds, but without this kernel" if self.kernel_keys else "builds, but gives no such figure"
 
-    def _values(self, observation: Observation) -> Values:
-        return tuple((observation.figures or {}).get(column) for column in self.rule.columns)
+    def _kernel_figure(self, figures: KernelFigures) -> str:
+        if self.kind == "advisory":
+            return ", ".join((figures.advisory_codes or "").splitlines()) or "no advisory"
+        if self.kind == "local memory":
+            return ", ".join(f"{total.label} {total.after:,}" for total in local_totals(figures, figures))
+        if self.kind == "launch bounds":
+            return f"launch bounds of {figures.launch_bounds} threads" if figures.launch_bounds else "no launch bounds"
+        metric = METRICS[self.rule.watched[0]]
+        value = getattr(figures, metric.name)
+        if value is None:
+            return f"{metric.label} unknown"
+        return f"{value:,} {metric.unit} of {metric.label}" if metric.unit else f"{value:,} {metric.label}"
 
 
 def sides_of(finding: Finding, arch: str | None = None) -> RegressedArch:
@@ -176,14 +192,14 @@ def load_regression(connection: Connection, finding: Finding, arch: str | None =
     good, bad = good_and_bad(finding, arch)
     (case,) = [case for case in load_cases(connection, finding.case) if case.variant == finding.variant]
     members = [k for k in load_kernels(connection, case.name).values() if k.history == finding.history]
-    rules = KERNEL_RULES if members else (BUILD_RULE, CONSTANTS_RULE)
+    # A family with one history for each of its kernels does not tell them apart.
+    family = next((member.family for member in members if member.history != member.key), None)
     return Regression(
         finding,
         load_build(connection, good.build),
         load_build(connection, bad.build),
-        next(rule for rule in rules if rule.kind == finding.kind),
-        Context.of(case.settings, members[0].brief if members else None, sides_of(finding, arch).arch),
+        Contexts(connection).of(finding.case_id, finding.history, sides_of(finding, arch).arch),
         frozenset(member.key for member in members),
-        members[0].family if members else None,
+        family,
         case.settings,
     )

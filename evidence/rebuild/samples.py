@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from ...collector.toolkits import Toolkit, Wanted, obtain
 from ...common.errors import InputError, WorkError
-from .regression import Observation
+from .observation import Observation
 from .session import RebuildSession, Trial
 
 Verdict = Literal["good", "bad", "unknown"]

@@ -18,7 +18,8 @@ from ...config.runners import RunnerChoice
 from ...containers.runner import Runner
 from ...db.database import Database
 from ...db.findings import load_finding
-from .regression import Observation, Regression, load_regression
+from .observation import Observation
+from .regression import Regression, load_regression
 from .stored_build import StoredBuild, rebuild, same_toolkit
 
 

@@ -3,12 +3,12 @@
 import re
 import time
 from collections import Counter
+from collections.abc import Sequence
 
-from ...analysis.rules.judge import BUILD_RULE
 from ..rebuild.drafts import NO_WARNINGS, build_draft, flags_of
 from ..rebuild.edits import Files
-from ..rebuild.loss import rises
-from ..rebuild.regression import Observation
+from ..rebuild.loss import greatest_rises, rises
+from ..rebuild.observation import Observation
 from ..rebuild.session import RebuildSession, Trial
 from ..syntax.source import Program
 from .hazards import silent_hazards, warned_hazards
@@ -51,9 +51,10 @@ class Check:
             return None
         regression, was = self._session.regression, (self._good.observation, self._bad.observation)
         bad = self._build(self._bad, files)
+        if bad is None or not self._is_as_bad(bad):
+            return None
         # A rise cannot be larger than the figure itself, so most lost regressions need only this one compile.
-        nothing = Observation(status="ok")
-        if bad is None or not self._is_as_bad(bad) or not self._keeps_the_rise(nothing, bad.observation):
+        if not self._are_large_enough(greatest_rises(regression, bad.observation)):
             return None
         good = self._build(self._good, files)
         if good is None or good.observation.status != "ok":
@@ -61,7 +62,7 @@ class Check:
         now = good.observation, bad.observation
         same = regression.regressed(*now) and regression.severity(*now) >= regression.severity(*was)
         advised = bad.observation.advisories_beyond(good.observation) >= was[1].advisories_beyond(was[0])
-        return now if same and advised and self._keeps_the_rise(*now) else None
+        return now if same and advised and self._are_large_enough(rises(regression, *now)) else None
 
     def _build(self, side: Trial, files: Files) -> Trial | None:
         timeout = min(self._patience, self._deadline - time.monotonic())
@@ -80,15 +81,12 @@ class Check:
             # What a compiler leaves of a kernel with no effect is another matter than the one to report.
             return False
         if was.status == "ok":
-            return self._session.regression.rule is not BUILD_RULE or now.figures == was.figures
+            return not self._session.regression.about_build or now.figures == was.figures
         return _gist(now.reason) == _gist(was.reason) and _errors(trial) <= _errors(self._bad)
 
-    def _keeps_the_rise(self, good: Observation, bad: Observation) -> bool:
-        regression = self._session.regression
-        pairs = zip(
-            rises(regression, self._good.observation, self._bad.observation), rises(regression, good, bad), strict=True
-        )
-        return all(now >= was * SHARE_KEPT for was, now in pairs if was > 0)
+    def _are_large_enough(self, new_rises: Sequence[float]) -> bool:
+        old_rises = rises(self._session.regression, self._good.observation, self._bad.observation)
+        return all(new >= old * SHARE_KEPT for old, new in zip(old_rises, new_rises, strict=True) if old > 0)
 
 
 def _gist(message: str | None) -> str:

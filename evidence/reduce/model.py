@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from ...db.recipe import Recipe
 from ..rebuild.content import Content
-from ..rebuild.regression import Observation
+from ..rebuild.observation import Observation
 
 
 class Reduction(BaseModel, frozen=True):

@@ -7,14 +7,16 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from ...analysis.rules.occupancy import Demand, occupancy
+from ...analysis.rules import Context, occupancy_of
 from ...collector.build.compile import Compiled, build
 from ...collector.names import kernel_name
 from ...collector.toolkits import Toolkit
 from ...common.errors import InputError, WorkError
 from ...config.launch import Launch
+from ...config.settings import CaseSettings
 from ...containers.runner import Runner
 from ...db.blobs import content_hash
+from ...db.measurements import kernel_figures
 from ...db.recipe import Recipe, Unit
 from ...db.records import LINKED, Measurement
 from .binding import bind, for_the_program, only_kernel
@@ -134,7 +136,6 @@ def _kernel_and_cubin(candidate: Candidate, pattern: str) -> tuple[Measurement, 
 def _our_figures(kernel: Measurement, launch: Launch, arch: str) -> dict[str, Any]:
     if kernel.registers is None:
         return {}
-    bounds = kernel.max_threads, kernel.required_threads
-    demand = Demand(kernel.registers, kernel.smem or 0, launch.dynamic_smem, kernel.barriers or 0, *bounds)
-    resident = occupancy(arch, demand, prod(launch.block or ()))
+    shape = {"block_size": prod(launch.block or ()), "dynamic_smem": launch.dynamic_smem}
+    resident = occupancy_of(kernel_figures(kernel), Context.of(CaseSettings(), None, arch)._replace(**shape))
     return {"registers": kernel.registers, "blocks_per_sm": resident and resident.blocks_per_sm}

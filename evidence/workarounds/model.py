@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from ...db.records import ToolkitRecord
 from ..rebuild.content import Content
 from ..rebuild.edits import Edit
-from ..rebuild.regression import Observation
+from ..rebuild.observation import Observation
 
 Kind = Literal["unroll", "noinline", "launch bounds", "register cap", "global memory", "optimisation", "toolkit"]
 Outcome = Literal["fixes", "helps", "trades", "no gain", "fails"]
@@ -34,7 +34,11 @@ class Workaround(BaseModel, frozen=True):
     recovered: float | None = None
     """The share of the loss that it wins back: 1 is as the good build, and more is better than that."""
     costs: tuple[str, ...] = ()
-    """What it makes worse, in this kernel or in others of the case."""
+    """What it makes worse than the bad build, in this kernel or in others of the case."""
+
+    @property
+    def effect_and_costs(self) -> str:
+        return f"{self.effect}; at a cost: {'; '.join(self.costs)}" if self.costs else self.effect
 
 
 class Workarounds(BaseModel, frozen=True):
@@ -45,6 +49,8 @@ class Workarounds(BaseModel, frozen=True):
     notes: tuple[str, ...] = ()
     destinations: tuple[str, ...] = ()
     """The labels of the investigation's `destinations` when these were tried."""
+    costs_complete: bool = False
+    """False in results stored by version 0.1, whose costs left out whatever the good build had too."""
 
     @property
     def useful(self) -> tuple[Workaround, ...]:

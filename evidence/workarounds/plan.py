@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
+from ...analysis.rules import block_size_of, demand_of, occupancy_of
 from ...analysis.rules.arch_limits import MAX_BLOCK_SIZE, MAX_REGISTERS
-from ...analysis.rules.judge import BUILD_RULE, CONSTANTS_RULE, demand_of, occupancy_of
 from ...analysis.rules.occupancy import register_steps
 from ...collector.compilers import compiler_of
 from ...collector.names import kernel_name
@@ -39,6 +39,8 @@ def plan(session: RebuildSession, other_toolkits: Sequence[Toolkit]) -> Plan:
     toolkits = list(_toolkits(session, other_toolkits))
     if bad.status == "failed" and _REFUSED_SOURCE.search(bad.reason or ""):
         return Plan(toolkits, [], ["The front end refuses the source, which no pragma or optimisation level mends."])
+    if regression.kind == "launch bounds":
+        return Plan(toolkits, [], ["The source sets the launch bounds, which no pragma or optimisation level changes."])
     files = files_of(session)
     # A compiler that dies or hangs may not get to the end of the source.
     live = live_parts(session, [(session.bad if bad.status == "ok" else session.good).toolkit], files)
@@ -46,7 +48,7 @@ def plan(session: RebuildSession, other_toolkits: Sequence[Toolkit]) -> Plan:
     found, notes = definitions(program), []
     if regression.bad.recipe.outside:
         notes.append("Headers that are included by an absolute path were not changed.")
-    if regression.rule is CONSTANTS_RULE or "constant data" in (bad.reason or ""):
+    if regression.about_module or "constant data" in (bad.reason or ""):
         return Plan([*toolkits, *_levels(session.bad.toolkit), *global_memory_changes(found)], [], notes)
 
     kernels = [each for each in found if each.is_marked(b"__global__")]
@@ -64,11 +66,11 @@ def plan(session: RebuildSession, other_toolkits: Sequence[Toolkit]) -> Plan:
 
     def in_source(chosen: Sequence[Definition]) -> list[Candidate]:
         # An array goes to the stack when a loop over it is no longer unrolled.
-        pragmas = (ROLLED, UNROLLED) if regression.rule.kind == "local memory" else (ROLLED,)
+        pragmas = (ROLLED, UNROLLED) if regression.kind == "local memory" else (ROLLED,)
         loops = [[c for each in chosen for c in loop_changes(each, program.macros, pragma)] for pragma in pragmas]
         return _in_turns([*loops, [change for each in chosen for change in noinline_changes(each)]])
 
-    relax = regression.rule.kind != "registers"
+    relax = regression.kind != "registers"
     bounds = [change for each in kernels for change in bounds_changes(each, _bounds(session), relax)]
     whole = [*bounds, *_caps(session), *_levels(session.bad.toolkit)]
     return Plan([*toolkits, *_in_turns([in_source(near), whole])], in_source(far), notes)
@@ -98,11 +100,11 @@ def _levels(toolkit: Toolkit) -> Iterator[Candidate]:
 
 def _bounds(session: RebuildSession) -> list[tuple[int, int | None]]:
     """Threads and least blocks: bounds that ask for the good build's occupancy, and bounds that ask for none."""
-    figures, context = session.good.observation.figures or {}, session.regression.context
+    figures, context = session.good.observation.kernel, session.regression.context
     good = occupancy_of(figures, context)
     if good is None or not good.blocks_per_sm:
         return []
-    if declared := figures.get("max_threads") or context.block_size:
+    if declared := figures.max_threads or context.block_size:
         at_that_size = occupancy_of(figures, context._replace(block_size=declared))
         return [(declared, at_that_size.blocks_per_sm if at_that_size else None), (declared, None)]
     largest = [(MAX_BLOCK_SIZE, None)] if good.max_block_size == MAX_BLOCK_SIZE else []
@@ -111,19 +113,15 @@ def _bounds(session: RebuildSession) -> list[tuple[int, int | None]]:
 
 def _caps(session: RebuildSession) -> list[Candidate]:
     """From the most registers that give the good build's occupancy, upwards; or more room for a kernel that spills."""
-    regression, good, bad = (
-        session.regression,
-        session.good.observation.figures or {},
-        session.bad.observation.figures or {},
-    )
+    regression, good, bad = session.regression, session.good.observation.kernel, session.bad.observation.kernel
     demand = demand_of(good, regression.context)
-    if regression.rule is BUILD_RULE or demand is None:
+    if demand is None:
         caps = [MAX_REGISTERS, 64]
     else:
-        steps = register_steps(regression.arch, demand, regression.context.block_size)
+        steps = register_steps(regression.arch, demand, block_size_of(good, regression.context))
         tops = [step.last for step in steps if step.warps and step.last >= demand.registers] or [demand.registers]
-        now = bad.get("registers") or 0
-        if regression.rule.kind == "registers":
+        now = bad.registers or 0
+        if regression.kind == "registers":
             caps = [top for top in tops if top < now][:_MOST_CAPS] or [demand.registers]
         else:
             caps = [*[top for top in tops if top > now][: _MOST_CAPS - 1], MAX_REGISTERS]

@@ -51,7 +51,7 @@ def find_workarounds(
             f"Left untried by the limit of {limit}: {counted(untried, 'change')}, the farthest from the kernel."
         )
     tried.sort(key=lambda workaround: rank(session, workaround))
-    return Workarounds(tried=tuple(tried), untried=untried, notes=tuple(notes))
+    return Workarounds(tried=tuple(tried), untried=untried, notes=tuple(notes), costs_complete=True)
 
 
 def try_again(session: RebuildSession, workaround: Workaround) -> Trial:

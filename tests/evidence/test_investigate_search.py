@@ -12,7 +12,7 @@ from ptxwatch.evidence.diff.code import (
     unified_diff,
 )
 from ptxwatch.evidence.investigate.bisection import Bisection, bisection_blocks, narrow
-from ptxwatch.evidence.rebuild.regression import Observation
+from ptxwatch.evidence.rebuild.observation import Observation
 from ptxwatch.evidence.rebuild.samples import Sample, Untried
 
 SIDES = ("good", "bad")

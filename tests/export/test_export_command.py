@@ -16,7 +16,7 @@ from ptxwatch.common.errors import InputError
 from ptxwatch.common.locations import cache_folder
 from ptxwatch.evidence.bundle.archive import unpack
 from ptxwatch.evidence.bundle.export import export
-from ptxwatch.evidence.rebuild.regression import Observation
+from ptxwatch.evidence.rebuild.observation import Observation
 from ptxwatch.evidence.reduce import Reduction
 
 USER, SECRET = "zebedee", "tok-5f3a9c1e77d04b"

@@ -55,7 +55,7 @@ def test_an_interrupted_reduction_goes_on_to_one_small_file(session, tmp_path):
     assert (result, result.out_of_time) == (kept[-1], False)
     assert not [word for word in (b"idle", b"NEVER", b"p[1]", b"one", b"//") if word in text]
     assert (result.code_lines_before, result.code_lines_after) == (19, 9)
-    assert result.bad.figures["stack"] == 160
+    assert result.bad.figures.stack == 160
     assert "19 to 9" in to_markdown(reduction_blocks(result))
     assert [unit.source for unit in result.recipe(session.regression.bad.recipe).units] == ["k.cu"]
     assert reduce(session, 600, kept.append, result) == result
@@ -97,7 +97,7 @@ def test_a_link_keeps_the_modules_that_fill_constant_memory(runner):
     files = {"a.cu": module("a", "__CUDACC_VER_MINOR__ ? 61000 : 100"), "b.cu": module("b", 8)}
     session = session_for(runner, files, "constant memory", sides=("12.0", "12.9"), module="(linked)", separate=True)
     check = Check(session, files, math.inf)
-    assert check({"a.cu": files["a.cu"]})[1].figures == {"constant_bytes": 61000}
+    assert check({"a.cu": files["a.cu"]})[1].figures.constant_bytes == 61000
     assert check({"b.cu": files["b.cu"]}) is None
 
 

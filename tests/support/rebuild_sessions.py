@@ -1,8 +1,9 @@
 """A rebuild session for a regression in a test's own files, with real toolkits and no database."""
 
 import hashlib
+from types import SimpleNamespace
 
-from ptxwatch.analysis.rules.judge import BUILD_RULE, CONSTANTS_RULE, KERNEL_RULES, Context
+from ptxwatch.analysis.rules import Context
 from ptxwatch.config.settings import CaseSettings
 from ptxwatch.db.kernels import kernel_key
 from ptxwatch.db.recipe import Recipe, Unit
@@ -11,10 +12,10 @@ from ptxwatch.evidence.rebuild.session import RebuildSession
 from ptxwatch.evidence.rebuild.stored_build import StoredBuild
 from real_toolkits import toolkit
 
-RULES = {rule.kind: rule for rule in (*KERNEL_RULES, CONSTANTS_RULE, BUILD_RULE)}
 
-
-def session_for(runner, files, kind, kernel=None, *, sides=("11.2", "11.3"), flags=(), module=None, separate=False):
+def session_for(
+    runner, files, kind, kernel=None, *, sides=("11.2", "11.3"), flags=(), module=None, separate=False, severity="major"
+):
     """`kernel` is a full name, and is in the first file. Blocks have 256 threads."""
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     units = tuple(Unit(name, tuple(flags)) for name in files if name.endswith(".cu"))
@@ -22,7 +23,7 @@ def session_for(runner, files, kind, kernel=None, *, sides=("11.2", "11.3"), fla
     contents = {hashes[name]: content for name, content in files.items()}
     good, bad = (StoredBuild(0, recipe, contents, toolkit(spec).record, "sm_75", None) for spec in sides)
     module, settings = module or units[0].source, CaseSettings(block_size=256)
-    finding = {"id": "0", "case": "case", "module": module, "severity": "major"}
+    finding = SimpleNamespace(id="0", case="case", module=module, kind=kind, severity=severity)
     keys = frozenset([kernel_key("case", module, kernel)] if kernel else [])
     context = Context.of(settings, kernel, "sm_75")
-    return RebuildSession(Regression(finding, good, bad, RULES[kind], context, keys, None, settings), runner, workers=2)
+    return RebuildSession(Regression(finding, good, bad, context, keys, None, settings), runner, workers=2)

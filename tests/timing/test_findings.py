@@ -10,7 +10,8 @@ from ptxwatch.db.database import Database
 from ptxwatch.db.evidence import store_step
 from ptxwatch.db.findings import load_findings
 from ptxwatch.evidence.investigate.steps import stored_investigation
-from ptxwatch.evidence.rebuild.regression import Observation, load_regression
+from ptxwatch.evidence.rebuild.observation import Observation
+from ptxwatch.evidence.rebuild.regression import load_regression
 from ptxwatch.evidence.timing import timing_blocks
 from ptxwatch.evidence.timing.run import import_result, write_pack
 from ptxwatch.evidence.workarounds import Workaround, Workarounds

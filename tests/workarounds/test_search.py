@@ -47,7 +47,7 @@ def test_boids_gets_its_one_line_fix_first(boids_search):
 
 def test_registers_traded_for_spills_are_no_fix(boids_search):
     _, found = boids_search
-    spilling = [each for each in found.tried if each.observation.figures["spill_stores"]]
+    spilling = [each for each in found.tried if each.observation.figures.spill_stores]
     assert spilling
     assert {each.outcome for each in spilling} == {"trades"}
     assert all("first spills" in each.costs[0] for each in spilling)
@@ -63,7 +63,7 @@ def test_a_patch_to_a_header_gives_the_stated_figures(runner, tmp_path):
     session = session_for(runner, STACK, "local memory", "k(float*)")
     found = find_workarounds(session, [])
     best = Workarounds.model_validate_json(found.model_dump_json()).best
-    assert (best, best.name, best.observation.figures["stack"]) == (found.best, "unroll-fully-sum.cuh-8", 0)
+    assert (best, best.name, best.observation.figures.stack) == (found.best, "unroll-fully-sum.cuh-8", 0)
     assert "unroll-sum.cuh-5" not in [each.name for each in found.tried], "a branch that is not compiled"
     for name, content in STACK.items():
         (tmp_path / name).write_bytes(content)
@@ -90,7 +90,7 @@ __global__ void k(float* p, int n) { mix<__CUDACC_VER_MINOR__ == 2 ? 2 : 70>(p, 
 
     bounded = {"k.cu": source.replace(b"void k(", b"void __launch_bounds__(128, 8) k(")}
     broken = judge(session, "launch bounds", build_draft(session, session.bad.toolkit, bounded))
-    assert (broken.outcome, broken.costs) == ("trades", ("cannot launch 256 threads",))
+    assert (broken.outcome, broken.costs[0]) == ("trades", "launch bounds none -> 128: cannot launch 256 threads")
 
 
 def test_a_build_with_too_many_constants_is_mended(runner):

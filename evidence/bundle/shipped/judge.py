@@ -7,17 +7,24 @@ Status: 0 reproduced, 10 not reproduced, anything else could not tell. It runs a
 
 from __future__ import annotations
 
+import hashlib
 import json
+import math
 import re
 import struct
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 NOT_REPRODUCED, COULD_NOT_RUN = 10, 2
 TIMED_OUT = 124
 DIED = range(129, 160)
-MIN_STACK_SIZE = 0x12
+MAX_THREADS, REQUIRED_THREADS, MIN_STACK_SIZE = 0x05, 0x10, 0x12
+KERNEL_FIGURES = (
+    *("registers", "stack", "spill stores", "spill loads", "shared memory", "barriers", "kernel constant memory"),
+    *("code size", "new advisories", "launch bounds", "refused launches"),
+)
 CRASH = (
     r"(?m)^\S.*(?:died due to signal|[Ii]nternal (?:[Cc]ompiler )?[Ee]rror|INTERNAL_ERROR|out of memory|bad_alloc)"
     r"|LLVM ERROR|Segmentation fault|Floating point exception"
@@ -51,7 +58,7 @@ def gist(message: str) -> str:
     return " ".join(re.sub(r"(?:_Z|__nv_static_)\w+|0x[0-9a-f]+|\d+|\S*/\S+", "", words).split())
 
 
-class Step:
+class BuildStep:
     """One compile or link."""
 
     def __init__(self, folder: Path) -> None:
@@ -75,16 +82,28 @@ class Step:
 
     def total_stack(self, symbol: str) -> int:
         """With its callees, which the logs of older toolkits leave out."""
-        info, names, table = (self.sections.get(name, b"") for name in (".nv.info", ".strtab", ".symtab"))
-        at, most = 0, 0
+        names, table = (self.sections.get(name, b"") for name in (".strtab", ".symtab"))
+        most = 0
+        for index, size in (struct.unpack("<Ii", value) for value in self.attributes(".nv.info", MIN_STACK_SIZE)):
+            if text_at(names, struct.unpack_from("<I", table, 24 * index)[0]) == symbol:
+                most = max(most, size)
+        return most
+
+    def threads(self, symbol: str, attribute: int) -> int:
+        """One of its launch bounds, or 0."""
+        values = self.attributes(f".nv.info.{symbol}", attribute)
+        return next((math.prod(struct.unpack("<3I", value)) for value in values), 0)
+
+    def attributes(self, section: str, wanted: int) -> Iterator[bytes]:
+        """The values of one attribute. Only form 4 has a size, and a value after its four bytes."""
+        info, at = self.sections.get(section, b""), 0
         while at < len(info):
             form, attribute, size = struct.unpack_from("<BBH", info, at)
-            if form == 4 and attribute == MIN_STACK_SIZE:
-                index, value = struct.unpack_from("<Ii", info, at + 4)
-                if text_at(names, struct.unpack_from("<I", table, 24 * index)[0]) == symbol:
-                    most = max(most, value)
-            at += 4 + size * (form == 4)
-        return most
+            at += 4
+            if form == 4:
+                if attribute == wanted:
+                    yield info[at : at + size]
+                at += size
 
     def barriers(self, symbol: str) -> int:
         """Older toolkits print none, and keep the count in the flags of the kernel's section."""
@@ -109,7 +128,7 @@ def number(text: str, unit: str) -> int:
     return int(found[1]) if found else 0
 
 
-def kernel_figures(steps: dict[str, Step], expected: Expected) -> Figures:
+def kernel_figures(steps: dict[str, BuildStep], expected: Expected) -> Figures:
     if failed := [step for step in steps.values() if step.status]:
         raise CannotTell(f"it does not build: {failed[0].errors()[0]}")
     own = steps[expected["step"]]
@@ -125,12 +144,16 @@ def kernel_figures(steps: dict[str, Step], expected: Expected) -> Figures:
     if not placed:
         raise CannotTell(f"the link dropped {symbol}")
     called = callees(steps, own, final, symbol, {stable(name) for name in expected["callees"]})
-    frames = number(compiled, "stack") + max((number(text, "stack") for text in called.values()), default=0)
     total = max(number(placed[-1], "stack"), number(placed[-1], "cumulative stack"), final.total_stack(symbol))
+    frame, callee_frame = number(compiled, "stack"), max((number(text, "stack") for text in called.values()), default=0)
+    # Under recursion the total is unknown, and the frames are counted. A link that knows the total gives only that.
+    by_frames = expected["stack_by_frames"] and not (link and total >= max(frame, callee_frame))
+    most, required = final.threads(symbol, MAX_THREADS), final.threads(symbol, REQUIRED_THREADS)
+    block = expected["block_size"]
     smem = number(placed[-1], "smem")
-    return {
+    return known_by_code(code_hash(final.sections, symbol), expected) | {
         "registers": number(placed[-1], "registers"),
-        "stack": frames if expected["stack_by_frames"] else total,
+        "stack": frame + callee_frame if by_frames else total,
         "spill stores": sum(number(text, "spill stores") for text in (compiled, *called.values())),
         "spill loads": sum(number(text, "spill loads") for text in (compiled, *called.values())),
         # For sm_90 nvlink counts the kilobyte that the driver reserves.
@@ -144,7 +167,21 @@ def kernel_figures(steps: dict[str, Step], expected: Expected) -> Figures:
             any(advises(line, advisory, [symbol, *called]) for step in steps.values() for line in step.log.split("\n"))
             for advisory in expected["advisories"]
         ),
+        "launch bounds": required or most,
+        "refused launches": int(bool(block) and (block > (most or block) or block != (required or block))),
     }
+
+
+def code_hash(sections: dict[str, bytes], symbol: str) -> str:
+    return hashlib.sha256(sections.get(f".text.{symbol}", b"")).hexdigest()
+
+
+def known_by_code(code: str, expected: Expected) -> Figures:
+    """A figure that this script has no reader for is known only for machine code that it was measured on."""
+    for name, values in expected["by_code"].items():
+        if code not in values:
+            raise CannotTell(f"its machine code is not in the report, and this script cannot read {name}")
+    return {name: values[code] for name, values in expected["by_code"].items()}
 
 
 def advises(line: str, advisory: str, symbols: list[str]) -> bool:
@@ -153,7 +190,9 @@ def advises(line: str, advisory: str, symbols: list[str]) -> bool:
     return said and (not named or named[1] in symbols)
 
 
-def callees(steps: dict[str, Step], own: Step, final: Step, kernel: str, names: set[str]) -> dict[str, str]:
+def callees(
+    steps: dict[str, BuildStep], own: BuildStep, final: BuildStep, kernel: str, names: set[str]
+) -> dict[str, str]:
     """A function with a section of its own is shared. Any other is the copy of the kernel that is printed before it."""
     found: dict[str, str] = {}
     for step in steps.values():
@@ -166,7 +205,7 @@ def callees(steps: dict[str, Step], own: Step, final: Step, kernel: str, names: 
     return found
 
 
-def constant_figures(steps: dict[str, Step], expected: Expected) -> Figures:
+def constant_figures(steps: dict[str, BuildStep], expected: Expected) -> Figures:
     step = steps[expected["step"]]
     if refused := re.search(r"too much global constant data \(0x([0-9a-fA-F]+)", step.log):
         return {"constant memory": int(refused[1], 16)}
@@ -175,7 +214,7 @@ def constant_figures(steps: dict[str, Step], expected: Expected) -> Figures:
     return {"constant memory": len(step.sections.get(".nv.constant3", b"")) or number(step.log, r"cmem\[3\]")}
 
 
-def build_figures(steps: dict[str, Step], expected: Expected) -> Figures:
+def build_figures(steps: dict[str, BuildStep], expected: Expected) -> Figures:
     """A failure of another sort is no answer, as it may be this machine's."""
     failed = [step for step in steps.values() if step.status]
     if not failed:
@@ -190,7 +229,7 @@ def build_figures(steps: dict[str, Step], expected: Expected) -> Figures:
 
 def measure(folder: Path, expected: Expected) -> Figures:
     places = sorted(path.parent for path in folder.glob("*/status") if path.parent.name != "trial")
-    steps = {place.name: Step(place) for place in places}
+    steps = {place.name: BuildStep(place) for place in places}
     version = (folder / "version").read_text().strip()
     print(f"{folder.name + ':':6}{version}")
     for step in [step for step in steps.values() if step.status][:1]:
@@ -200,6 +239,11 @@ def measure(folder: Path, expected: Expected) -> Figures:
         return read(steps, expected)
     except CannotTell as why:
         raise CannotTell(f"under {version}, {why}") from None
+
+
+def share(change: int, old: int, new: int) -> float:
+    """How much of the reported change, from `old` to `new`, this one is."""
+    return change / (new - old or 1)
 
 
 def main(expectations: str, code: str, work: str) -> int:
@@ -218,11 +262,16 @@ def main(expectations: str, code: str, work: str) -> int:
     if expected["note"]:
         print(f"\n{expected['note']}")
     # Half, so that a later toolkit whose figure has moved a little still counts, and a small step does not.
-    risen = [n for n in expected["watched"] if 2 * (bad[n] - good[n]) >= max(reported[n][1] - reported[n][0], 1)]
+    risen = [name for name in expected["watched"] if share(bad[name] - good[name], *reported[name]) >= 0.5]
     changes = ", ".join(f"{name} {good[name]} -> {bad[name]}" for name in risen or expected["watched"])
     if expected["about"] == "build":
-        where = ["neither toolkit", "the second toolkit only", "the first toolkit only", "both toolkits"]
-        changes = f"the failure shows under {where[2 * good['reported failure'] + bad['reported failure']]}"
+        where = {
+            (0, 0): "neither toolkit",
+            (0, 1): "the second toolkit only",
+            (1, 0): "the first toolkit only",
+            (1, 1): "both toolkits",
+        }
+        changes = f"the failure shows under {where[good['reported failure'], bad['reported failure']]}"
     print(f"\n{'REPRODUCED' if risen else 'NOT REPRODUCED'}: {changes}")
     return 0 if risen else NOT_REPRODUCED
 

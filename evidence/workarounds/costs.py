@@ -1,0 +1,74 @@
+"""What a compiled change makes worse, against the build that the user has."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...analysis.rules import MAJOR, Context, Step, judge_modules, judge_step, occupancy_of
+from ...analysis.rules.pairing import NamedKernel, pair_kernels
+from ...db.builds import BuildResult
+from ...db.measurements import kernel_figures, module_figures
+from ...db.metrics import KernelFigures
+from ..rebuild.session import RebuildSession, Trial
+from .model import Kind
+
+_REGISTER_LIMITS: tuple[Kind, ...] = ("launch bounds", "register cap")
+_MOST_NAMED = 3
+
+
+class Cost(NamedTuple):
+    text: str
+    is_major: bool = False
+
+
+def costs_of(session: RebuildSession, kind: Kind, trial: Trial) -> list[Cost]:
+    """The finding's own kernel comes first. Where the bad build has no kernels, the good one stands in for it."""
+    regression, after = session.regression, trial.compiled.result
+    before = (session.bad if session.bad.compiled.result.figures.measurements else session.good).compiled.result
+    edited = kind != "toolkit"
+    own_kernel = regression.kernel_in(after)
+    own, others = [], []
+    for new, old in pair_kernels(_named(before), _named(after)).items():
+        kernel, name = after.figures.measurements[new], after.names[new].brief
+        figures = kernel_figures(before.figures.measurements[old]), kernel_figures(kernel)
+        costs = list(
+            _kernel_costs(*figures, Context.of(regression.settings, name, regression.arch, edited=edited), kind)
+        )
+        if kernel is own_kernel:
+            own = costs
+        elif costs:
+            others.append(_summed_up(name, costs))
+    others.sort(key=lambda cost: not cost.is_major)
+    if unnamed := others[_MOST_NAMED:]:
+        others[_MOST_NAMED:] = [Cost(f"{len(unnamed):,} more of the case's kernels get worse", unnamed[0].is_major)]
+
+    modules = module_figures(before.figures.modules), module_figures(after.figures.modules)
+    for name, step in judge_modules(*modules, regression.context).items():
+        if costs := list(_losses(step, kind)):
+            others.append(_summed_up(name, costs))
+    lost = len(before.figures.measurements) - len(after.figures.measurements)
+    if edited and lost > 0:
+        others.append(Cost(f"loses {lost:,} of the case's kernels", is_major=True))
+    return own + others
+
+
+def _named(result: BuildResult) -> list[NamedKernel]:
+    pairs = zip(result.figures.measurements, result.names, strict=True)
+    return [NamedKernel(kernel.module, name.full, name.family) for kernel, name in pairs]
+
+
+def _kernel_costs(before: KernelFigures, after: KernelFigures, context: Context, kind: Kind) -> Iterator[Cost]:
+    yield from _losses(judge_step(before, after, context), kind)
+    fit, limit = occupancy_of(before, context), after.max_threads
+    if kind == "launch bounds" and context.block_size is None and fit and limit and limit < fit.max_block_size:
+        yield Cost(f"blocks of more than {limit} threads no longer launch")
+
+
+def _losses(step: Step, kind: Kind) -> Iterator[Cost]:
+    for loss in step.losses:
+        if loss.is_cost:
+            forced_spill = loss.kind == "local memory" and kind in _REGISTER_LIMITS
+            yield Cost(loss.change.sentence(), loss.severity >= MAJOR or forced_spill)
+
+
+def _summed_up(name: str, costs: list[Cost]) -> Cost:
+    return Cost(f"{name}: {', '.join(cost.text for cost in costs)}", any(cost.is_major for cost in costs))
