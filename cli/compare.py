@@ -26,7 +26,7 @@ def compare(
       ptxwatch compare 12.9 13.0
       ptxwatch compare --case boids --arch sm_80
     """
-    from ..analysis.compare import best_toolkit as advice
+    from ..analysis.compare import best_toolkit
     from ..analysis.compare import comparison as comparing
     from ..analysis.compare import rows as compare_rows
     from ..analysis.compare.text import ranking_sections
@@ -45,7 +45,7 @@ def compare(
             else:
                 print_blocks(compare_rows.report(connection, answer, top), output_format)
             return
-        rankings = advice.best_toolkits(connection, selection)
+        rankings = best_toolkit.best_toolkits(connection, selection)
     if output_format == "json":
         print_json_rows(row | {"verdict": ranking.verdict} for ranking in rankings for row in ranking.rows)
     elif rankings:

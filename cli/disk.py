@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..common.errors import InputError
-from ..common.locations import cache_folder, database_path
+from ..common.locations import database_path
 from .options import Config, Db, TableFormat
-from .output import notice, print_json, print_table
+from .output import notice, opened, print_blocks, print_json
 
 if TYPE_CHECKING:
     from ..db.database import Database
@@ -25,20 +24,15 @@ def disk(
     Example:
       ptxwatch disk
     """
-    from ..common.sizes import size_text
-    from ..jobs.disk import usage
+    from ..jobs.disk import total_sentence, usage, usage_table
 
-    with _database(db) as database:
+    with _database_if_any(db) as database:
         rows = usage(database)
     if output_format == "json":
         print_json(rows)
-        return
-    lines = (
-        [row["kind"], row["name"], size_text(row["size"]), row["last_used"], "yes" if row["in_use"] else ""]
-        for row in rows
-    )
-    print_table(["kind", "name", "size", "last used", "in use"], lines)
-    notice(f"{size_text(sum(row['size'] for row in rows))} in all. The cache is {cache_folder()}.")
+    else:
+        print_blocks([usage_table(rows)])
+        notice(total_sentence(rows))
 
 
 def prune(
@@ -54,21 +48,14 @@ def prune(
     Example:
       ptxwatch prune 2GB
     """
-    from ..common.sizes import parse_size
-    from ..config.project import load_project
-    from ..jobs import disk as api
+    from ..jobs import disk as job
 
-    try:
-        limit = load_project(config)[0].disk_limit if size is None else parse_size(size)
-    except ValueError as error:
-        raise InputError(str(error)) from None
-    if limit is None:
-        raise InputError("give a size, as in `ptxwatch prune 2GB`, or set disk_limit in ptxwatch.toml.")
-    with _database(db) as database:
-        notice(api.prune(limit, database).sentence())
+    limit = job.chosen_limit(size, config)
+    with _database_if_any(db) as database:
+        notice(job.prune(limit, database).sentence())
 
 
-def _database(db: Path | None) -> "contextlib.AbstractContextManager[Database | None]":
-    from ..db.database import Database, exists
+def _database_if_any(db: Path | None) -> "contextlib.AbstractContextManager[Database | None]":
+    from ..db.database import exists
 
-    return Database(database_path(db)) if db or exists(database_path()) else contextlib.nullcontext()
+    return opened(db) if db or exists(database_path()) else contextlib.nullcontext()

@@ -5,10 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ..common.locations import database_path
-from ..common.text import counted, terminal_text
 from .options import Config, Db, Finding, FindingArch, Jobs, RunnerOption
-from .output import notice
+from .output import notice, opened, print_blocks
 
 
 def export(
@@ -30,19 +28,21 @@ def export(
       ptxwatch export 46a0 -o bug.zip
       ptxwatch export 46a0 -o bug.zip --no-source
     """
-    from ..db.database import Database
     from ..evidence.bundle.export import export as write_bundle
     from .progress import TerminalProgress
 
-    with Database(database_path(db)) as database, TerminalProgress() as progress:
-        where = {"jobs": jobs, "config": config, "runner": runner, "progress": progress}
-        done = write_bundle(database, finding, output, arch=arch, no_source=no_source, **where)
-    lines = [
-        done.title,
-        f"Wrote {done.path} ({done.size / 1000:,.0f} kB). Its repro.sh reproduced this from a clean folder.",
-        f"It holds {counted(len(done.sources), 'source file')}:" if done.sources else "It holds no source.",
-        *(f"  {name}" for name in done.sources),
-    ]
-    print(terminal_text("\n".join(lines)))
+    with opened(db) as database, TerminalProgress() as progress:
+        done = write_bundle(
+            database,
+            finding,
+            output,
+            arch=arch,
+            no_source=no_source,
+            jobs=jobs,
+            config=config,
+            runner=runner,
+            progress=progress,
+        )
+    print_blocks(done.blocks())
     for note in done.notes:
         notice(note)

@@ -5,11 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ..analysis.findings.wording import archs_label, findings_markdown, remarks, standing
-from ..common.text import terminal_text
+from ..analysis.findings.list_text import findings_list, findings_table, no_findings_sentence
 from ..db.finding_record import Finding
 from .options import Cases, Db, ReportFormat
-from .output import notice, print_json, reading
+from .output import notice, print_blocks, print_json, reading
 
 
 def findings(
@@ -30,27 +29,18 @@ def findings(
     from ..db.findings import load_findings
 
     with reading(db) as connection:
-        rows = load_findings(
-            connection, everything=everything, case_ids=listings.select(connection, cases or ()).case_ids
-        )
+        selection = listings.select(connection, cases or ())
+        rows = load_findings(connection, everything=everything, case_ids=selection.case_ids)
     if output_format == "json":
         print_json([finding.as_json() for finding in rows])
     elif output_format == "markdown":
-        print(findings_markdown(rows), end="")
+        print_blocks([findings_table(rows)], output_format)
     else:
         print_findings(rows, everything)
 
 
 def print_findings(rows: Sequence[Finding], everything: bool = False) -> None:
-    if not rows:
-        notice(
-            "No findings." if everything else "No major or critical findings. `ptxwatch findings --all` lists the rest."
-        )
-    for row in rows:
-        indent = " " * (len(row.id) + 2)
-        lines = [
-            f"{row.id}  {row.severity}  {row.subject_label}  [{row.state}]",
-            f"{indent}{row.summary}",
-            f"{indent}{'; '.join([f'on {archs_label(row)}', standing(row), *remarks(row)])}",
-        ]
-        print(terminal_text("\n".join(lines)))
+    if rows:
+        print_blocks([findings_list(rows)])
+    else:
+        notice(no_findings_sentence(everything))

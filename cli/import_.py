@@ -2,20 +2,14 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from ..common.errors import InputError
-from ..common.text import counted
 from .findings import print_findings
 from .options import Db
-from .output import notice, print_json_rows, reading
-
-if TYPE_CHECKING:
-    from ..jobs.imports import ImportReport
-
-_MOST_LINES = 10
+from .output import print_json_rows, print_notices, reading
 
 
 def import_(
@@ -66,6 +60,7 @@ def import_(
       ptxwatch import build-12.9.log --case solver --revision v2.1 --toolkit 12.9
     """
     from ..db.findings import load_findings
+    from ..jobs.import_text import import_blocks
     from ..jobs.imports import ImportRequest, import_files
 
     if not files and sys.stdin.isatty():
@@ -73,31 +68,9 @@ def import_(
     report = import_files(
         ImportRequest(files or [Path("-")], toolkit, arch, case, revision, block_size, replace, db, commit)
     )
-    _tell(report, labelled=(revision, commit) != (None, None))
+    print_notices(import_blocks(report, labelled=revision is not None or commit is not None))
     if output_format == "json":
-        whose = {name: getattr(report, name) for name in ("case", "variant", "revision", "records_in_doubt")}
-        print_json_rows(whose | vars(b) | {"diagnostics": list(map(vars, b.diagnostics))} for b in report.builds)
-        return
-    with reading(report.db) as connection:
-        print_findings(load_findings(connection, case_ids=[report.case_id]))
-
-
-def _tell(report: "ImportReport", labelled: bool) -> None:
-    where = f"case {report.case}, revision {report.revision}"
-    notice(f"Imported into {where}:" if report.changed else f"Nothing new: {where} has all of that already.")
-    for build in report.builds:
-        notice(f"  CUDA {build.version}, {build.arch}: {counted(build.kernel_records, 'kernel record')}")
-    diagnostics = list(dict.fromkeys(each for build in report.builds for each in build.diagnostics))
-    diagnostics.sort(key=lambda diagnostic: ("error", "advisory", "warning").index(diagnostic.level))
-    for each in diagnostics[:_MOST_LINES]:
-        notice(f"  {' '.join(filter(None, (each.level, each.code)))}: {each.message[:500]}")
-    if len(diagnostics) > _MOST_LINES:
-        notice(f"  and {len(diagnostics) - _MOST_LINES:,} more, which --format json lists")
-    for note in report.notes[: 2 * _MOST_LINES]:
-        notice(note)
-    if len(report.notes) > 2 * _MOST_LINES:
-        notice(f"And {len(report.notes) - 2 * _MOST_LINES:,} more notes of these kinds.")
-    if report.records_in_doubt:
-        notice("No figure was guessed. For every record, build with ninja or `make -O`, or import the binary.")
-    if report.changed and not labelled:
-        notice("Imports of one case with no --revision are taken to have the same source and flags.")
+        print_json_rows(report.records())
+    else:
+        with reading(report.db) as connection:
+            print_findings(load_findings(connection, case_ids=[report.case_id]))

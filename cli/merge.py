@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from ..common.locations import database_path
-from ..common.text import counted
 from .options import Db
 from .output import notice
 
@@ -22,9 +21,7 @@ def merge(
     Example:
       ptxwatch merge shard-1.db shard-2.db --db ptxwatch.db
     """
-    from ..jobs import merge as api
+    from ..jobs import merge as job
 
     target = database_path(db)
-    counts = api.merge(target, files)
-    parts = counted(counts["builds"], "build"), counted(counts["runs"], "run"), counted(counts["triage"], "triage note")
-    notice(f"Merged into {target}: {', '.join(parts)}." if counts else f"{target} has all of that already.")
+    notice(job.merged_sentence(target, job.merge(target, files)))

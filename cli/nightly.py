@@ -7,11 +7,21 @@ from typing import Annotated, Literal
 
 import typer
 
-from ..common.errors import InputError, WorkError
-from ..common.locations import database_path
-from .options import Archs, BaseImage, Cases, Config, Db, Jobs, RunnerOption, SchedulerOption, ShardOption, ToolkitSpecs
-from .output import notice, print_json
-from .run import summary
+from ..common.errors import InputError
+from .options import (
+    Archs,
+    BaseImage,
+    Cases,
+    Config,
+    Db,
+    Jobs,
+    RunnerOption,
+    SchedulerOption,
+    ShardOption,
+    ToolkitSpecs,
+    require_writable,
+)
+from .output import fail_for, notice, opened, print_blocks, print_json
 
 
 def nightly(
@@ -50,9 +60,8 @@ def nightly(
       ptxwatch nightly --shard 2/4 --db shard-2.db
     """
     from ..db.changes import News
-    from ..db.database import Database
     from ..jobs.nightly.night import build_night, close_night, report_news
-    from ..jobs.nightly.text import headline, report_markdown
+    from ..jobs.nightly.text import headline, report_blocks
     from ..jobs.nightly.webhook import Webhook
     from ..jobs.run import RunRequest
     from .progress import TerminalProgress
@@ -64,19 +73,21 @@ def nightly(
         if output_format == "json":
             print_json(records)
         elif news:
-            print(report_markdown(news), end="")
+            print_blocks(report_blocks(news), output_format)
         sys.stdout.flush()
 
     if report_only and shard:
         raise InputError("a shard reports nothing, so --shard and --report-only do not go together.")
-    if json_file and (json_file.is_dir() or not json_file.parent.is_dir()):
-        raise InputError(f"cannot write {json_file}: name a file in a folder that exists.")
-    webhook = Webhook(webhook_url.strip()) if webhook_url and webhook_url.strip() and not shard else None
+    if json_file:
+        require_writable(json_file)
+    webhook_url = (webhook_url or "").strip()
+    webhook = Webhook(webhook_url) if webhook_url and not shard else None
     problems: list[str] = []
     if not report_only:
-        chosen = (), cases or (), toolkits or (), archs or ()
         request = RunRequest(
-            *chosen,
+            cases=cases or (),
+            toolkits=toolkits or (),
+            archs=archs or (),
             jobs=jobs,
             config=config,
             db=db,
@@ -87,15 +98,14 @@ def nightly(
         )
         with TerminalProgress() as progress:
             report = build_night(request, webhook, progress)
-        notice(summary(report))
+        notice(report.summary())
         problems = report.problems
     if not shard:
-        with Database(database_path(db)) as database:
+        with opened(db) as database:
             if report_only:
                 close_night(database)
             news = report_news(database, write, webhook)
         notice(f"{headline(news)}.")
         if report_only:
             problems = [change.summary for change in news if change.change == "problem"]
-    if problems:
-        raise WorkError("\n  ".join(["not all the work could be done:", *problems]))
+    fail_for(problems)

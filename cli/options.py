@@ -1,10 +1,12 @@
 """Options that several commands share."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from ..common.errors import InputError
 from ..config.runners import RunnerChoice
 
 Db = Annotated[
@@ -58,3 +60,18 @@ FindingArch = Annotated[
 ]
 ReportFormat = Annotated[Literal["table", "markdown", "json"], typer.Option("--format", help="How to print it.")]
 TableFormat = Annotated[Literal["table", "json"], typer.Option("--format", help="How to print it.")]
+
+
+def require_writable(path: Path) -> None:
+    """For a file that is written after long work, so that a slip in its name shows at once."""
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: its folder is not there")
+
+
+def split_flags(flags: str) -> list[str]:
+    try:
+        return shlex.split(flags)
+    except ValueError as error:
+        raise InputError(f"cannot read --flags {flags!r}: {str(error).lower()}") from None

@@ -10,15 +10,23 @@ from typing import TYPE_CHECKING, Any
 
 from ..common.blocks import Block, Table, to_markdown, to_terminal
 from ..common.blocks.terminal import WIDTH
+from ..common.errors import WorkError
 from ..common.text import terminal_text
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
+    from ..db.database import Database
+
 
 def notice(text: str) -> None:
     sys.stdout.flush()
     print(terminal_text(text), file=sys.stderr)
+
+
+def print_notices(blocks: Iterable[Block]) -> None:
+    sys.stdout.flush()
+    print(to_terminal(blocks), end="", file=sys.stderr)
 
 
 def print_json(data: Any) -> None:
@@ -47,10 +55,20 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
     print_blocks([Table(title, header, list(rows))])
 
 
-@contextlib.contextmanager
-def reading(db: Path | None) -> Iterator["Connection"]:
+def fail_for(problems: Sequence[str]) -> None:
+    """Ends a command that did the rest of its work."""
+    if problems:
+        raise WorkError("\n  ".join(["not all the work could be done:", *problems]))
+
+
+def opened(db: Path | None) -> "Database":
     from ..common.locations import database_path
     from ..db.database import Database
 
-    with Database(database_path(db)) as database, database.read() as connection:
+    return Database(database_path(db))
+
+
+@contextlib.contextmanager
+def reading(db: Path | None) -> Iterator["Connection"]:
+    with opened(db) as database, database.read() as connection:
         yield connection

@@ -1,14 +1,11 @@
 """`ptxwatch run`."""
 
-import shlex
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from ..common.errors import InputError, WorkError
-from ..common.text import counted
 from .findings import print_findings
 from .options import (
     DEFAULT_PORT,
@@ -23,11 +20,9 @@ from .options import (
     SchedulerOption,
     ShardOption,
     ToolkitSpecs,
+    split_flags,
 )
-from .output import notice
-
-if TYPE_CHECKING:
-    from ..jobs.run import RunReport
+from .output import fail_for, notice
 
 
 def run(
@@ -73,10 +68,25 @@ def run(
     from ..jobs.run import RunRequest, prepare, run_matrix
     from .progress import TerminalProgress
 
-    chosen = files or (), cases or (), toolkits or (), archs or ()
-    how = split_flags(flags), block_size, jobs, timeout, rebuild, config, db
-    libraries = [name for given in needs or () for name in given.split(",")]
-    prepared = prepare(RunRequest(*chosen, *how, runner, base_image, shard, needs=libraries, scheduler=scheduler))
+    request = RunRequest(
+        files=files or (),
+        cases=cases or (),
+        toolkits=toolkits or (),
+        archs=archs or (),
+        flags=split_flags(flags),
+        needs=[name for given in needs or () for name in given.split(",")],
+        block_size=block_size,
+        jobs=jobs,
+        timeout=timeout,
+        rebuild=rebuild,
+        config=config,
+        db=db,
+        runner=runner,
+        base_image=base_image,
+        shard=shard,
+        scheduler=scheduler,
+    )
+    prepared = prepare(request)
     with ExitStack() as opened:
         server = None
         if serve:
@@ -87,29 +97,15 @@ def run(
         with Database(prepared.db, create=True) as database:
             with TerminalProgress() as progress:
                 report = run_matrix(prepared, database, progress)
-            notice(summary(report))
+            notice(report.summary())
             if shard:
                 notice("This is one shard. Its findings come with `ptxwatch merge`.")
             else:
                 with database.read() as connection:
                     print_findings(load_findings(connection, case_ids=report.case_ids))
-        problems = "\n".join(f"  {problem}" for problem in report.problems)
         if server:
-            notice(f"{problems}\nThe dashboard stays at {server.url} until Ctrl-C.")
+            for problem in report.problems:
+                notice(f"  {problem}")
+            notice(f"The dashboard stays at {server.url} until Ctrl-C.")
             server.wait()
-    if problems:
-        raise WorkError(f"not all the work could be done:\n{problems}")
-
-
-def split_flags(flags: str) -> list[str]:
-    try:
-        return shlex.split(flags)
-    except ValueError as error:
-        raise InputError(f"cannot read --flags {flags!r}: {str(error).lower()}") from None
-
-
-def summary(report: "RunReport") -> str:
-    stored = [f"{count:,} {status}" for status, count in report.stored.most_common()]
-    total = counted(report.stored.total() + report.unchanged, "build")
-    hint = " See why with `ptxwatch results`." if set(report.stored) - {"ok", "unsupported"} else ""
-    return f"{total}: {', '.join([*stored, f'{report.unchanged:,} unchanged'])}.{hint}"
+    fail_for(report.problems)

@@ -6,12 +6,11 @@ import typer
 
 from ..common.errors import WorkError
 from .options import Config, TableFormat
-from .output import notice, print_json, print_table
+from .output import notice, print_blocks, print_json
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 
 _Refresh = Annotated[bool, typer.Option("--refresh", help="Ask the package sources again for what they offer.")]
-_TABLE_COLUMNS = ("toolkit", "version", "compiler", "source", "installed", "host_compiler")
 
 
 @app.callback()
@@ -37,15 +36,13 @@ def list_toolkits(
     Example:
       ptxwatch toolkits list --installed --format json
     """
-    from ..collector.toolkits.listing import listing
+    from ..collector.toolkits.listing import listing, listing_table
 
     rows = listing(every_patch=every_patch, only_installed=only_installed, refresh=refresh)
     if output_format == "json":
         print_json(rows)
-        return
-    for row in rows:
-        row["installed"] = _megabytes(row["size"]) if row["installed"] else "no"
-    print_table([name.replace("_", " ") for name in _TABLE_COLUMNS], ([row[n] for n in _TABLE_COLUMNS] for row in rows))
+    else:
+        print_blocks([listing_table(rows)])
 
 
 @app.command()
@@ -69,14 +66,18 @@ def install(
     """
     from ..collector.build.provision import provision
     from ..collector.toolkits import download_size, resolve, with_bridge
+    from ..collector.toolkits.listing import megabytes
     from ..config.project import load_project
     from .progress import TerminalProgress
 
-    wanted = resolve(specs or load_project(config)[0].toolkits, refresh=refresh)
-    wanted = wanted if specs else with_bridge(wanted)
+    if specs:
+        wanted = resolve(specs, refresh=refresh)
+    else:
+        project, _ = load_project(config)
+        wanted = with_bridge(resolve(project.toolkits, refresh=refresh))
     if dry_run:
         missing = ", ".join(one.label for one in wanted if not one.installed)
-        print(f"{_megabytes(download_size(wanted))} to download, for {missing}" if missing else "Nothing to download")
+        print(f"{megabytes(download_size(wanted))} to download, for {missing}" if missing else "Nothing to download")
         return
     with TerminalProgress() as progress:
         ready, problems = provision(wanted, progress)
@@ -105,7 +106,3 @@ def remove(
     for one in toolkits.installed_under(specs):
         toolkits.remove(one)
         notice(f"Removed {one.title}")
-
-
-def _megabytes(size: int) -> str:
-    return f"{size / 1e6:,.0f} MB"

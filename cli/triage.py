@@ -6,10 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from ..common.locations import database_path
 from .findings import print_findings
 from .options import Db, Finding
-from .output import notice, print_json, print_table
+from .output import notice, opened, print_blocks, print_json
 
 
 def triage(
@@ -34,9 +33,9 @@ def triage(
       ptxwatch triage 46a0
     """
     from ..analysis.findings import triage as api
-    from ..db.database import Database
+    from ..analysis.findings.list_text import history_table
 
-    with Database(database_path(db)) as database:
+    with opened(db) as database:
         if (state, bug, note) != (None, None, None):
             row = api.triage(database, finding, state, bug=bug, note=note, author=author or _login())
             if row.status != "open":
@@ -48,14 +47,7 @@ def triage(
     if output_format == "json":
         print_json(history)
     else:
-        lines = (
-            [row["time"][:16].replace("T", " "), row["author"] or f"({row['by']})", *map(row.get, _SHOWN)]
-            for row in history
-        )
-        print_table(["time (UTC)", "by", *_SHOWN], lines)
-
-
-_SHOWN = ("state", "bug", "note")
+        print_blocks([history_table(history)])
 
 
 def _login() -> str | None:

@@ -31,12 +31,6 @@ def markdown_text(value: object) -> str:
     return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", " ".join(terminal_text(str(value)).split()))
 
 
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [[markdown_text(name) for name in header], ["---"] * len(header)]
-    lines += [["-" if cell is None else markdown_text(cell) for cell in row] for row in rows]
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-
-
 def terminal_text(text: str) -> str:
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text.replace("\r\n", "\n"))
 

@@ -2,11 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from ..collector.disk import Kept, discard, kept_folders
-from ..common.sizes import size_text
+from ..common.blocks import Table
+from ..common.errors import InputError
+from ..common.locations import cache_folder
+from ..common.sizes import parse_size, size_text
 from ..common.text import counted
+from ..config.project import load_project
 from ..db.database import Database
 from ..db.logs import log_bytes, prune_logs
 
@@ -20,12 +25,17 @@ class Pruned:
     left: int
 
     def sentence(self) -> str:
-        toolkits = [kept.folder.name for kept in self.folders if kept.kind == "toolkits"]
-        others = len(self.folders) - len(toolkits)
-        gone = [*toolkits, *[counted(n, noun) for n, noun in ((others, "other folder"), (self.logs, "log")) if n]]
-        text = f"Freed {size_text(self.freed)}: {', '.join(gone)}. " if gone else ""
-        text += f"{size_text(self.left)} used, of at most {size_text(self.limit)}."
-        return text + (" The rest is in use, or explains a finding or a failure." if self.left > self.limit else "")
+        gone = [kept.folder.name for kept in self.folders if kept.kind == "toolkits"]
+        if others := len(self.folders) - len(gone):
+            gone.append(counted(others, "other folder"))
+        if self.logs:
+            gone.append(counted(self.logs, "log"))
+        text = f"{size_text(self.left)} used, of at most {size_text(self.limit)}."
+        if gone:
+            text = f"Freed {size_text(self.freed)}: {', '.join(gone)}. {text}"
+        if self.left > self.limit:
+            text += " The rest is in use, or explains a finding or a failure."
+        return text
 
 
 def usage(database: Database | None) -> list[dict[str, Any]]:
@@ -37,6 +47,29 @@ def usage(database: Database | None) -> list[dict[str, Any]]:
         rows.append(_row(kind, counted(len(group), "folder"), group))
     count, size = _logs(database)
     return [*rows, _row("logs", counted(count, "log"), []) | {"size": size}]
+
+
+def usage_table(rows: list[dict[str, Any]]) -> Table:
+    lines = [
+        [row["kind"], row["name"], size_text(row["size"]), row["last_used"], "yes" if row["in_use"] else ""]
+        for row in rows
+    ]
+    return Table("", ["kind", "name", "size", "last used", "in use"], lines)
+
+
+def total_sentence(rows: list[dict[str, Any]]) -> str:
+    return f"{size_text(sum(row['size'] for row in rows))} in all. The cache is {cache_folder()}."
+
+
+def chosen_limit(size: str | None, config: Path | None) -> int:
+    """The size that the user typed, or else the project's."""
+    try:
+        limit = load_project(config)[0].disk_limit if size is None else parse_size(size)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if limit is None:
+        raise InputError("give a size, as in `ptxwatch prune 2GB`, or set disk_limit in ptxwatch.toml.")
+    return limit
 
 
 def prune(limit: int, database: Database | None) -> Pruned:

@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -86,6 +87,11 @@ class ImportReport:
     changed: bool = False
     records_in_doubt: int = 0
     notes: list[str] = field(default_factory=list)
+
+    def records(self) -> list[dict[str, Any]]:
+        """One for each build."""
+        shared = {name: getattr(self, name) for name in ("case", "variant", "revision", "records_in_doubt")}
+        return [shared | asdict(build) for build in self.builds]
 
 
 def import_files(request: ImportRequest) -> ImportReport:

@@ -11,6 +11,7 @@ from sqlalchemy import select
 from ..analysis.findings.analyse import analyse
 from ..analysis.findings.record_news import record_changes
 from ..common.errors import InputError, WorkError
+from ..common.text import counted
 from ..containers.scratch import Scratch
 from ..db.cases import load_cases
 from ..db.database import Database, exists
@@ -33,6 +34,13 @@ def merge(target: Path, inputs: Sequence[Path]) -> Counter[str]:
             return _merge_copies(database, copies)
     finally:
         scratch.remove()
+
+
+def merged_sentence(target: Path, counts: Counter[str]) -> str:
+    if not counts:
+        return f"{target} has all of that already."
+    parts = counted(counts["builds"], "build"), counted(counts["runs"], "run"), counted(counts["triage"], "triage note")
+    return f"Merged into {target}: {', '.join(parts)}."
 
 
 def _merge_copies(database: Database, copies: Sequence[Path]) -> Counter[str]:

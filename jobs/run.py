@@ -26,6 +26,7 @@ from ..collector.toolkits.image import names_image
 from ..common.errors import InputError, WorkError
 from ..common.locations import database_path
 from ..common.machine import usable_cores
+from ..common.text import counted
 from ..config.libraries import to_fetch
 from ..config.project import load_project
 from ..config.runners import RunnerChoice
@@ -92,6 +93,14 @@ class RunReport:
     compiled: int = 0
     problems: list[str] = field(default_factory=list)
     """The work that could not be done. A build that fails is a result, and is not here."""
+
+    def summary(self) -> str:
+        counts = [f"{count:,} {status}" for status, count in self.stored.most_common()]
+        counts.append(f"{self.unchanged:,} unchanged")
+        text = f"{counted(self.stored.total() + self.unchanged, 'build')}: {', '.join(counts)}."
+        if set(self.stored) - {"ok", "unsupported"}:
+            text += " See why with `ptxwatch results`."
+        return text
 
 
 def prepare(request: RunRequest) -> PreparedRun:

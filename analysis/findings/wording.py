@@ -1,9 +1,8 @@
 """How a finding reads, the same in the terminal, on the dashboard and in reports."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from ...common.text import markdown_table
 from ...db.finding_record import Finding
 from ...db.labels import label_case, label_subject
 
@@ -53,24 +52,6 @@ def remarks(finding: Finding) -> list[str]:
     if not finding.current:
         found.append("measured on an earlier revision of the source")
     return found
-
-
-def findings_markdown(findings: Iterable[Finding]) -> str:
-    return markdown_table(
-        ["id", "severity", "kernel", "change", "archs", "today", "state"],
-        (
-            [
-                finding.id,
-                finding.severity,
-                finding.subject_label,
-                "; ".join([finding.summary, *remarks(finding)]),
-                archs_label(finding),
-                standing(finding),
-                finding.state,
-            ]
-            for finding in findings
-        ),
-    )
 
 
 def gap_reason(cell: Mapping[str, Any]) -> str:

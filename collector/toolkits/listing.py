@@ -1,7 +1,9 @@
-"""The toolkits that can be had or are installed, as flat rows."""
+"""The toolkits that can be had or are installed, as flat rows and as a table."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from ...common.blocks import Table
 from . import store
 from .specs import obtainable
 from .wanted import Wanted
@@ -12,6 +14,18 @@ def listing(*, every_patch: bool = False, only_installed: bool = False, refresh:
         return wanted.installed or (not only_installed and (every_patch or wanted.label == wanted.release))
 
     return [_row(wanted) for wanted in obtainable(refresh) if is_shown(wanted)]
+
+
+def listing_table(rows: Iterable[dict[str, Any]]) -> Table:
+    lines = []
+    for row in rows:
+        installed = megabytes(row["size"]) if row["installed"] else "no"
+        lines.append([row["toolkit"], row["version"], row["compiler"], row["source"], installed, row["host_compiler"]])
+    return Table("", ["toolkit", "version", "compiler", "source", "installed", "host compiler"], lines)
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.0f} MB"
 
 
 def _row(wanted: Wanted) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ..text import markdown_table, markdown_text, terminal_text
+from ..text import markdown_text, terminal_text
 from .model import Block, Facts, Heading, ItemList, Listing, Paragraph, Table
 
 # - a list    1. a list    12) a list    ---
@@ -23,7 +23,7 @@ def _block(block: Block) -> str:
         case Facts(pairs):
             return "".join(f"- **{markdown_text(name)}:** {markdown_text(value)}\n" for name, value in pairs)
         case Table(title, header, rows):
-            return _title(title) + markdown_table(header, rows)
+            return _title(title) + "".join(map(table_row, [header, ["---"] * len(header), *rows]))
         case Listing(title, text, language):
             longest_run = max(map(len, re.findall("`+", text)), default=0)
             fence = "`" * max(3, longest_run + 1)
@@ -34,6 +34,10 @@ def _block(block: Block) -> str:
                 lines.append("- " + _line(f"{item.label} {item.text}"))
                 lines += ["  - " + _line(detail) for detail in item.details]
             return _title(title) + "".join(lines)
+
+
+def table_row(cells: Iterable[object]) -> str:
+    return f"| {' | '.join('-' if cell is None else markdown_text(cell) for cell in cells)} |\n"
 
 
 def _line(text: str) -> str:

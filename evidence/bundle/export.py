@@ -6,7 +6,9 @@ from pathlib import Path
 
 from ...collector.build.progress import SILENT, Progress
 from ...collector.toolkits import obtainable
+from ...common.blocks import Block, Item, ItemList, Paragraph
 from ...common.errors import WorkError
+from ...common.text import counted
 from ...config.runners import RunnerChoice
 from ...db.database import Database
 from ..investigate.steps import investigate
@@ -26,6 +28,15 @@ class Exported:
     """The user's files that are in it."""
     notes: tuple[str, ...]
     """What to know before sending it."""
+
+    def blocks(self) -> list[Block]:
+        wrote = f"Wrote {self.path} ({self.size / 1000:,.0f} kB). Its repro.sh reproduced this from a clean folder."
+        if self.sources:
+            title = f"It holds {counted(len(self.sources), 'source file')}:"
+            sources = ItemList(title, [Item(name) for name in self.sources])
+        else:
+            sources = Paragraph("It holds no source.")
+        return [Paragraph(self.title), Paragraph(wrote), sources]
 
 
 class _Once(Progress):

@@ -15,6 +15,7 @@ from ...collector.toolkits import resolve
 from ...collector.toolkits.catalogue import catalogue
 from ...common.errors import WorkError
 from ...common.text import counted
+from ...common.versions import version_order
 from ...config.project import load_project
 from ...db.changes import News, half_built_cases, load_changes, stamp
 from ...db.database import Database
@@ -62,7 +63,8 @@ def close_night(database: Database) -> None:
     """For a night that shards built: records its changes, or that a shard is missing."""
     analyse(database)
     with database.write() as connection:
-        if (run_id := connection.scalar(select(runs.c.id).order_by(runs.c.started.desc()).limit(1))) is None:
+        run_id = connection.scalar(select(runs.c.id).order_by(runs.c.started.desc()).limit(1))
+        if run_id is None:
             return
         record_changes(connection, run_id)
         if waiting := half_built_cases(connection):
@@ -79,12 +81,17 @@ def tonights_toolkits(specs: Sequence[str]) -> tuple[list[str], list[str]]:
         return list(specs), []
     problems = [f"could not look for new toolkits: {problem}" for problem in catalogue(refresh=True).problems]
     before = []
-    # These two skip the release before the newest, which is what a regression in the newest is measured against.
     for match in following:
+        # These two skip the release before the newest, which is what a regression in the newest is measured against.
         if match["name"] in ("default", "latest"):
             (newest,) = resolve([f"latest{match['compiler'] or ''}"])
-            earlier = [each for each in resolve([f"all:{newest.compiler}"]) if each.order[:1] < newest.order[:1]]
-            before += [f"{each.version}:{each.compiler}" for each in earlier[-1:] if not each.problem]
+            earlier = [
+                each
+                for each in resolve([f"all:{newest.compiler}"])
+                if version_order(each.release) < version_order(newest.release)
+            ]
+            if earlier and not earlier[-1].problem:
+                before.append(f"{earlier[-1].version}:{earlier[-1].compiler}")
     return [*specs, *before], problems
 
 

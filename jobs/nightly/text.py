@@ -1,10 +1,12 @@
-"""The nightly report, as Markdown and as a chat message."""
+"""The nightly report, as blocks and as a chat message."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
-from ...common.text import counted, markdown_table, markdown_text, terminal_text
+from ...common.blocks import Block, Heading, Item, ItemList, Paragraph, Table
+from ...common.blocks.markdown import table_row
+from ...common.text import counted, one_line, shortened
 from ...db.changes import News
 
 SECTIONS = {
@@ -22,6 +24,7 @@ SECTIONS = {
 # GitHub drops a job summary of more than 1 MiB, and Slack cuts a message at 4,000 characters.
 _MOST_BYTES_IN_A_SECTION = 100_000
 _LONGEST_CELL = 500
+_LONGEST_PROBLEM = 2_000
 _MOST_CHAT_CHARACTERS = 3_500
 _LONGEST_CHAT_LINE = 300
 
@@ -40,19 +43,21 @@ def headline(changes: Sequence[News]) -> str:
     return "; ".join(counts).capitalize() or "Nothing new"
 
 
-def report_markdown(changes: Sequence[News]) -> str:
-    parts = [f"## ptxwatch nightly\n\n{headline(changes)}.\n"]
-    for title, rows in by_section(changes).items():
+def report_blocks(changes: Sequence[News]) -> list[Block]:
+    blocks: list[Block] = [Heading("ptxwatch nightly"), Paragraph(f"{headline(changes)}.")]
+    for title, section in by_section(changes).items():
         if title == SECTIONS["problem"]:
-            head, lines = [], [f"- {markdown_text(_cut(row.summary, 4 * _LONGEST_CELL))}" for row in rows]
+            problems = [_cut(change.summary, _LONGEST_PROBLEM) for change in section]
+            shown = _count_fitting((table_row([text]) for text in problems), _MOST_BYTES_IN_A_SECTION)
+            body = ItemList("", [Item(text) for text in problems[:shown]])
         else:
-            table = markdown_table(["id", "severity", "kernel", "change", "archs", "state"], map(_cells, rows))
-            head, lines = table.splitlines()[:2], table.splitlines()[2:]
-        shown = _fitting(lines, _MOST_BYTES_IN_A_SECTION)
-        if len(shown) < len(lines):
-            shown.append(f"\n{len(lines) - len(shown):,} more are left out here. The JSON report has them all.")
-        parts.append("\n".join([f"### {title}", "", *head, *shown, ""]))
-    return "\n".join(parts)
+            rows = [_cells(change) for change in section]
+            shown = _count_fitting(map(table_row, rows), _MOST_BYTES_IN_A_SECTION)
+            body = Table("", ["id", "severity", "kernel", "change", "archs", "state"], rows[:shown])
+        blocks += [Heading(title, 3), body]
+        if shown < len(section):
+            blocks.append(Paragraph(f"{len(section) - shown:,} more are left out here. The JSON report has them all."))
+    return blocks
 
 
 def chat_text(changes: Sequence[News]) -> str:
@@ -62,9 +67,10 @@ def chat_text(changes: Sequence[News]) -> str:
         for rows in by_section(changes).values()
         for row in rows
     ]
-    shown = _fitting(lines, _MOST_CHAT_CHARACTERS)
-    rest = [f"and {counted(len(lines) - len(shown), 'more change')}"] if len(shown) < len(lines) else []
-    return "\n".join([f"ptxwatch nightly. {headline(changes)}.", *shown, *rest])
+    shown = _count_fitting(lines, _MOST_CHAT_CHARACTERS)
+    if shown < len(lines):
+        lines = [*lines[:shown], f"and {counted(len(lines) - shown, 'more change')}"]
+    return "\n".join([f"ptxwatch nightly. {headline(changes)}.", *lines])
 
 
 def _chat_line(change: News) -> str:
@@ -75,7 +81,7 @@ def _chat_line(change: News) -> str:
 
 
 def _cells(change: News) -> list[str | None]:
-    state = change.state and change.state + (f" (bug {change.bug})" if change.bug else "")
+    state = f"{change.state} (bug {change.bug})" if change.bug else change.state
     texts = change.subject_label, _story(change), ", ".join(change.archs or ())
     return [change.id, change.severity, *(_cut(text, _LONGEST_CELL) for text in texts), state]
 
@@ -87,11 +93,10 @@ def _story(change: News) -> str:
     return "; ".join(filter(None, [change.summary, change.why, fixed]))
 
 
-def _cut(text: str, width: int) -> str:
-    text = " ".join(terminal_text(text).split())
-    return text if len(text) <= width else text[: width - 1] + "…"
+def _cut(text: str, most: int) -> str:
+    return shortened(one_line(text), most)
 
 
-def _fitting(lines: list[str], most_bytes: int) -> list[str]:
-    sizes = accumulate(len(line.encode()) + 1 for line in lines)
-    return [line for line, size in zip(lines, sizes, strict=True) if size <= most_bytes]
+def _count_fitting(lines: Iterable[str], most_bytes: int) -> int:
+    totals = accumulate(len(line.encode()) + 1 for line in lines)
+    return sum(total <= most_bytes for total in totals)

@@ -8,11 +8,12 @@ from nights import make_project, request
 from package_server import PackageServer, point_at
 from ptxwatch.collector.build.progress import Progress
 from ptxwatch.collector.toolkits.machine import this_machine
+from ptxwatch.common.blocks import to_markdown
 from ptxwatch.common.errors import InputError, WorkError
 from ptxwatch.db.changes import News
 from ptxwatch.db.database import Database
 from ptxwatch.jobs.nightly.night import build_night, report_news
-from ptxwatch.jobs.nightly.text import SECTIONS, chat_text, report_markdown
+from ptxwatch.jobs.nightly.text import SECTIONS, chat_text, report_blocks
 from ptxwatch.jobs.nightly.webhook import Webhook
 from real_toolkits import toolkit
 
@@ -109,7 +110,7 @@ def test_a_huge_report_fits_its_limits_and_names_stay_text():
     name = "<!channel>|[x](y)" + "界" * 600
     row = {"case": "c", "variant": "default", "kernel": name, "summary": name, "archs": []}
     changes = [News(change=kind, **row) for kind in SECTIONS for _ in range(80)]
-    markdown, chat = report_markdown(changes), chat_text(changes)
+    markdown, chat = to_markdown(report_blocks(changes)), chat_text(changes)
     assert len(markdown.encode()) < 2**20
     assert markdown.count("more are left out") == markdown.count("### ") == len(SECTIONS)
     assert r"\<\!channel\>\|\[x\]" in markdown

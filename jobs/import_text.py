@@ -1,0 +1,40 @@
+"""What an import tells its user."""
+
+from ..common.blocks import Block, Item, ItemList, Paragraph
+from ..common.text import counted, shortened
+from .imports import ImportReport
+
+_MOST_DIAGNOSTICS = 10
+_MOST_NOTES = 20
+_LONGEST_MESSAGE = 500
+_WORST_FIRST = ("error", "advisory", "warning")
+
+
+def import_blocks(report: ImportReport, labelled: bool) -> list[Block]:
+    """`labelled` is whether the user said which revision or commit it was."""
+    where = f"case {report.case}, revision {report.revision}"
+    title = f"Imported into {where}:" if report.changed else f"Nothing new: {where} has all of that already."
+    lines = [
+        f"CUDA {build.version}, {build.arch}: {counted(build.kernel_records, 'kernel record')}"
+        for build in report.builds
+    ]
+    items = [Item(line) for line in [*lines, *_diagnostics(report)]]
+    notes = report.notes[:_MOST_NOTES]
+    if len(report.notes) > _MOST_NOTES:
+        notes.append(f"And {len(report.notes) - _MOST_NOTES:,} more notes of these kinds.")
+    if report.records_in_doubt:
+        notes.append("No figure was guessed. For every record, build with ninja or `make -O`, or import the binary.")
+    if report.changed and not labelled:
+        notes.append("Imports of one case with no --revision are taken to have the same source and flags.")
+    return [ItemList(title, items), *map(Paragraph, notes)]
+
+
+def _diagnostics(report: ImportReport) -> list[str]:
+    distinct = dict.fromkeys(each for build in report.builds for each in build.diagnostics)
+    lines = []
+    for each in sorted(distinct, key=lambda each: _WORST_FIRST.index(each.level))[:_MOST_DIAGNOSTICS]:
+        kind = f"{each.level} {each.code}" if each.code else each.level
+        lines.append(f"{kind}: {shortened(each.message, _LONGEST_MESSAGE)}")
+    if len(distinct) > _MOST_DIAGNOSTICS:
+        lines.append(f"and {len(distinct) - _MOST_DIAGNOSTICS:,} more, which --format json lists")
+    return lines
