@@ -1,17 +1,24 @@
 """`ptxwatch check`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from ..common.errors import InputError
-from ..common.text import counted
-from .options import Archs, BaseImage, Cases, Config, Db, Jobs, RunnerOption, SchedulerOption, ToolkitSpecs
-from .output import notice
-
-if TYPE_CHECKING:
-    from ..jobs.check.run import Accepted
+from .options import (
+    Archs,
+    BaseImage,
+    Cases,
+    Config,
+    Db,
+    Jobs,
+    RunnerOption,
+    SchedulerOption,
+    ToolkitSpecs,
+    require_writable,
+)
+from .output import notice, print_notices
 
 
 def check(
@@ -56,7 +63,7 @@ def check(
       ptxwatch check --against-toolkit 12.9 --toolkit latest
     """
     from ..jobs.check import run as checking
-    from ..jobs.check.formats import FORMATS
+    from ..jobs.check.formats import FORMATS, accepted_blocks
     from ..jobs.run import RunRequest
     from .progress import TerminalProgress
 
@@ -66,17 +73,23 @@ def check(
     if accept and (files or output_format != "table"):
         raise InputError("--accept writes the baseline and no report. Leave out --format, --markdown, --junit, --json.")
     for path in files.values():
-        if path.is_dir() or not path.parent.is_dir():
-            raise InputError(f"cannot write {path}: {'it is a folder' if path.is_dir() else 'its folder is not there'}")
-    chosen = (), cases or (), toolkits or (), archs or ()
+        require_writable(path)
     run = RunRequest(
-        *chosen, jobs=jobs, config=config, db=db, runner=runner, base_image=base_image, scheduler=scheduler
+        cases=cases or (),
+        toolkits=toolkits or (),
+        archs=archs or (),
+        jobs=jobs,
+        config=config,
+        db=db,
+        runner=runner,
+        base_image=base_image,
+        scheduler=scheduler,
     )
     request = checking.CheckRequest(run, baseline, against_commit, against_toolkit, strict)
     if accept:
         with TerminalProgress() as progress:
             accepted = checking.accept(request, upgrade, progress)
-        _tell(accepted)
+        print_notices(accepted_blocks(accepted))
         return
     with TerminalProgress() as progress:
         report = checking.check(request, progress)
@@ -86,12 +99,3 @@ def check(
     if output_format in ("markdown", "json", "junit"):
         notice(report.headline)
     raise typer.Exit(report.status)
-
-
-def _tell(accepted: "Accepted") -> None:
-    for entry in accepted.worse:
-        notice(f"Accepted for {entry.subject} on {entry.targets}: {entry.item.text}")
-    for note in accepted.notes:
-        notice(f"Note: {note}")
-    scope = f"{counted(accepted.kernels, 'kernel')} in {counted(accepted.builds, 'build')}"
-    notice(f"Wrote {scope} to {accepted.path}. Commit it." if accepted.changed else f"{accepted.path} is up to date.")

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from xml.etree import ElementTree
 
 from ...common.blocks import Block, Heading, Item, ItemList, Paragraph, Table, to_markdown, to_terminal
-from ...common.text import shortened, terminal_text
+from ...common.text import counted, shortened, terminal_text
 from .report import Entry, Location, Report
+from .run import Accepted
 from .state import BuildKey
 from .verdicts import CheckOutcome
 
@@ -81,6 +82,17 @@ def markdown(report: Report) -> str:
     text = to_markdown([*blocks, *_notes(report)])
     # The advice holds no text of the user's, and its backticks are meant as Markdown.
     return f"{text}\n{report.advice}\n" if report.advice else text
+
+
+def accepted_blocks(accepted: Accepted) -> list[Block]:
+    lines = [f"Accepted for {entry.subject} on {entry.targets}: {entry.item.text}" for entry in accepted.worse]
+    lines += [f"Note: {note}" for note in accepted.notes]
+    if accepted.changed:
+        scope = f"{counted(accepted.kernels, 'kernel')} in {counted(accepted.builds, 'build')}"
+        lines.append(f"Wrote {scope} to {accepted.path}. Commit it.")
+    else:
+        lines.append(f"{accepted.path} is up to date.")
+    return [Paragraph(line) for line in lines]
 
 
 def as_json(report: Report) -> str:
