@@ -7,7 +7,9 @@ import sqlite3
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from tempfile import TemporaryDirectory
+from threading import Lock
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from sqlalchemy import URL, Connection, Engine, NullPool, QueuePool, create_engine, event, text
 from sqlalchemy.engine import ExceptionContext
@@ -45,6 +47,7 @@ class Database:
                 raise InputError(f"no database at {path}. Make one with `ptxwatch run`, or name another with --db.")
             _create(path)
         self._engine, self._closed = _engine(path), False
+        self._upgraded_copy: _UpgradedCopy | None = None
         # A background thread's connection can come back after `close`, to a pool that no one empties any more.
         event.listen(self._engine, "checkin", lambda _, record: self._closed and record.close())
         try:
@@ -56,7 +59,8 @@ class Database:
     @contextlib.contextmanager
     def read(self) -> Iterator[Connection]:
         """One consistent view, which neither waits for a writer nor holds one up."""
-        with self._engine.connect() as connection:
+        engine = self._upgraded_copy.engine() if self._upgraded_copy else self._engine
+        with engine.connect() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
             if (before := connection.info.get("unlocked_at")) and before != self.path.stat().st_mtime_ns:
@@ -72,6 +76,8 @@ class Database:
     def close(self) -> None:
         self._closed = True
         self._engine.dispose()
+        if self._upgraded_copy:
+            self._upgraded_copy.close()
 
     def __enter__(self) -> Self:
         return self
@@ -91,8 +97,37 @@ class Database:
                 f"{self.path} was written by a newer ptxwatch (format {version}; this one reads up to "
                 f"{FORMAT_VERSION}). Upgrade ptxwatch. The file was not changed."
             )
+        if _only_read(self.path.resolve()):
+            self._upgraded_copy = _UpgradedCopy(self.path.resolve(), self._engine)
+            return
         with self.write() as connection:
             _migrate(connection)
+
+
+class _UpgradedCopy:
+    """What is read in place of a database of an older format that may not be written to."""
+
+    def __init__(self, path: Path, original: Engine) -> None:
+        self._files, self._original = (path, path.with_name(f"{path.name}-wal")), original
+        self._folder = TemporaryDirectory(prefix="ptxwatch-")
+        self._path = Path(self._folder.name, path.name)
+        self._engine, self._lock = _engine(self._path), Lock()
+        self._copied_at: list[int] | None = None
+
+    def engine(self) -> Engine:
+        """Copies the original again if its owner has written to it."""
+        with self._lock:
+            written_at = [file.stat().st_mtime_ns for file in self._files if file.exists()]
+            if written_at != self._copied_at:
+                with self._original.connect() as source, contextlib.closing(sqlite3.connect(self._path)) as copy:
+                    cast(sqlite3.Connection, source.connection.driver_connection).backup(copy)
+                Database(self._path).close()
+                self._copied_at = written_at
+        return self._engine
+
+    def close(self) -> None:
+        self._engine.dispose()
+        self._folder.cleanup()
 
 
 def now() -> str:
@@ -188,9 +223,13 @@ def _folder_lock(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+def _only_read(real: Path) -> bool:
+    return not os.access(real.parent, os.W_OK) or (real.exists() and not os.access(real, os.W_OK))
+
+
 def _engine(path: Path, shown: Path | None = None) -> Engine:
     real = path.resolve()
-    only_read = not os.access(real.parent, os.W_OK) or (real.exists() and not os.access(real, os.W_OK))
+    only_read = _only_read(real)
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
         connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},

@@ -7,7 +7,7 @@ from ptxwatch.db.database import Database
 
 READER = """
 from pathlib import Path
-from ptxwatch.config.errors import WorkError
+from ptxwatch.common.errors import WorkError
 from ptxwatch.db.database import Database
 from ptxwatch.db.runs import Matrix, start_run
 
