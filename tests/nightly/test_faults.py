@@ -1,11 +1,12 @@
 """Faults during a run. Those of downloads are in tests/toolkits, and a night without network in test_nightly.py."""
 
 import os
-import random
 import re
 import shutil
+import signal
 import sqlite3
 import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -45,34 +46,63 @@ def recorded(folder):
         return [change.change for change in changes_of_run(connection)]
 
 
-def test_kills_at_random_moments_then_a_rerun_give_the_same_rows(project, undisturbed):
-    chance, killed = random.Random(4), 0
-    # Moments are counted from steps of the run, so that they fall inside it on a machine of any speed.
-    steps = [lambda: any(project.glob("*.new-database")), *(lambda n=n: stored(project) >= n for n in (0, 1, 3, 4))]
+def killed(trap, *arguments, cwd):
+    """The program kills itself where `trap` calls `die`. A kill from outside could come after it has ended."""
+    program = f"""
+import os, signal, sys
+from ptxwatch.cli.main import main
+def die(): os.kill(os.getpid(), signal.SIGKILL)
+{trap}
+main()
+"""
+    return subprocess.run([sys.executable, "-c", program, *arguments], cwd=cwd).returncode == -signal.SIGKILL
+
+
+def after_statement(start, count):
+    return f"""
+from sqlalchemy import Engine, event
+seen = []
+@event.listens_for(Engine, "after_cursor_execute")
+def trap(connection, cursor, statement, *_):
+    seen.append(statement.strip().startswith({start!r}))
+    if sum(seen) == {count}: die()
+"""
+
+
+def once_there_is(folder, pattern):
+    """Python calls the hook before it opens or renames any file."""
+    return f"""
+from pathlib import Path
+def trap(event, _):
+    if event in ("open", "os.rename") and any(Path({str(folder)!r}).glob({pattern!r})): die()
+sys.addaudithook(trap)
+"""
+
+
+def test_kills_at_each_step_then_a_rerun_give_the_same_rows(project, undisturbed):
+    steps = [
+        ("CREATE TABLE builds", 1),
+        ("INSERT INTO runs", 1),
+        ("INSERT INTO measurements", 1),
+        ("INSERT INTO builds", 3),
+        ("INSERT INTO findings", 1),
+        ("INSERT INTO changes", 1),
+    ]
     for step in steps:
-        with start("nightly", "-j1", cwd=project) as process:
-            wait_for(step, process)
-            time.sleep(chance.uniform(0, 0.04))
-            process.kill()
-        killed += process.returncode == -9
-    assert killed >= 3
+        assert killed(after_statement(*step), "nightly", "-j1", cwd=project), step
     assert run(project).problems == []
     assert (contents(project / "ptxwatch.db"), recorded(project)) == (undisturbed, ["new"])
 
 
-def test_kills_at_random_moments_of_an_install_then_a_rerun_give_the_same_rows(project, undisturbed, monkeypatch):
-    real, chance, cache = toolkit("11.2"), random.Random(4), project / "cache"
+def test_kills_during_an_install_then_a_rerun_give_the_same_rows(project, undisturbed, monkeypatch):
+    real, cache = toolkit("11.2"), project / "cache"
     with closing(PackageServer()) as server:
         links = {f"lib/{path.name}": path for path in real.program.parent.iterdir()}
         server.add_conda("cuda-nvrtc", real.version, this_machine().conda_subdir, links=links)
         point_at(server, cache, monkeypatch)
         (wanted,) = resolve(["11.2"])
         for sign in (".*.draft", ".*.draft/lib/*"):
-            with start("toolkits", "install", "11.2", cwd=project) as process:
-                wait_for(lambda sign=sign: any(cache.glob(f"toolkits/{sign}")), process)
-                time.sleep(chance.uniform(0, 0.02))
-                process.kill()
-            assert process.returncode == -9
+            assert killed(once_there_is(cache / "toolkits", sign), "toolkits", "install", "11.2", cwd=project), sign
         assert [obtain(wanted)] == installed()
         run(project, toolkits=["11.2"])
     assert contents(project / "ptxwatch.db")[0] == [row for row in undisturbed[0] if row["toolkit"] == "11.2"]
