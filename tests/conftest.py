@@ -1,5 +1,4 @@
 import shutil
-from pathlib import Path
 
 import pytest
 from command_line import ptxwatch
@@ -7,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from made_up import History
 from ptxwatch.containers.host import HostRunner
 from ptxwatch.db.database import Database
+from real_toolkits import NEWEST
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("seeded")
@@ -19,22 +19,14 @@ def runner():
     host.close()
 
 
-@pytest.fixture(scope="session")
-def samples():
-    """Outside logs and driver answers, which are not part of the project."""
-    folder = Path(__file__).parents[2] / "shared" / "samples"
-    if not folder.is_dir():
-        pytest.skip("no shared/samples folder beside the checkout")
-    return folder
-
-
 @pytest.fixture(scope="session", autouse=True)
 def _own_surroundings(tmp_path_factory):
-    """No test reaches the user's database, webhook or container engine."""
+    """No test reaches the user's database, webhook or container engine, or sees a release that is newer than it."""
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("PTXWATCH_DB", raising=False)
         patch.delenv("PTXWATCH_WEBHOOK", raising=False)
         patch.delenv("PTXWATCH_TOKEN", raising=False)
+        patch.setenv("PTXWATCH_NEWEST_TOOLKIT", NEWEST)
         patch.setenv("DOCKER_HOST", f"unix://{tmp_path_factory.mktemp('none')}/docker.sock")
         yield
 

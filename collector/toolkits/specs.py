@@ -1,5 +1,6 @@
 """From what users type (`12.9`, `latest`, `12.4..13.1`, a path) to the toolkits that it means."""
 
+import os
 import re
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -19,6 +20,7 @@ from .wanted import Wanted
 DEFAULT_RELEASES = ("11.2", "11.3", "11.8", "12.0", "12.4", "12.6", "12.9", "13.0")
 """With the newest, these are `default`."""
 
+_LIMIT_VARIABLE = "PTXWATCH_NEWEST_TOOLKIT"
 _WORDS = ("default", "latest", "all")
 _FIRST_WITH_NVCC = (12, 0)
 _VERSION = r"[1-9]\d?\.(?:0|[1-9]\d?)(?:\.\d{1,4})?"
@@ -76,9 +78,20 @@ def _covers(spec: re.Match[str], wanted: Wanted) -> bool:
     if spec["compiler"] not in (None, wanted.compiler) or spec["word"] not in (None, "all"):
         return False
     low = version_order(spec["version"] or spec["low"] or "0")
-    high = version_order(spec["version"] or spec["high"] or "99")
-    version = version_order(wanted.version)
-    return low <= version and version[: len(high)] <= high
+    return low <= version_order(wanted.version) and _is_within(wanted.version, spec["version"] or spec["high"])
+
+
+def _is_within(version: str, limit: str | None) -> bool:
+    """A limit that is a release takes in all its patches."""
+    highest = version_order(limit or "99")
+    return version_order(version)[: len(highest)] <= highest
+
+
+def _newest_allowed() -> str | None:
+    limit = os.environ.get(_LIMIT_VARIABLE, "").strip()
+    if limit and not re.fullmatch(_VERSION, limit, re.ASCII):
+        raise InputError(f"{_LIMIT_VARIABLE} must be a version such as 12.9 or 12.9.86, not {limit!r}")
+    return limit or None
 
 
 @cache
@@ -96,6 +109,7 @@ class _Choices:
     def __init__(self, refresh: bool) -> None:
         self._refresh = refresh
         self._installed = set(store.installed_names())
+        self._limit = _newest_allowed()
 
     @cached_property
     def catalogue(self) -> Catalogue:
@@ -107,7 +121,7 @@ class _Choices:
     @cached_property
     def known(self) -> set[tuple[str, CompilerName]]:
         offered: set[tuple[str, CompilerName]] = {(offer.version, offer.compiler) for offer in self.catalogue.offers}
-        return offered | self._installed
+        return {key for key in offered | self._installed if _is_within(key[0], self._limit)}
 
     def named(self, spec: str) -> list[Wanted]:
         if image.names_image(spec):
@@ -205,6 +219,8 @@ class _Choices:
         names = [one.version + (":nvrtc" if one.compiler == NVRTC else "") for one in patches]
         error = unknown("toolkit", spec, [*(one.label for one in self._all(None)), *_WORDS])
         more = f" {release} comes as {', '.join(names)}." if names else ""
+        if self._limit:
+            more += f" {_LIMIT_VARIABLE} hides those after {self._limit}."
         return InputError(f"{error}{more} A range (12.4..13.1), 12.0:nvrtc, image:NAME and a folder work too.")
 
 

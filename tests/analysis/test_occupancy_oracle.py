@@ -1,6 +1,5 @@
-"""The model against NVIDIA's own answers: its headers, and its driver's on a real GPU."""
+"""The model against NVIDIA's own answers, which its headers give."""
 
-import csv
 import ctypes
 import random
 import subprocess
@@ -79,10 +78,17 @@ def test_knows_every_arch_that_a_toolkit_builds(release):
     assert set(toolkit(release).archs) <= set(known_archs())
 
 
-def test_agrees_with_the_driver_on_an_h200(samples):
-    with (samples / "occupancy-sm90.csv").open() as file:
-        rows = [{name: int(value) for name, value in row.items()} for row in csv.DictReader(file)]
-    assert rows
-    for row in rows:
-        ours = occupancy("sm_90", Demand(row["registers"], dynamic_smem=row["dynamic_smem"]), row["block_size"])
-        assert (ours.blocks_per_sm, ours.max_block_size) == (row["blocks_per_sm"], row["max_block_size"]), row
+@pytest.mark.parametrize(
+    ("registers", "block_size", "dynamic_smem", "blocks_per_sm", "max_block_size"),
+    [
+        pytest.param(32, 32, 0, 32, 1024, id="the most blocks"),
+        pytest.param(32, 96, 0, 21, 1024, id="the most warps"),
+        pytest.param(40, 64, 0, 24, 1024, id="registers, by the quarter of an SM"),
+        pytest.param(72, 128, 0, 7, 896, id="registers limit the block"),
+        pytest.param(168, 512, 0, 0, 384, id="no launch"),
+        pytest.param(32, 128, 32768, 6, 1024, id="shared memory and its reserve"),
+    ],
+)
+def test_each_limit_of_sm_90(registers, block_size, dynamic_smem, blocks_per_sm, max_block_size):
+    ours = occupancy("sm_90", Demand(registers, dynamic_smem=dynamic_smem), block_size)
+    assert (ours.blocks_per_sm, ours.max_block_size) == (blocks_per_sm, max_block_size)

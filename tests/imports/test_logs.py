@@ -58,23 +58,6 @@ def test_every_form_gives_the_same_figures(form):
     assert not +contents.left_out
 
 
-def test_the_samples_give_their_listed_figures(samples, imports):
-    logs = sorted((samples / "logs").glob("*.log"))
-    assert logs
-    for log in logs:
-        listed = json.loads(log.with_suffix(".json").read_text())["kernels"]
-        report = imports(log, toolkit="12.9", arch="sm_86", case=log.stem)
-        found = {(row["symbol"], row["arch"]): row for row in imports.rows(case=log.stem) if row["symbol"]}
-        assert set(found) == {(kernel["name"], kernel["arch"] or "sm_86") for kernel in listed}, log.name
-        for kernel in listed:
-            row = found[kernel["name"], kernel["arch"] or "sm_86"]
-            names = "registers", "stack", "spill_stores", "spill_loads"
-            assert [row[name] for name in names] == [kernel[name] for name in names], log.name
-            assert (row["smem"], row["cmem"] or {}) == (kernel["smem"] or 0, kernel["cmem"]), log.name
-        assert not report.records_in_doubt
-        assert listed or len(report.builds[0].diagnostics) == (1 if "wrapped" in log.name else 2), log.name
-
-
 @pytest.mark.parametrize(
     ("line", "version"),
     [

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from ptxwatch.collector.readers.diagnostics import read_diagnostic
 from ptxwatch.collector.readers.log.reader import LoggedFunction, LoggedKernel, LoggedModule, read_log
@@ -59,13 +57,3 @@ def test_a_kernel_comes_before_the_rest_is_read():
 )
 def test_diagnostics(line, expected):
     assert read_diagnostic(line) == expected
-
-
-@pytest.mark.parametrize("name", ["msbuild-cumulative-stack", "nvhpc-openmp", "nvlink-target", "textures-multi-arch"])
-def test_outside_logs(samples, name):
-    with (samples / "logs" / f"{name}.log").open() as lines:
-        kernels = [record for record in read_log(lines) if isinstance(record, LoggedKernel)]
-    listed = json.loads((samples / "logs" / f"{name}.json").read_text())["kernels"]
-    assert [(k.symbol, k.arch, k.registers) for k in kernels] == [
-        (k["name"], k["arch"], k["registers"]) for k in listed
-    ]

@@ -85,7 +85,7 @@ def point_at(server, cache, patch):
     patch.setenv("PIP_INDEX_URL", f"{server.url}/simple")
     patch.setenv("PIP_CONFIG_FILE", os.devnull)
     patch.setenv("no_proxy", "127.0.0.1")
-    for name in ("PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "PIP_NO_INDEX"):
+    for name in ("PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "PIP_NO_INDEX", "PTXWATCH_NEWEST_TOOLKIT"):
         patch.delenv(name, raising=False)
 
 

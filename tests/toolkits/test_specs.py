@@ -122,3 +122,14 @@ def test_another_system_is_told_what_to_do(monkeypatch):
     (wanted,) = resolve(["12.9"])
     with pytest.raises(WorkError, match=r"this is Darwin.*container"):
         obtain(wanted)
+
+
+def test_a_limit_hides_later_toolkits(monkeypatch):
+    monkeypatch.setenv("PTXWATCH_NEWEST_TOOLKIT", "12.9")
+    assert named(resolve(["latest"])) == "nvcc-12.9.86"
+    assert obtainable()[-1].release == "12.9"
+    with pytest.raises(InputError, match=r"PTXWATCH_NEWEST_TOOLKIT hides those after 12\.9"):
+        resolve(["13.2"])
+    monkeypatch.setenv("PTXWATCH_NEWEST_TOOLKIT", "new")
+    with pytest.raises(InputError, match="must be a version"):
+        resolve(["latest"])
