@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from ..analysis.findings.wording import case_label
-from ..analysis.rules.stack_reserve import whole_stack
 from .grids import Footnotes, print_grid, toolkit_heading
 from .options import Archs, Cases, Db, Toolkits
 from .output import notice, print_json_rows, reading
@@ -53,6 +52,8 @@ def stacks(
 
 
 def _stack_text(cell: "Cell") -> str | None:
-    size, at_least = whole_stack(cell)
-    spills = bool(cell["spill_stores"] or cell["callee_spill_stores"])
-    return None if size is None else f"{size}{'+' * at_least}{'s' * spills}"
+    from ..db.results import shown_figures
+
+    figures = shown_figures(cell)
+    marks = ("+" if figures.cumulative_stack is None else "") + ("s" if figures.total_spill_stores else "")
+    return None if figures.total_stack is None else f"{figures.total_stack}{marks}"

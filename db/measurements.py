@@ -22,6 +22,11 @@ _KERNELS = f"""
     FROM measurements WHERE build_id = :build"""
 _ONLY_THESE = " AND kernel_id IN (SELECT value FROM json_each(:kernels))"
 
+_OF_HISTORY = f"""
+    SELECT build_id, origin, kernel_id, producer, {", ".join(STORED_FIGURES)}
+    FROM json_each(?) wanted CROSS JOIN builds b CROSS JOIN measurements
+    WHERE b.id = wanted.value AND build_id = b.id AND kernel_id IN (SELECT id FROM kernels WHERE history = ?)"""
+
 _MODULES = """
     SELECT build_id, name, constant_bytes FROM modules
     WHERE build_id IN (SELECT value FROM json_each(?)) AND constant_bytes IS NOT NULL ORDER BY name"""
@@ -37,6 +42,19 @@ def load_figures(connection: Connection, build_id: int, kernel_ids: Iterable[int
     ((rows, origin),) = cursor.fetchall()
     logs = LOG_PRODUCERS if origin == IMPORTED else ()
     return [(row[0], row[1], KernelFigures._make([*row[2:], row[1] in logs])) for row in from_json(rows)]
+
+
+def load_history_figures(connection: Connection, history: str, build_ids: Iterable[int]) -> dict[int, Measured]:
+    """One kernel, by each of these builds that holds it."""
+    rows = connection.exec_driver_sql(_OF_HISTORY, (as_json(list(build_ids)), history))
+    return {
+        build_id: (kernel_id, producer, KernelFigures(*stored, from_log=producer in _log_producers(origin)))
+        for build_id, origin, kernel_id, producer, *stored in rows
+    }
+
+
+def _log_producers(origin: str) -> tuple[str, ...]:
+    return LOG_PRODUCERS if origin == IMPORTED else ()
 
 
 def load_module_figures(connection: Connection, build_ids: Iterable[int]) -> dict[int, dict[str, ModuleFigures]]:

@@ -58,7 +58,7 @@ class Measurement:
     producer: Producer
     registers: int | None = None
     stack: int | None = None
-    """The kernel's own frame. After a link it is nvlink's stack, which includes the callees."""
+    """The kernel's own frame. After a link it is nvlink's stack, with the callees', wherever that total is known."""
     cumulative_stack: int | None = None
     """With the deepest chain of calls. Unknown under recursion."""
     spill_stores: int | None = None

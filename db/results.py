@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Integer, case, cast, func, literal, select
 
 from .cases import is_current_revision
-from .metrics import METRICS
+from .metrics import METRICS, KernelFigures
 from .records import DEFAULT_VARIANT, LINKED
 from .schema import builds, cases, kernels, measurements, modules, revisions, symbols, toolkits
 from .toolkits import StoredToolkit
@@ -106,3 +106,9 @@ def result_rows(
     )
     for row in connection.execute(query).mappings():
         yield dict(row)
+
+
+def shown_figures(row: Mapping[str, Any]) -> KernelFigures:
+    """A row's metrics and launch bounds, for its totals and occupancy. Figures to judge come from `measurements.py`."""
+    metrics = {name: row[name] for name in METRICS}
+    return KernelFigures(**metrics, max_threads=row["max_threads"], required_threads=row["required_threads"])

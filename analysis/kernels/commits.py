@@ -1,27 +1,25 @@
 """A kernel's history over git commits. Each series keeps to one toolkit and arch, so that only the source differs."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from sqlalchemy import Connection
 
 from ...common.arch import arch_order
 from ...common.errors import InputError
-from ...db.cases import StoredCase
+from ...db.builds import StoredBuild, load_builds
 from ...db.commits import Checkout, checkouts_of_case
-from ...db.metrics import METRICS
+from ...db.measurements import Measured, load_history_figures
+from ...db.metrics import TITLES
 from ...db.results import SHORT_HASH, Selection
-from ...db.toolkits import load_toolkits
-from ..compare.matching import describe
-from ..rules.judge import Context, judge_kernel
-from . import listings
-from .grid_queries import builds_of, revisions_of
-from .history_queries import builds_under, case_revisions
+from ...db.schema import revisions
+from ...db.toolkits import StoredToolkit, load_toolkits
+from ..findings.contexts import Contexts
+from ..rules import Context, judge_step
+from .grid_queries import revisions_of, selected
 from .lookup import Named
 from .show import Cell, gap_cell
-
-_FIGURES = (*METRICS, "occupancy", "max_block_size")
+from .steps import figure_of
 
 
 def over_commits(connection: Connection, named: Named, selection: Selection) -> list[Cell]:
@@ -31,48 +29,54 @@ def over_commits(connection: Connection, named: Named, selection: Selection) -> 
     holding = {row.case_id for row in revisions_of(connection, [case.id for case in named.variants], named.history)}
     case = next((case for case in named.variants if case.id in holding), named.variants[0])
     seen = checkouts_of_case(connection, case.id)
-    hashes = {row.id: row.hash[:SHORT_HASH] for row in case_revisions(connection, case.id)}
-    ids = list(dict.fromkeys(revision for revision, _ in seen))
-    selection = replace(selection, case_ids=[case.id], histories=[named.history])
-    figures = {row["build"]: row for row in listings.results(connection, selection)}
-    series = {(build.toolkit_id, build.arch) for build in builds_of(connection, ids, selection) if build.id in figures}
+    hashes = {row.id: row.hash[:SHORT_HASH] for row in revisions_of(connection, [case.id])}
+    committed = revisions.c.id.in_({revision_id for revision_id, _ in seen})
+    builds = load_builds(connection, load_toolkits(connection), committed, *selected(selection))
+    measured = load_history_figures(connection, named.history, (build.id for build in builds))
+    contexts = Contexts(connection)
+
     rows: list[Cell] = []
-    for toolkit in load_toolkits(connection).values():
-        archs = sorted((arch for id_, arch in series if id_ == toolkit.id), key=arch_order)
-        builds = {(b.revision_id, b.arch): b for b in builds_under(connection, ids, toolkit.id)} if archs else {}
-        for arch in archs:
-            cells = []
-            for revision, checkout in seen:
-                build = builds.get((revision, arch))
-                cell = {"case": case.name, "variant": case.variant, "kernel": named.kernel}
-                cell |= _commit_fields(checkout) | {"revision": hashes[revision]} | gap_cell(toolkit, arch, build)
-                cells.append((cell, figures.get(build.id) if build else None))
-            rows += _judged(cells, case, arch)
+    for toolkit, arch, by_revision in _series(builds, measured):
+        context = contexts.of(case.id, named.history, arch, edited=True)
+        # Edits that were never committed are no one's predecessor.
+        last_committed: Measured | None = None
+        for revision_id, checkout in seen:
+            build = by_revision.get(revision_id)
+            row = {"case": case.name, "variant": case.variant, "kernel": named.kernel, **_commit_fields(checkout)}
+            row |= {"revision": hashes[revision_id], **gap_cell(toolkit, arch, build)}
+            row |= dict.fromkeys([*TITLES, "change", "severity"])
+            if build and build.id in measured:
+                row |= _measured_fields(last_committed, measured[build.id], context)
+                if not checkout.dirty:
+                    last_committed = measured[build.id]
+            rows.append(row)
     return rows
 
 
-def _commit_fields(checkout: Checkout) -> dict[str, Any]:
+def _series(
+    builds: Sequence[StoredBuild], measured: Mapping[int, Measured]
+) -> Iterator[tuple[StoredToolkit, str, dict[int, StoredBuild]]]:
+    """Each toolkit and arch under which some build holds the kernel, with its builds by revision."""
+    series: dict[tuple[StoredToolkit, str], dict[int, StoredBuild]] = defaultdict(dict)
+    for build in sorted(builds, key=lambda build: (build.toolkit.order, arch_order(build.arch))):
+        series[build.toolkit, build.arch][build.revision_id] = build
+    for (toolkit, arch), by_revision in series.items():
+        if any(build.id in measured for build in by_revision.values()):
+            yield toolkit, arch, by_revision
+
+
+def _commit_fields(checkout: Checkout) -> Cell:
     commit = checkout.commit
     return {"commit": commit.hash, "dirty": checkout.dirty, "time": commit.time, "subject": commit.subject}
 
 
-def _judged(cells: Sequence[tuple[Cell, Cell | None]], case: StoredCase, arch: str) -> list[Cell]:
-    """Each against the last commit that has figures. Edits that were never committed are no one's predecessor."""
-    rows, earlier = [], None
-    for cell, row in cells:
-        cell |= {name: row and row[name] for name in _FIGURES} | {"change": None, "severity": None}
-        if row:
-            cell |= {"gap": None, "reason": None}
-            if earlier and earlier["producer"] == row["producer"]:
-                context = Context.of(case.settings, row["kernel"], arch)
-                before, after = _with_advisories(earlier), _with_advisories(row)
-                verdicts = judge_kernel(before, after, context)
-                cell["change"] = describe(before, after, context) or None
-                cell["severity"] = str(verdicts[0].severity) if verdicts else None
-            earlier = earlier if cell["dirty"] else row
-        rows.append(cell)
-    return rows
-
-
-def _with_advisories(row: Cell) -> Cell:
-    return row | {"advisory_codes": "\n".join(each["code"] or each["message"] for each in row["advisories"] or ())}
+def _measured_fields(earlier: Measured | None, measured: Measured, context: Context) -> Cell:
+    _, producer, figures = measured
+    fields: Cell = {name: figure_of(figures, name, context) for name in TITLES} | {"gap": None, "reason": None}
+    if earlier:
+        _, earlier_producer, earlier_figures = earlier
+        if earlier_producer == producer:
+            step = judge_step(earlier_figures, figures, context)
+            fields["change"] = step.sentence() or None
+            fields["severity"] = str(step.losses[0].severity) if step.losses else None
+    return fields

@@ -1,9 +1,8 @@
 """The queries behind a table of figures by toolkit, and behind finding a kernel by name."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from sqlalchemy import Connection, Row, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, or_, select
 
 from ...db.cases import is_current_revision
 from ...db.results import Selection
@@ -35,16 +34,17 @@ def kernels_with_frames(connection: Connection, selection: Selection) -> Sequenc
     """The history and revision of each, in the present sources."""
     has_frame = or_(*(measurements.c[name] > 0 for name in ("stack", "cumulative_stack", "callee_stack")))
     query = select(kernels.c.history, builds.c.revision_id).select_from(_MEASURED.join(revisions)).distinct()
-    return connection.execute(query.where(has_frame, is_current_revision(), *_conditions(selection))).all()
+    return connection.execute(query.where(has_frame, is_current_revision(), *selected(selection))).all()
 
 
 def builds_of(connection: Connection, revision_ids: Iterable[int], selection: Selection) -> Sequence[Row]:
     columns = cases.c.name, cases.c.variant, *builds.c["id", "toolkit_id", "arch", "status", "reason"]
     query = select(*columns).select_from(builds.join(revisions).join(cases))
-    return connection.execute(query.where(builds.c.revision_id.in_(revision_ids), *_conditions(selection))).all()
+    return connection.execute(query.where(builds.c.revision_id.in_(revision_ids), *selected(selection))).all()
 
 
-def _conditions(selection: Selection) -> list[Any]:
+def selected(selection: Selection) -> list[ColumnElement[bool]]:
+    """Its conditions on the tables `builds` and `revisions`."""
     wanted = (
         (revisions.c.case_id, selection.case_ids),
         (builds.c.toolkit_id, selection.toolkit_ids),

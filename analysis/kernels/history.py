@@ -1,7 +1,7 @@
 """All that is stored about one kernel: over toolkits within a revision, and over revisions under a toolkit."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,10 +15,11 @@ from ...db.commits import Checkout, checkouts_of_case
 from ...db.finding_record import Finding
 from ...db.findings import load_findings
 from ...db.metrics import METRICS, TITLES
-from ...db.results import SHORT_HASH, Selection
+from ...db.results import SHORT_HASH, Selection, shown_figures
 from ...db.toolkits import StoredToolkit
+from ..findings.contexts import Contexts
 from ..findings.wording import gap_reason, toolkit_title
-from ..rules.judge import Context, demand_of
+from ..rules import Context, block_size_of, demand_of
 from ..rules.occupancy import RegisterStep, register_steps
 from . import listings
 from .grid_queries import revisions_of
@@ -42,6 +43,8 @@ class KernelHistory:
     others: Sequence[Grid]
     """Of the other variants, if they were asked for."""
     findings: Sequence[Finding]
+    contexts: Mapping[str, Context]
+    """By arch."""
 
     @property
     def cells(self) -> Sequence[Cell]:
@@ -75,14 +78,16 @@ class KernelHistory:
     def newest(self, arch: str) -> Cell | None:
         return next((cell for cell in reversed(self.grid.measured) if cell["arch"] == arch), None)
 
-    def context(self, arch: str) -> Context:
-        return Context.of(self.case.settings, self.kernel, arch)
+    def block_size(self, arch: str) -> int | None:
+        """The one that the newest build is judged at."""
+        cell = self.newest(arch)
+        return block_size_of(shown_figures(cell), self.contexts[arch]) if cell else None
 
     def register_steps(self, arch: str) -> list[RegisterStep]:
         """With the shared memory and barriers of the newest build."""
-        context, cell = self.context(arch), self.newest(arch)
-        demand = demand_of(cell or {}, context)
-        return register_steps(arch, demand, context.block_size) if demand else []
+        cell = self.newest(arch)
+        demand = demand_of(shown_figures(cell), self.contexts[arch]) if cell else None
+        return register_steps(arch, demand, self.block_size(arch)) if demand else []
 
 
 class Gap(NamedTuple):
@@ -131,7 +136,9 @@ def kernel_history(
     others = [grid(other) for other in variants if other is not case] if overlay else []
     findings = [finding for finding in load_findings(connection, case_ids=[case.id]) if finding.history == history]
     own = grid(case, revision and revision[:200])
-    return KernelHistory(case, variants, history, name.label, name.full, name.module, own, others, findings)
+    contexts = Contexts(connection)
+    by_arch = {arch: contexts.of(case.id, history, arch) for arch in own.archs}
+    return KernelHistory(case, variants, history, name.label, name.full, name.module, own, others, findings, by_arch)
 
 
 def revision_history(connection: Connection, kernel: KernelHistory, toolkit: StoredToolkit) -> RevisionHistory:

@@ -10,13 +10,14 @@ from ...common.arch import arch_order, parse_arch
 from ...common.errors import unknown
 from ...db.cases import load_cases
 from ...db.commits import Checkout, latest_checkouts
-from ...db.results import Selection, result_rows, stored_archs
+from ...db.metrics import KernelFigures
+from ...db.results import Selection, result_rows, shown_figures, stored_archs
 from ...db.toolkits import load_toolkits, match_toolkits
-from ..rules.judge import Context, demand_of
-from ..rules.occupancy import next_step, occupancy
+from ..findings.contexts import Contexts
+from ..rules import Context, block_size_of, demand_of, occupancy_of
+from ..rules.occupancy import next_step
 
-OCCUPANCY_FIELDS = ("occupancy", "blocks_per_sm", "limiter", "block_size", "max_block_size", "best_block_size")
-_NEXT_STEP_FIELDS = ("shed_registers", "shed_smem")
+_OCCUPANCY_FIELDS = ("occupancy", "blocks_per_sm", "limiter", "block_size", "max_block_size", "best_block_size")
 
 
 def select(
@@ -47,28 +48,26 @@ def select(
 
 def results(connection: Connection, selection: Selection) -> Iterator[dict[str, Any]]:
     """One row per kernel and build, with its occupancy."""
-    settings = {(case.name, case.variant): case.settings for case in load_cases(connection)}
+    case_ids = {(case.name, case.variant): case.id for case in load_cases(connection)}
     toolkits, checkouts = load_toolkits(connection), latest_checkouts(connection, selection.case_ids)
-
-    @cache
-    def context_of(case: str, variant: str, kernel: str | None, arch: str) -> Context:
-        return Context.of(settings[case, variant], kernel, arch)
-
+    context_of = cache(Contexts(connection).of)
     for row in result_rows(connection, selection, toolkits):
-        context = context_of(row["case"], row["variant"], row["kernel"], row["arch"])
+        context = context_of(case_ids[row["case"], row["variant"]], row["history"], row["arch"])
         row["toolkit_label"] = toolkits[row.pop("toolkit_id")].label
         row |= _commit_fields(checkouts.get(row.pop("revision_id")))
-        yield row | _occupancy_fields(row, context)
+        yield row | _occupancy_fields(shown_figures(row), context)
 
 
 def _commit_fields(checkout: Checkout | None) -> dict[str, Any]:
     return {"commit": checkout and checkout.commit.hash, "dirty": checkout and checkout.dirty}
 
 
-def _occupancy_fields(row: dict[str, Any], context: Context) -> dict[str, Any]:
-    demand = demand_of(row, context)
-    fit = demand and occupancy(context.arch, demand, context.block_size)
-    step = demand and next_step(context.arch, demand, context.block_size)
-    fields = {name: getattr(fit, name, None) for name in OCCUPANCY_FIELDS}
-    fields |= {name: getattr(step, name, None) for name in _NEXT_STEP_FIELDS}
-    return fields | {"next_occupancy": step and step.gives.occupancy}
+def _occupancy_fields(figures: KernelFigures, context: Context) -> dict[str, Any]:
+    """At the block size that the kernel is judged at."""
+    fit, demand = occupancy_of(figures, context), demand_of(figures, context)
+    step = demand and next_step(context.arch, demand, block_size_of(figures, context))
+    return {name: getattr(fit, name, None) for name in _OCCUPANCY_FIELDS} | {
+        "shed_registers": step and step.shed_registers,
+        "shed_smem": step and step.shed_smem,
+        "next_occupancy": step and step.gives.occupancy,
+    }

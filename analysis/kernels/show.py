@@ -9,9 +9,8 @@ from sqlalchemy import Connection
 
 from ...common.arch import arch_order
 from ...common.errors import InputError, unknown
-from ...db.results import SHORT_HASH, Selection
+from ...db.results import SHORT_HASH, Selection, shown_figures
 from ...db.toolkits import StoredToolkit, load_toolkits
-from ..rules.stack_reserve import whole_stack
 from . import listings
 from .grid_queries import builds_of, kernels_with_frames, revisions_of
 from .lookup import Named
@@ -64,7 +63,7 @@ def stacks_grid(connection: Connection, selection: Selection) -> Grid:
     def series(cell: Cell) -> tuple[str, ...]:
         return cell["variant"], cell["history"], cell["arch"]
 
-    framed = {series(cell) for cell in grid.measured if whole_stack(cell)[0]}
+    framed = {series(cell) for cell in grid.measured if shown_figures(cell).total_stack}
     return replace(grid, cells=[cell for cell in grid.cells if series(cell) in framed])
 
 
@@ -73,9 +72,10 @@ def build_in_focus(grid: Grid) -> Cell | None:
     order = {toolkit.label: toolkit.order for toolkit in grid.toolkits}
 
     def weight(cell: Cell) -> tuple[object, ...]:
-        spills = (cell["spill_stores"] or 0) + (cell["callee_spill_stores"] or 0)
+        figures = shown_figures(cell)
         idle = 0 if cell["occupancy"] is None else 1 - cell["occupancy"]
-        return order[cell["toolkit_label"]], spills, whole_stack(cell)[0] or 0, idle, cell["registers"] or 0
+        costs = figures.total_spill_stores or 0, figures.total_stack or 0, idle, figures.registers or 0
+        return order[cell["toolkit_label"]], costs
 
     return max(grid.measured, key=weight, default=None)
 

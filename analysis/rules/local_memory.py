@@ -32,8 +32,13 @@ def local_totals(before: KernelFigures, after: KernelFigures) -> LocalTotals:
     return LocalTotals(
         Total("spill stores", old.total_spill_stores or 0, new.total_spill_stores or 0),
         Total("spill loads", old.total_spill_loads or 0, new.total_spill_loads or 0),
-        Total("stack", old.total_stack or 0, new.total_stack or 0),
+        Total("stack", _stack(old, before), _stack(new, after)),
     )
+
+
+def _stack(comparable: KernelFigures, whole: KernelFigures) -> int:
+    """A linked kernel's `stack` already holds its callees', so adding theirs could overstate it."""
+    return min(comparable.total_stack or 0, whole.total_stack or 0)
 
 
 def local_severity(before: KernelFigures, after: KernelFigures, context: Context) -> Severity:

@@ -1,10 +1,9 @@
 """The device memory that a kernel's stack takes: the driver sets it aside for every thread that the GPU can hold."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from ...common.arch import arch_number
+from ...db.metrics import KernelFigures
 from .arch_limits import LIMITS
 
 DRIVER_DEFAULT_STACK = 1024
@@ -46,19 +45,13 @@ class StackReserve:
     total_bytes: int | None
 
 
-def whole_stack(row: Mapping[str, Any]) -> tuple[int | None, bool]:
-    """A result's stack with its callees', and whether that is only a lower bound."""
-    if row["cumulative_stack"] is not None:
-        return row["cumulative_stack"], False
-    frames = [row[name] for name in ("stack", "callee_stack") if row[name] is not None]
-    return max(frames, default=None), True
-
-
-def stack_reserve(row: Mapping[str, Any], sms: int | None = None) -> StackReserve | None:
-    """None if the kernel has no known stack, or the arch is not known."""
-    size, at_least = whole_stack(row)
-    limits = LIMITS.get(row["arch"])
+def reserve_of(figures: KernelFigures, arch: str, sms: int | None = None) -> StackReserve | None:
+    """None if the kernel has no known stack, or the arch is not known. `sms` stands in for the well-known card."""
+    size, limits = figures.total_stack, LIMITS.get(arch)
     if not size or limits is None:
         return None
-    card, sms = (None, sms) if sms else _CARDS.get(arch_number(row["arch"]), (None, None))
-    return StackReserve(size, at_least, limits.threads, card, sms, sms and size * limits.threads * sms)
+    card = None
+    if not sms:
+        card, sms = _CARDS.get(arch_number(arch), (None, None))
+    total = size * limits.threads * sms if sms else None
+    return StackReserve(size, figures.cumulative_stack is None, limits.threads, card, sms, total)

@@ -9,7 +9,7 @@ import typer
 
 from ...analysis.findings.wording import case_label, standing
 from ...analysis.kernels.lines_text import blocks_text, next_step_text, reserve_sentences
-from ...analysis.rules.stack_reserve import stack_reserve
+from ...analysis.rules.stack_reserve import reserve_of
 from ...common.errors import InputError, WorkError, unknown
 from ...common.text import percent
 from ...config.runners import RunnerChoice
@@ -71,6 +71,7 @@ def show(
     from ...common.locations import database_path
     from ...db.database import Database
     from ...db.findings import load_findings
+    from ...db.results import shown_figures
 
     if strange := [metric for metric in metrics or () if metric not in TITLES]:
         raise unknown("metric", strange[0], TITLES)
@@ -94,7 +95,7 @@ def show(
         if focus:
             findings = [f for f in findings if (f.variant, f.kernel) == (focus["variant"], focus["kernel"])]
         shown = metrics or ["registers", *(m for m in _SHOWN_UNLESS_ZERO if any(c[m] for c in grid.measured))]
-        reserve = stack_reserve(focus, sms) if focus else None
+        reserve = reserve_of(shown_figures(focus), focus["arch"], sms) if focus else None
 
         if output_format == "json":
             report, problem = _lines(database, focus, runner, config) if focus and lines else (None, None)

@@ -73,7 +73,8 @@ class _Log:
             self._frames += stack is not None
             self._frameless += stack is None
         else:
-            stack = total
+            # Under recursion nvlink prints the kernel's own frame in place of the total.
+            stack = kernel.cumulative_stack
         banks = tuple(kernel.cmem.items())
         cmem = self._banks.setdefault(banks, banks) if banks else None
         # nvlink 13.2 gives a barrier to a kernel that has none.

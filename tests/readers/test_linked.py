@@ -29,7 +29,7 @@ def link(compiler, request):
 def test_nvlink_is_final_for_registers_stack_and_cmem(link):
     for symbol, kernel in link.kernels.items():
         assert f"used {kernel.registers} registers" in link.printed(symbol)
-        assert symbol == "recursive" or f" {kernel.stack} stack" in link.printed(symbol)
+        assert f" {kernel.stack} stack" in link.printed(symbol)
         assert link.arch == "sm_120" or f" {kernel.cmem[0]} bytes cmem[0]" in link.printed(symbol)
         assert kernel.producer == "nvlink"
     crosses = link.kernels["crosses"]
@@ -39,9 +39,10 @@ def test_nvlink_is_final_for_registers_stack_and_cmem(link):
     assert crosses.cmem[0] == link.kernels["recursive"].cmem[0] + 4
 
 
-def test_under_recursion_the_stack_is_unknown(link):
-    assert " 0 stack" in link.printed("recursive")
-    assert (link.kernels["recursive"].stack, link.kernels["recursive"].cumulative_stack) == (None, None)
+def test_under_recursion_only_the_own_frame_is_known(link):
+    assert " 64 stack" in link.printed("recursive")
+    assert "for recursive\n    64 bytes stack frame" in link.objects[0].log
+    assert (link.kernels["recursive"].stack, link.kernels["recursive"].cumulative_stack) == (64, None)
     assert [(d.level, d.symbol) for d in link.figures.diagnostics] == [("warning", "recursive")]
 
 

@@ -3,10 +3,11 @@ import json
 import pytest
 from made_up import built, kernel
 from ptxwatch.analysis.kernels.lookup import look_up
-from ptxwatch.analysis.rules.stack_reserve import stack_reserve
+from ptxwatch.analysis.rules.stack_reserve import reserve_of
 from ptxwatch.cli.main import app
 from ptxwatch.common.errors import InputError
 from ptxwatch.db.builds import BuildResult
+from ptxwatch.db.metrics import KernelFigures
 from typer.testing import CliRunner
 
 
@@ -98,12 +99,26 @@ def test_stacks_lists_only_kernels_that_have_one_somewhere(history, command):
 
 
 def test_the_reserve_is_never_guessed():
-    row = {"arch": "sm_90", "stack": 8, "cumulative_stack": 4096, "callee_stack": 4088}
-    assert stack_reserve(row).total_bytes == 4096 * 2048 * 132
-    assert stack_reserve(row | {"cumulative_stack": None}).at_least
-    assert stack_reserve(row | {"arch": "sm_107"}).total_bytes is None
-    assert stack_reserve(row | {"arch": "sm_107"}, sms=10).total_bytes == 4096 * 1024 * 10
-    assert stack_reserve(row | {"arch": "sm_990"}) is None
+    figures = KernelFigures(stack=8, cumulative_stack=4096, callee_stack=4088)
+    assert reserve_of(figures, "sm_90").total_bytes == 4096 * 2048 * 132
+    assert reserve_of(figures._replace(cumulative_stack=None), "sm_90").at_least
+    assert reserve_of(figures, "sm_107").total_bytes is None
+    assert reserve_of(figures, "sm_107", sms=10).total_bytes == 4096 * 1024 * 10
+    assert reserve_of(figures, "sm_990") is None
+
+
+def test_a_recursive_kernel_takes_its_own_frame_and_its_largest_callees(history, command):
+    history.add({"12.9": kernel("deep", stack=64, cumulative_stack=None, callee_stack=96)})
+    assert "c deep sm_80 160+" in command("stacks")
+    reserve = json.loads(command("show", "deep", "--no-lines", "--format", "json"))["stack_reserve"]
+    assert (reserve["bytes_per_thread"], reserve["at_least"]) == (160, True)
+
+
+@pytest.mark.parametrize(("declared", "size", "blocks"), [(None, 768, 1), (128, 128, 10)])
+def test_occupancy_is_at_the_declared_size_else_at_the_launch_bounds(history, command, declared, size, blocks):
+    history.add({"12.9": kernel(registers=48, max_threads=768)}, block_size=declared)
+    (row,) = json.loads(command("results", "--format", "json"))
+    assert (row["block_size"], row["blocks_per_sm"], row["best_block_size"]) == (size, blocks, 640)
 
 
 def test_boids_by_variant_and_by_symbol(boids, monkeypatch):

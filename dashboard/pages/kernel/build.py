@@ -10,12 +10,13 @@ from ....analysis.kernels import lines_text
 from ....analysis.kernels.annotated import SourceLine, annotated_source
 from ....analysis.kernels.history import KernelHistory, likeness
 from ....analysis.kernels.show import Cell
+from ....analysis.rules import block_size_of, demand_of
 from ....analysis.rules.arch_limits import LIMITS
-from ....analysis.rules.judge import demand_of
-from ....analysis.rules.stack_reserve import stack_reserve
+from ....analysis.rules.stack_reserve import reserve_of
 from ....common.compilers import toolkit_title
 from ....common.text import counted, percent
 from ....db.lines import LineReport, LocalLine
+from ....db.results import shown_figures
 from ....db.run_grid import load_build_row
 from ....db.toolkits import StoredToolkit
 from ....evidence.lines.stored import stored_lines
@@ -45,18 +46,19 @@ def build_cards(view: View[Any], kernel: KernelHistory, focus: Cell, toolkit: St
 
 
 def _occupancy(kernel: KernelHistory, focus: Cell) -> Any:
-    arch, context = focus["arch"], kernel.context(focus["arch"])
-    demand = demand_of(focus, context)
+    arch, context = focus["arch"], kernel.contexts[focus["arch"]]
+    figures = shown_figures(focus)
+    demand = demand_of(figures, context)
     if demand is None or arch not in LIMITS:
         why = "the registers are unknown" if demand is None else f"the limits of {arch} are not known"
         return ui.card("Occupancy by block size", about=f"It cannot be worked out: {why}.")
     demands = {_toolkit_of(focus): demand}
     alike = [cell for cell in kernel.grid.measured if cell["arch"] == arch and likeness(cell) == likeness(focus)]
     for earlier in reversed(alike[: alike.index(focus)]):
-        if earlier["occupancy"] != focus["occupancy"] and (other := demand_of(earlier, context)):
+        if earlier["occupancy"] != focus["occupancy"] and (other := demand_of(shown_figures(earlier), context)):
             demands[_toolkit_of(earlier)] = other
             break
-    reserve = stack_reserve(focus)
+    reserve = reserve_of(figures, arch)
     facts = [
         ("Occupancy", percent(focus["occupancy"]) if focus["blocks_per_sm"] else "cannot launch"),
         ("Blocks per SM", lines_text.blocks_text(focus)),
@@ -69,8 +71,11 @@ def _occupancy(kernel: KernelHistory, focus: Cell) -> Any:
     label = f"Occupancy by block size under {_toolkit_of(focus)} on {arch}"
     plot = ui.graph(occupancy_figure(arch, demands, context.block_size), "occupancy", label, 280)
     about = "Beside the last earlier toolkit whose occupancy differs." if len(demands) > 1 else None
-    size = "the declared" if context.block_size else "the best"
-    aside = ui.card(f"At {size} block size", ui.facts(facts))
+    if context.block_size:
+        size = "the declared block size"
+    else:
+        size = "its launch bounds" if block_size_of(figures, context) else "the best block size"
+    aside = ui.card(f"At {size}", ui.facts(facts))
     return ui.columns(ui.card("Occupancy by block size", plot, about=about), aside, aside=True)
 
 

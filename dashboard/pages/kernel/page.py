@@ -107,7 +107,7 @@ def _history(view: View[Query], kernel: KernelHistory, metric: str, arch: str) -
         controls.append(ui.select(view, "overlay", "A line for each", {"true": "variant"}, lines, blank="arch"))
     about = [f"Every variant on {arch}."] if kernel.others else []
     if metric == "registers" and kernel.register_steps(arch):
-        size = kernel.context(arch).block_size
+        size = kernel.block_size(arch)
         shape = f"{size} threads a block" if size else "the best block size"
         about.append(f"Bands are the occupancy steps on {arch} at {shape}, with the newest build's shared memory.")
     figure = history_figure(kernel, metric, arch=arch, link=link)

@@ -13,7 +13,11 @@ __device__ __noinline__ float costly(float x) {
 }
 __device__ float (*targets[2])(float) = {cheap, costly};
 
-__global__ void recursive(int* p) { p[0] = fib(p[1]); }
+__global__ void recursive(int* p) {
+    volatile int a[16];
+    a[p[0] & 15] = fib(p[1]);
+    p[0] = a[1];
+}
 __global__ void __launch_bounds__(256, 2) crosses(float* p, int i) { p[0] = elsewhere(p, i); }
 __global__ void indirect(float* p, int i) { p[0] = targets[i](p[1]); }
 __global__ void never_launched(float* p) { p[0] = 1; }
