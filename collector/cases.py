@@ -15,7 +15,7 @@ from ..config.model import read_model
 from ..config.project import Project
 from ..config.settings import CaseSettings, Shape, Thresholds
 from ..db.records import DEFAULT_VARIANT
-from .compile_commands import DATABASE_NAME, Target, targets_of
+from .compile_commands import DATABASE_NAME, CompileGroup, targets_of
 from .sources.flags import INCLUDE_FOLDER, Flag, read_flags, refuse_reserved
 from .sources.globs import matches
 from .sources.revision import Source, anchored
@@ -95,7 +95,7 @@ def gather_cases(
     cases = list(from_database()) if not names and (databases or not paths) else []
     if not paths and not names:
         with_corpus = not (project.cases or cases) if project.corpus is None else project.corpus
-        names = [*project.cases, *(corpus if with_corpus else ())]
+        names = [*project.cases, *corpus] if with_corpus else list(project.cases)
         if not names and not cases:
             raise InputError("there is nothing to build: the project has no cases and `corpus` is false")
     for given in names:
@@ -125,7 +125,9 @@ def expand(
     if manifest.split:
         parts = {f"{name}/{os.path.relpath(source.path, folder)}": (source,) for source in sources}
     for part, own in parts.items():
-        yield from _variants(Target(part, folder, own, False, ()), manifest, folder, thresholds, overrides, location)
+        yield from _variants(
+            CompileGroup(part, folder, own, False, ()), manifest, folder, thresholds, overrides, location
+        )
 
 
 def _database_at(path: Path) -> Path | None:
@@ -142,7 +144,7 @@ def _database_cases(
 
 
 def _variants(
-    target: Target,
+    target: CompileGroup,
     description: Description,
     folder: Path,
     thresholds: Thresholds,

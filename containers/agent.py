@@ -45,7 +45,9 @@ def _empty_container() -> None:
 
 def _memory_kills() -> int | None:
     """How many of the container's processes the kernel has killed for memory."""
-    for path in _MEMORY_EVENTS if _OWNS_CONTAINER else ():
+    if not _OWNS_CONTAINER:
+        return None
+    for path in _MEMORY_EVENTS:
         with contextlib.suppress(OSError, KeyError), open(path) as events:  # noqa: PTH123
             return int(dict(line.split() for line in events)["oom_kill"])
     return None

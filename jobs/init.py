@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..analysis.rules.occupancy import known_archs
 from ..collector.cases import corpus_folders
-from ..collector.compile_commands import DATABASE_NAME, Target, targets_of
+from ..collector.compile_commands import DATABASE_NAME, CompileGroup, targets_of
 from ..collector.compilers.nvcc_unsupported import libraries_in
 from ..collector.sources.flags import INCLUDE_FOLDER, Flag
 from ..collector.sources.includes import IncludeScanner
@@ -90,7 +90,9 @@ def _from_sources(folder: Path) -> Draft:
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", folder.name).strip("_-") or "project"
     name += "_project" * (name in corpus_folders())
     flags = tuple(Flag(INCLUDE_FOLDER, os.path.normpath(folder / include)) for include in found.includes)
-    target = Target(name, folder, tuple(Source(folder / path, flags) for path in found.sources), found.separate, ())
+    target = CompileGroup(
+        name, folder, tuple(Source(folder / path, flags) for path in found.sources), found.separate, ()
+    )
     origin = f"Seen in {_toml(found.build_files[0])[1:-1]}." if found.build_files else ""
     lines = [
         *_matrix(()),
@@ -118,7 +120,7 @@ def _matrix(built: Iterable[str]) -> list[str]:
     ]
 
 
-def _common(targets: Sequence[Target], scanner: IncludeScanner) -> list[str]:
+def _common(targets: Sequence[CompileGroup], scanner: IncludeScanner) -> list[str]:
     """What is unknown is commented out, with an example from the project's own code."""
     revisions = (freeze(target.sources, target.root, target.separate, scanner) for target in targets)
     contents = {key: content for revision in revisions for key, content in revision.contents.items()}

@@ -11,9 +11,9 @@ from ...db.builds import BuildResult
 from ..sources.snapshot import snapshot
 from .compile import build
 from .order import starting_order
-from .plan import Job
+from .plan import BuildJob
 
-Finished = tuple[Job, BuildResult | WorkError]
+Finished = tuple[BuildJob, BuildResult | WorkError]
 
 MOST_FAULTS_IN_A_ROW = 8
 """After these, it is the machine that is broken."""
@@ -23,7 +23,7 @@ class Abandoned(WorkError):
     """No more jobs can be run. Those that ended before it stand."""
 
 
-def execute(jobs: Sequence[Job], runner: Runner, workers: int) -> Generator[Finished, None, None]:
+def execute(jobs: Sequence[BuildJob], runner: Runner, workers: int) -> Generator[Finished, None, None]:
     """Yields each job as it ends. Closing the iterator drops those not begun; closing the runner stops the rest."""
     faults_in_a_row = 0
     with closing(_in_threads(jobs, runner, workers)) as finished:
@@ -34,7 +34,7 @@ def execute(jobs: Sequence[Job], runner: Runner, workers: int) -> Generator[Fini
                 return
 
 
-def _in_threads(jobs: Sequence[Job], runner: Runner, workers: int) -> Generator[Finished, None, None]:
+def _in_threads(jobs: Sequence[BuildJob], runner: Runner, workers: int) -> Generator[Finished, None, None]:
     pool = ThreadPoolExecutor(workers, thread_name_prefix="build")
     together = [job for job in jobs if not job.alone]
     order = starting_order([job.expected_seconds for job in together], workers)
@@ -48,7 +48,7 @@ def _in_threads(jobs: Sequence[Job], runner: Runner, workers: int) -> Generator[
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def run_job(job: Job, runner: Runner) -> Finished:
+def run_job(job: BuildJob, runner: Runner) -> Finished:
     recipe = job.revision.recipe
     try:
         sources = snapshot(recipe, job.revision.contents.__getitem__)

@@ -14,6 +14,7 @@ _CONSTANT = "__attribute__((constant))"
 # # 1 "/usr/local/cuda/include/curand_kernel.h" 1
 # # 8 "model.cuh" 2
 _INCLUDE_OR_RETURN = re.compile(r'\n# \d+ "(.*)" ([12])\b.*')
+_INCLUDE = "1"
 # static __attribute__((constant)) double __cr_lgamma_table [] = {
 _DECLARED_NAME = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*)*[=;{]")
 _BRACE_OR_END = re.compile(r"[{};]")
@@ -51,13 +52,14 @@ def mark_library_constants(
 def _declared(preprocessed: str, own_folders: Sequence[Path]) -> _Declared:
     declared = _Declared(set(), set())
     # Only #include moves between files here: a #line directive can name any path.
-    files, pieces = ["."], _INCLUDE_OR_RETURN.split(preprocessed)
-    for index in range(0, len(pieces), 3):
-        if index and pieces[index - 1] == "1":
-            files.append(pieces[index - 2])
+    files: list[str] = []
+    pieces = [".", _INCLUDE, *_INCLUDE_OR_RETURN.split(preprocessed)]
+    for file, action, text in zip(pieces[0::3], pieces[1::3], pieces[2::3], strict=True):
+        if action == _INCLUDE:
+            files.append(file)
         elif len(files) > 1:
             files.pop()
-        for statement in _statements(pieces[index]):
+        for statement in _statements(text):
             path = Path(os.path.normpath(files[-1]))
             if not path.is_absolute() or any(path.is_relative_to(folder) for folder in own_folders):
                 declared.own.update(re.findall(r"[\w$]+", statement))
@@ -72,8 +74,11 @@ def _statements(text: str) -> Iterator[str]:
     while (start := text.find(_CONSTANT, end)) >= 0:
         begin, end, depth = max(end, text.rfind(";", end, start) + 1), len(text), 0
         for mark in _BRACE_OR_END.finditer(text, start):
-            depth += (mark[0] == "{") - (mark[0] == "}")
-            if mark[0] == ";" and depth <= 0:
+            if mark[0] == "{":
+                depth += 1
+            elif mark[0] == "}":
+                depth -= 1
+            elif depth <= 0:
                 end = mark.end()
                 break
         yield text[begin:end]

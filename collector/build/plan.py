@@ -21,7 +21,7 @@ from .shard import Shard
 
 
 @dataclass(frozen=True)
-class Job:
+class BuildJob:
     slot: Slot
     revision: Revision
     toolkit: Toolkit
@@ -35,7 +35,7 @@ class Job:
 class Plan:
     matrix: Matrix
     case_ids: list[int]
-    jobs: list[Job] = field(default_factory=list)
+    jobs: list[BuildJob] = field(default_factory=list)
     """Case by case, so that a case's findings can be shown as soon as it is done."""
     unsupported: list[tuple[Slot, str]] = field(default_factory=list)
     unchanged: int = 0
@@ -83,7 +83,9 @@ def make_plan(
                 elif known and not rebuild and _is_final(known, timeout):
                     plan.unchanged += 1
                 else:
-                    plan.jobs.append(Job(slot, revision, toolkit, timeout, bool(known and known.stopped_by), seconds))
+                    plan.jobs.append(
+                        BuildJob(slot, revision, toolkit, timeout, bool(known and known.stopped_by), seconds)
+                    )
     return plan
 
 
@@ -96,7 +98,9 @@ def why_not_tried(case: Case, recipe: Recipe, toolkit: Toolkit, arch: str) -> st
     if case.min_toolkit and version_order(toolkit.version) < version_order(case.min_toolkit):
         return f"the case needs CUDA {case.min_toolkit} or later"
     # The driver API's headers come with the runtime's, and other libraries' are fetched for any toolkit that has those.
-    at_hand = {*toolkit.libraries, *(("driver", *LIBRARIES) if "headers" in toolkit.libraries else ())}
+    at_hand = set(toolkit.libraries)
+    if "headers" in at_hand:
+        at_hand.update(["driver", *LIBRARIES])
     if missing := [need for need in case.needs if need not in at_hand]:
         return f"the case needs {' and '.join(missing)}, which {toolkit.compiler} {toolkit.release} lacks"
     return compiler_of(toolkit).why_not_tried(toolkit, recipe)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..build.plan import Job
+from ..build.plan import BuildJob
 
 
 @dataclass(eq=False)
@@ -22,7 +22,7 @@ class Member:
     equipping: int | None = None
     ready: set[int] = field(default_factory=set)
     refused: dict[int, str] = field(default_factory=dict)
-    jobs: dict[str, "Taken"] = field(default_factory=dict)
+    jobs: dict[str, "Assignment"] = field(default_factory=dict)
     """By their slots' keys."""
     revisions: set[str] = field(default_factory=set)
     faults_in_a_row: int = 0
@@ -36,7 +36,7 @@ class Member:
         return max(0, self.threads - len(self.jobs))
 
 
-class Line(NamedTuple):
+class QueueKey(NamedTuple):
     """Jobs that the same workers can do wait together, so that a choice costs the same however many there are."""
 
     toolkit: int
@@ -44,69 +44,72 @@ class Line(NamedTuple):
     failed_on: frozenset[str] = frozenset()
 
 
-class Taken(NamedTuple):
-    job: Job
-    line: Line
+class Assignment(NamedTuple):
+    job: BuildJob
+    queue: QueueKey
 
 
 class Backlog:
-    def __init__(self, jobs: Iterable[Job]) -> None:
-        self._lines: defaultdict[Line, deque[Job]] = defaultdict(deque)
+    def __init__(self, jobs: Iterable[BuildJob]) -> None:
+        self._queues: defaultdict[QueueKey, deque[BuildJob]] = defaultdict(deque)
         for job in jobs:
-            self._lines[Line(job.slot.toolkit_id, job.alone)].append(job)
+            self._queues[QueueKey(job.slot.toolkit_id, job.alone)].append(job)
 
     def __len__(self) -> int:
-        return sum(map(len, self._lines.values()))
+        return sum(map(len, self._queues.values()))
 
-    def take(self, member: Member, serving: Counter[int], may_be_alone: bool) -> Taken | None:
-        """From the line with most jobs for each thread `serving` its toolkit: the one that others can help least."""
-        lines = [
-            line for line in self._open_to(member) if line.toolkit in member.ready and (may_be_alone or not line.alone)
+    def take(self, member: Member, serving: Counter[int], may_be_alone: bool) -> Assignment | None:
+        """From the queue with most jobs for each thread `serving` its toolkit: the one that others can help least."""
+        queues = [
+            queue
+            for queue in self._open_to(member)
+            if queue.toolkit in member.ready and (may_be_alone or not queue.alone)
         ]
-        if not lines:
+        if not queues:
             return None
-        line = max(lines, key=lambda line: (not line.alone, len(self._lines[line]) / serving[line.toolkit]))
-        job = self._lines[line].popleft()
-        if not self._lines[line]:
-            del self._lines[line]
-        return Taken(job, line)
+        queue = max(queues, key=lambda queue: (not queue.alone, len(self._queues[queue]) / serving[queue.toolkit]))
+        job = self._queues[queue].popleft()
+        if not self._queues[queue]:
+            del self._queues[queue]
+        return Assignment(job, queue)
 
-    def put_back(self, taken: Taken, failed_on: Member | None = None) -> None:
-        job, line = taken
+    def put_back(self, assignment: Assignment, failed_on: Member | None = None) -> None:
+        job, queue = assignment
         if failed_on:
-            line = line._replace(failed_on=line.failed_on | {failed_on.address})
-        self._lines[line].appendleft(job)
+            queue = queue._replace(failed_on=queue.failed_on | {failed_on.address})
+        self._queues[queue].appendleft(job)
 
     def to_check(self, member: Member) -> int | None:
         """A toolkit that it has already, and that has jobs."""
         waiting = member.cached - member.ready
-        return next((line.toolkit for line in self._open_to(member) if line.toolkit in waiting), None)
+        return next((queue.toolkit for queue in self._open_to(member) if queue.toolkit in waiting), None)
 
     def to_download(self, member: Member, members: Collection[Member]) -> int | None:
         """A toolkit with more jobs than there are free threads on the workers that are about to have it."""
         needs: dict[int, float] = {}
-        for line in self._open_to(member):
-            if line.toolkit in member.ready:
+        for queue in self._open_to(member):
+            if queue.toolkit in member.ready:
                 continue
-            able = [other for other in members if _can_do(other, line)]
-            having = [other for other in able if line.toolkit in other.ready]
+            able = [other for other in members if _can_do(other, queue)]
+            having = [other for other in able if queue.toolkit in other.ready]
             coming = [
                 other
                 for other in able
-                if line.toolkit == other.equipping or (line.toolkit in other.cached and line.toolkit not in other.ready)
+                if queue.toolkit == other.equipping
+                or (queue.toolkit in other.cached and queue.toolkit not in other.ready)
             ]
-            if (uncovered := len(self._lines[line]) - sum(other.free for other in coming)) > 0:
+            if (uncovered := len(self._queues[queue]) - sum(other.free for other in coming)) > 0:
                 share = uncovered / (1 + sum(other.threads for other in having + coming))
-                needs[line.toolkit] = needs.get(line.toolkit, 0) + share
+                needs[queue.toolkit] = needs.get(queue.toolkit, 0) + share
         return max(needs, key=needs.__getitem__, default=None)
 
-    def drain(self) -> Iterator[Job]:
-        while self._lines:
-            yield from self._lines.pop(next(iter(self._lines)))
+    def drain(self) -> Iterator[BuildJob]:
+        while self._queues:
+            yield from self._queues.pop(next(iter(self._queues)))
 
-    def _open_to(self, member: Member) -> Iterator[Line]:
-        return (line for line in self._lines if _can_do(member, line))
+    def _open_to(self, member: Member) -> Iterator[QueueKey]:
+        return (queue for queue in self._queues if _can_do(member, queue))
 
 
-def _can_do(member: Member, line: Line) -> bool:
-    return not (member.unfit or line.toolkit in member.refused or member.address in line.failed_on)
+def _can_do(member: Member, queue: QueueKey) -> bool:
+    return not (member.unfit or queue.toolkit in member.refused or member.address in queue.failed_on)

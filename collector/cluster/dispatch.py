@@ -15,9 +15,9 @@ from ...common.errors import WorkError
 from ...common.text import counted
 from ...db.toolkits import toolkit_key
 from ..build.execute import MOST_FAULTS_IN_A_ROW, Abandoned, Finished
-from ..build.plan import Job
+from ..build.plan import BuildJob
 from . import worker
-from .backlog import Backlog, Member, Taken
+from .backlog import Assignment, Backlog, Member
 from .link import Key, Link
 from .session import Ended, RunnerSettings, Session, Unlike
 from .worker_fingerprint import PROGRAM, library_versions, outside_digests, toolkit_digest
@@ -48,7 +48,7 @@ class Dispatcher:
         self._losses: Counter[str] = Counter()
         self._told: set[str] = set()
 
-    def execute(self, jobs: Sequence[Job]) -> Generator[Finished, None, None]:
+    def execute(self, jobs: Sequence[BuildJob]) -> Generator[Finished, None, None]:
         """Yields each job as it ends. A job ends in a WorkError only when no worker is left to try it."""
         self._backlog = Backlog(jobs)
         self._toolkits = {job.slot.toolkit_id: job.toolkit for job in jobs}
@@ -58,7 +58,7 @@ class Dispatcher:
         while len(self._backlog) or any(member.jobs for member in self._members.values()):
             for key, answer in self._link.answers(_SECONDS_A_TURN):
                 self._handle(key, answer)
-            self._call_roll()
+            self._update_members()
             self._assign()
             finished, self._finished = self._finished, []
             yield from finished
@@ -89,7 +89,7 @@ class Dispatcher:
             cause = self._causes.get(job.slot.key) or member.refused.get(job.slot.toolkit_id) or member.unfit
             yield job, WorkError(f"no worker could build it. {cause}")
 
-    def _call_roll(self) -> None:
+    def _update_members(self) -> None:
         present = self._link.threads
         for member in [member for member in self._members.values() if member.address not in present]:
             self._drop(member)
@@ -107,14 +107,16 @@ class Dispatcher:
             self._link.release(key)
         if member.jobs:
             self._notify(f"Lost worker {member.address}. Others take its {counted(len(member.jobs), 'build')}.")
-        for key, taken in member.jobs.items():
+        for key, assignment in member.jobs.items():
             self._losses[key] += 1
             if self._losses[key] < _MOST_WORKERS_LOST_TO_A_JOB:
                 # From the second time on it runs alone, so that its neighbours do not share the blame.
-                line = taken.line._replace(alone=taken.job.alone or self._losses[key] > 1)
-                self._backlog.put_back(Taken(taken.job, line))
+                queue = assignment.queue._replace(alone=assignment.job.alone or self._losses[key] > 1)
+                self._backlog.put_back(Assignment(assignment.job, queue))
             else:
-                self._finished.append((taken.job, WorkError(f"{self._losses[key]} workers died while they built it")))
+                self._finished.append(
+                    (assignment.job, WorkError(f"{self._losses[key]} workers died while they built it"))
+                )
 
     def _assign(self) -> None:
         members = [member for member in self._members.values() if member.greeted and not member.unfit]
@@ -136,31 +138,34 @@ class Dispatcher:
         serving: Counter[int] = Counter()
         for member in members:
             serving.update(dict.fromkeys(member.ready, member.threads))
-        at_work = [(member.host, taken.line.alone) for member in members for taken in member.jobs.values()]
+        at_work = [(member.host, assignment.queue.alone) for member in members for assignment in member.jobs.values()]
         busy, reserved = {host for host, _ in at_work}, {host for host, alone in at_work if alone}
         # A spare job hides the round trip. Near the end it would only wait while another worker is free.
-        spare = int(len(self._backlog) > 2 * sum(member.threads for member in members))
+        spare = 1 if len(self._backlog) > 2 * sum(member.threads for member in members) else 0
         room = self._room()
         for member in sorted(members, key=lambda member: len(member.ready)):
             while room and member.host not in reserved and len(member.jobs) < member.threads + spare:
-                taken = self._backlog.take(member, serving, may_be_alone=member.host not in busy)
-                if taken is None:
+                assignment = self._backlog.take(member, serving, may_be_alone=member.host not in busy)
+                if assignment is None:
                     break
                 room -= 1
-                (reserved if taken.line.alone else busy).add(member.host)
-                self._begin(member, taken)
+                if assignment.queue.alone:
+                    reserved.add(member.host)
+                else:
+                    busy.add(member.host)
+                self._begin(member, assignment)
 
-    def _begin(self, member: Member, taken: Taken) -> None:
-        revision = taken.job.revision
+    def _begin(self, member: Member, assignment: Assignment) -> None:
+        revision = assignment.job.revision
         on_its_way = bool(self._jobs_of(member, revision.recipe.hash))
-        member.jobs[taken.job.slot.key] = taken
+        member.jobs[assignment.job.slot.key] = assignment
         if revision.recipe.hash in member.revisions:
-            self._build(member, taken.job)
+            self._build(member, assignment.job)
         elif not on_its_way:
             sources = revision.recipe, revision.contents, outside_digests(revision)
             self._ask(member, partial(self._received, member, revision.recipe.hash), Session.receive, *sources)
 
-    def _jobs_of(self, member: Member, revision: str) -> list[Job]:
+    def _jobs_of(self, member: Member, revision: str) -> list[BuildJob]:
         return [job for job, _ in member.jobs.values() if job.revision.recipe.hash == revision]
 
     def _equip(self, member: Member, id_: int | None) -> None:
@@ -171,7 +176,7 @@ class Dispatcher:
             which = id_, toolkit.record, toolkit.program, self._digests[id_]
             self._ask(member, partial(self._equipped, member, id_), Session.equip, *which)
 
-    def _build(self, member: Member, job: Job) -> None:
+    def _build(self, member: Member, job: BuildJob) -> None:
         recipe = job.revision.recipe
         what = job.slot, recipe.hash, job.timeout, job.alone, library_versions(job.toolkit, recipe)
         self._ask(member, partial(self._built, member, job), Session.build, *what)
@@ -223,18 +228,19 @@ class Dispatcher:
             else:
                 self._built(member, job, answer)
 
-    def _built(self, member: Member, job: Job, answer: Any) -> None:
-        taken = member.jobs.pop(job.slot.key)
+    def _built(self, member: Member, job: BuildJob, answer: Any) -> None:
+        assignment = member.jobs.pop(job.slot.key)
         if not isinstance(answer, WorkError):
             member.faults_in_a_row = 0
             self._causes.pop(job.slot.key, None)
             self._finished.append((job, answer))
             return
-        self._backlog.put_back(taken, failed_on=member)
+        self._backlog.put_back(assignment, failed_on=member)
         cause = self._causes[job.slot.key] = f"Worker {member.address}: {answer}"
         self._tell_once(cause, cause)
         # A job that failed elsewhere too is more likely to blame than the worker.
-        member.faults_in_a_row += not isinstance(answer, Unlike) and not taken.line.failed_on
+        if not isinstance(answer, Unlike) and not assignment.queue.failed_on:
+            member.faults_in_a_row += 1
         if member.faults_in_a_row >= MOST_FAULTS_IN_A_ROW and not member.unfit:
             self._retire(member, str(answer))
 

@@ -12,7 +12,7 @@ from ...containers.runner import Runner
 from ...db.builds import BuildResult, Slot
 from ...db.recipe import Recipe
 from ...db.records import ToolkitRecord
-from ..build.execute import Job, run_job
+from ..build.execute import BuildJob, run_job
 from ..build.runners import open_runner
 from ..sources.revision import Revision
 from ..sources.snapshot import snapshot
@@ -109,7 +109,7 @@ class Session:
             names = ", ".join(recipe.libraries)
             raise Unlike(f"{_WHOSE} {', '.join(libraries)} of {names}, and this machine has {', '.join(here)}")
         with _floor.entered(alone):
-            _, result = run_job(Job(slot, Revision(recipe, {}), toolkit, timeout, alone), runner)
+            _, result = run_job(BuildJob(slot, Revision(recipe, {}), toolkit, timeout, alone), runner)
         # A compiler that we killed looks like one that crashed.
         self._require_open()
         _require_files(outside)

@@ -1,7 +1,7 @@
 """Cases from a `compile_commands.json`. It is only read: nothing that it names is ever run."""
 
-from .targets import Target, targets_of
+from .targets import CompileGroup, targets_of
 
 DATABASE_NAME = "compile_commands.json"
 
-__all__ = ["DATABASE_NAME", "Target", "targets_of"]
+__all__ = ["DATABASE_NAME", "CompileGroup", "targets_of"]

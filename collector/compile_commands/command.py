@@ -19,7 +19,7 @@ from ..sources.flags import (
     refuse_shell_text,
 )
 from ..sources.revision import anchored
-from .entries import Entry
+from .entries import NvccCommand
 from .moved import Relocate
 
 _TARGETS = ("-arch", "-code", "-gencode")
@@ -65,13 +65,12 @@ class Compile:
     archs: tuple[str, ...]
 
 
-def compile_of(entry: Entry, relocate: Relocate) -> Compile | None:
+def compile_of(entry: NvccCommand, relocate: Relocate) -> Compile | None:
     """None if the command makes no device code for ptxas."""
     words = set(entry.words)
     if words & set(_NOT_DEVICE_CODE) or (words & _ONLY_DEPENDENCIES and not words & {"-c", "-dc"}):
         return None
-    language = re.findall(r"(?:^| )--?x[ =](\S+)", " ".join(entry.words))[-1:]
-    if language != ["cu"] and (language or entry.file.suffix not in (".cu", ".ptx")):
+    if not _is_cuda(entry):
         return None
     try:
         flags = list(_without_files(list(read_flags(entry.words))))
@@ -80,12 +79,20 @@ def compile_of(entry: Entry, relocate: Relocate) -> Compile | None:
     targets = " ".join(flag.value or "" for flag in flags if flag.name in _TARGETS)
     output = next((flag.value for flag in reversed(flags) if flag.name == "-o"), None)
     separate = is_relocatable(flags) or bool(words & {"-dc", "--device-c"}) or "lto_" in targets
-    kept = [*_kept(flags), *([Flag(LTO)] if "lto_" in targets and Flag(LTO) not in flags else [])]
+    kept = list(_kept(flags))
+    if "lto_" in targets and Flag(LTO) not in flags:
+        kept.append(Flag(LTO))
     kept = [_relocated(flag, relocate) for flag in anchored(kept, entry.directory)]
     refuse_shell_text(entry.file.name, kept)
     archs = tuple(dict.fromkeys(f"sm_{number}" for number in _ARCH.findall(targets)))
     made = Path(anchored([Flag(INCLUDE_FOLDER, output)], entry.directory)[0].value or "") if output else None
     return Compile(entry.file, entry.directory, made and relocate(made), tuple(kept), separate, archs)
+
+
+def _is_cuda(entry: NvccCommand) -> bool:
+    if languages := re.findall(r"(?:^| )--?x[ =](\S+)", " ".join(entry.words)):
+        return languages[-1] == "cu"
+    return entry.file.suffix in (".cu", ".ptx")
 
 
 def _without_files(flags: Sequence[Flag]) -> Iterator[Flag]:
@@ -98,7 +105,7 @@ def _without_files(flags: Sequence[Flag]) -> Iterator[Flag]:
                 next(remaining, None)
         elif flag.name in _HOST_FOLDERS:
             yield Flag(_HOST_FOLDERS[flag.name], next(remaining, Flag(".")).name)
-        elif flag.name.startswith("-") or not (_FILE.fullmatch(flag.name) or not flag.name):
+        elif flag.name.startswith("-") or (flag.name and not _FILE.fullmatch(flag.name)):
             yield flag
 
 

@@ -28,14 +28,14 @@ _OPTIONS_FILE = ("-optf", "--options-file")
 
 
 @dataclass(frozen=True)
-class Entry:
+class NvccCommand:
     directory: Path
     file: Path
     words: tuple[str, ...]
     """After the compiler, with response files read."""
 
 
-class _Written(NamedTuple):
+class _JsonEntry(NamedTuple):
     directory: str
     file: str
     command: str | list[str]
@@ -45,10 +45,10 @@ class _Written(NamedTuple):
         return self.command if isinstance(self.command, str) else " ".join(self.command)
 
 
-def read_entries(path: Path, project_folder: Path) -> tuple[list[Entry], Relocate]:
+def read_entries(path: Path, project_folder: Path) -> tuple[list[NvccCommand], Relocate]:
     """Those of nvcc, and what finds here the paths that they name. Raises InputError if there are none."""
     commands: list[tuple[Path, Path, list[str]]] = []
-    written, by_others = list(_written(path)), []
+    written, by_others = list(_json_entries(path)), []
     for entry in written:
         words = _nvcc_words(entry, path) if "nvcc" in entry.text.lower() else None
         if words is not None:
@@ -71,11 +71,12 @@ def read_entries(path: Path, project_folder: Path) -> tuple[list[Entry], Relocat
             f"none of the {counted(len(written), 'command')} in {path} runs nvcc. CMake lists CUDA files only with "
             "CUDA among its LANGUAGES, not with the old FindCUDA, and Bear only what a clean build compiles."
         )
-    relocate = relocation(path, project_folder, [each[0] for each in commands], [each[1] for each in commands])
+    directories, files = [directory for directory, _, _ in commands], [file for _, file, _ in commands]
+    relocate = relocation(path, project_folder, directories, files)
     entries = []
     for directory, file, words in commands:
         here = relocate(directory)
-        entries.append(Entry(here, relocate(file), tuple(with_response_files(words, here, relocate))))
+        entries.append(NvccCommand(here, relocate(file), tuple(with_response_files(words, here, relocate))))
     return entries, relocate
 
 
@@ -104,7 +105,7 @@ def with_response_files(words: Sequence[str], directory: Path, relocate: Relocat
     return expanded
 
 
-def _written(path: Path) -> Iterator[_Written]:
+def _json_entries(path: Path) -> Iterator[_JsonEntry]:
     try:
         entries: Any = json.loads(_content(path))
     except ValueError as error:
@@ -114,37 +115,36 @@ def _written(path: Path) -> Iterator[_Written]:
     if not isinstance(entries, list):
         raise InputError(f"{path} is not a compile database, which is a list of commands")
     for number, entry in enumerate(entries, 1):
-        fields: dict[str, Any] = entry if isinstance(entry, dict) else {}
+        fields: Any = entry if isinstance(entry, dict) else {}
         command = fields.get("arguments") or fields.get("command")
-        texts: list[Any] = [
-            fields.get("directory"),
-            fields.get("file"),
-            *(command if isinstance(command, list) else [command]),
-        ]
+        directory, file = fields.get("directory"), fields.get("file")
+        texts = [directory, file, *(command if isinstance(command, list) else [command])]
         if not all(isinstance(text, str) and "\0" not in text for text in texts):
             raise InputError(f"{path}: entry {number} needs `directory`, `file`, and `command` or `arguments`, as text")
-        if _WINDOWS_PATH.match(texts[0]):
+        if _WINDOWS_PATH.match(directory):
             raise InputError(
-                f"{path} was written on Windows ({texts[0]}), and its commands are for MSVC. Configure the project "
+                f"{path} was written on Windows ({directory}), and its commands are for MSVC. Configure the project "
                 "under Linux or WSL, or bring in the Windows build's log with `ptxwatch import`."
             )
-        yield _Written(texts[0], texts[1], command or "")
+        yield _JsonEntry(directory, file, command)
 
 
-def _nvcc_words(entry: _Written, path: Path) -> list[str] | None:
+def _nvcc_words(entry: _JsonEntry, path: Path) -> list[str] | None:
     """Past any launcher, as in `ccache nvcc` or `cmake -E env A=1 nvcc`. None if the compiler is another."""
     words = _split(entry.command, path) if isinstance(entry.command, str) else entry.command
     for index, word in enumerate(words):
         if _NVCC.fullmatch(name := word.rpartition("/")[2]):
             rest = words[index + 1 :]
             end = next((place for place, word in enumerate(rest) if word in _SHELL_OPERATORS), len(rest))
-            return ["-forward-unknown-to-host-compiler"] * (name == "nvcc_wrapper") + rest[:end]
+            if name == "nvcc_wrapper":
+                return ["-forward-unknown-to-host-compiler", *rest[:end]]
+            return rest[:end]
         if word.startswith("-") and word not in _OF_LAUNCHERS:
             break
     return None
 
 
-def _is_cuda_by_another_compiler(entry: _Written) -> bool:
+def _is_cuda_by_another_compiler(entry: _JsonEntry) -> bool:
     return bool(_CLANG_CUDA.search(entry.text)) or (entry.file.endswith(".cu") and "__CUDACC__" not in entry.text)
 
 

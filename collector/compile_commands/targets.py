@@ -22,7 +22,7 @@ _DEBUG = {Flag("-G"), Flag("--device-debug")}
 
 
 @dataclass(frozen=True)
-class Target:
+class CompileGroup:
     name: str
     root: Path
     sources: tuple[Source, ...]
@@ -31,7 +31,7 @@ class Target:
     """Those that the project itself builds."""
 
 
-def targets_of(settings: CompileCommands, folder: Path) -> list[Target]:
+def targets_of(settings: CompileCommands, folder: Path) -> list[CompileGroup]:
     """`folder` is the project's, which names and patterns are relative to if the sources are in it."""
     path = Path(os.path.normpath(folder / Path(settings.path).expanduser()))
     if not path.is_file():
@@ -47,14 +47,14 @@ def targets_of(settings: CompileCommands, folder: Path) -> list[Target]:
     if not any(each.source.is_relative_to(folder) for each in compiles):
         root = Path(os.path.commonpath([each.source.parent for each in compiles]))
     separable = [each for each in compiles if each.separate]
-    groups = [*_alone([each for each in compiles if not each.separate], root)]
-    groups += [(f"link/{name}", group) for name, group in _linked(separable, settings, root, relocate).items()]
+    groups = dict(_alone([each for each in compiles if not each.separate], root))
+    groups |= {f"link/{name}": group for name, group in _linked(separable, settings, root, relocate).items()}
 
-    chosen = _chosen(dict(groups), settings, root)
+    chosen = _chosen(groups, settings, root)
     if debug := [name for name, group in chosen.items() if any(_DEBUG & set(each.flags) for each in group)]:
         warn(f"{path.name} compiles {counted(len(debug), 'case')} with -G, so the figures are those of debug code.")
     return [
-        Target(
+        CompileGroup(
             name,
             root,
             tuple({each.source: Source(each.source, each.flags) for each in group}.values()),
@@ -93,8 +93,12 @@ def _alone(compiles: Sequence[Compile], root: Path) -> Iterator[tuple[str, list[
         for group in by_flags.values():
             label = min(target_of(each.output) or (each.output or source).stem for each in group)
             uses[label] += 1
-            suffix = f"@{label}" + (f"-{uses[label]}" if uses[label] > 1 else "")
-            yield name + suffix * (len(by_flags) > 1), group
+            if len(by_flags) == 1:
+                yield name, group
+            elif uses[label] == 1:
+                yield f"{name}@{label}", group
+            else:
+                yield f"{name}@{label}-{uses[label]}", group
 
 
 def _linked(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
 from ...db.builds import BuildResult
 from ...db.recipe import digest
@@ -11,13 +12,17 @@ from ..names import kernel_name
 from ..readers.cubin import USER_BANK
 from ..readers.diagnostics import refused_constant_bytes
 from .ledger import write_ledger
-from .sightings import ModuleSighting, Record, Sighting
+from .sightings import Banks, ModuleSighting, Record, Sighting
 
 MODULE = "imported"
 """Of every kernel: neither a log nor a fatbin says which source a kernel came from."""
 
 _BEST_FIRST: tuple[Producer, ...] = ("nvlink", "ptxas", "cubin", "cuobjdump", "unlinked cubin")
-_FIGURES = Sighting._fields[2 : Sighting._fields.index("code_hash")]
+_figures = attrgetter(
+    *("registers", "stack", "cumulative_stack", "spill_stores", "spill_loads", "smem", "cmem", "barriers"),
+    *("max_threads", "required_threads", "code_size"),
+)
+"""What tells two kernels of one name apart. Stored names of modules are digests of it."""
 _LONGEST_REASON = 300
 
 
@@ -43,7 +48,8 @@ def assemble(records: Collection[Record], name_of: Callable[[str], KernelName]) 
             cmem = None if kernel.cmem is None else dict(kernel.cmem)
             measurements.append(Measurement(**kernel._asdict() | {"module": module, "cmem": cmem}))
             names.append(name)
-        namesakes += [name.brief] * (len(kernels) > 1)
+        if len(kernels) > 1:
+            namesakes.append(name.brief)
 
     diagnostics = tuple(record for record in records if isinstance(record, Diagnostic))
     # An error names no arch and no module. Beside figures it may be any one's, and is only kept.
@@ -54,10 +60,6 @@ def assemble(records: Collection[Record], name_of: Callable[[str], KernelName]) 
     figures = Figures(tuple(measurements), tuple(modules), diagnostics)
     status, reason = ("failed", error.message[:_LONGEST_REASON]) if error else ("ok", None)
     return Assembled(BuildResult(status, reason, figures, tuple(names), log=write_ledger(records)), namesakes)
-
-
-def _figures(sighting: Sighting) -> tuple[object, ...]:
-    return sighting[2 : 2 + len(_FIGURES)]
 
 
 def _distinct(sightings: list[Sighting]) -> list[Sighting]:
@@ -78,14 +80,8 @@ def _merged(sightings: list[Sighting]) -> list[Sighting]:
     alike: dict[tuple[object, ...], list[Sighting]] = defaultdict(list)
     for sighting in sorted(sightings, key=lambda sighting: sighting.symbol):
         alike[_figures(sighting)].append(sighting)
-    by_gaps: dict[tuple[bool, ...], list[tuple[object, ...]]] = defaultdict(list)
-    for figures in alike:
-        by_gaps[tuple(figure is None for figure in figures)].append(figures)
-    for gaps in by_gaps:
-        for fewer, fuller in by_gaps.items():
-            if fewer != gaps and all(gap or not other for gap, other in zip(gaps, fewer, strict=True)):
-                for figures in fuller:
-                    alike.pop(tuple(None if gap else figure for gap, figure in zip(gaps, figures, strict=True)), None)
+    for figures in _cut_copies(list(alike)):
+        alike.pop(figures, None)
     return [
         first._replace(
             code_hash=first.code_hash if all(other.code_hash == first.code_hash for other in others) else None,
@@ -95,13 +91,27 @@ def _merged(sightings: list[Sighting]) -> list[Sighting]:
     ]
 
 
+def _cut_copies(sets: list[tuple[object, ...]]) -> Iterator[tuple[object, ...]]:
+    """How each set of figures would look if it had been cut in the way that some other set is."""
+    cuts = {_unknown_in(figures) for figures in sets}
+    for figures in sets:
+        unknown = _unknown_in(figures)
+        for cut in cuts:
+            if cut > unknown:
+                yield tuple(None if index in cut else figure for index, figure in enumerate(figures))
+
+
+def _unknown_in(figures: tuple[object, ...]) -> frozenset[int]:
+    return frozenset(index for index, figure in enumerate(figures) if figure is None)
+
+
 def _modules(sightings: list[ModuleSighting]) -> Iterator[Module]:
     """Constants are judged under the name of the module's first kernel, so that two sources are never compared."""
-    if len({sighting[1:] for sighting in sightings}) == 1:
+    if len({(sighting.gmem, sighting.cmem) for sighting in sightings}) == 1:
         yield Module(MODULE, sightings[0].gmem, dict(sightings[0].cmem))
-    by_name: dict[str, set[tuple]] = defaultdict(set)
+    by_name: dict[str, set[tuple[int, Banks]]] = defaultdict(set)
     for sighting in sightings:
-        by_name[f"module of {kernel_name(sighting.kernel).short}"].add(sighting[1:])
+        by_name[f"module of {kernel_name(sighting.kernel).short}"].add((sighting.gmem, sighting.cmem))
     for name, ((gmem, cmem), *others) in by_name.items():
         if not others and (size := dict(cmem).get(USER_BANK)):
             yield Module(name, gmem, dict(cmem), size)

@@ -6,7 +6,7 @@ import struct
 from ...common.errors import WorkError
 from ..readers.cubin import USER_BANK, Code, Cubin, code_hash, read_cubin
 from ..readers.elf import Elf
-from .fatbins import UNREADABLE, Bytes, Image, find_cubins
+from .fatbins import UNREADABLE, Bytes, FoundCubin, find_cubins
 from .limits import Allowance
 from .sightings import Contents, ModuleSighting, Place, Sighting
 
@@ -35,14 +35,15 @@ def read_binary(name: str, data: Bytes, allowance: Allowance) -> Contents:
         for kernel in cubin.kernels:
             contents.add(place, _sighting(cubin, kernel))
         if cubin.kernels:
-            contents.versions.update([place.version] if place.version else [])
+            if place.version:
+                contents.versions.add(place.version)
             if not cubin.relocatable and cubin.cmem.get(USER_BANK):
                 first = min(kernel.symbol for kernel in cubin.kernels)
                 contents.add(place, ModuleSighting(first, cubin.gmem, tuple(cubin.cmem.items())))
     return contents
 
 
-def _place(image: Image) -> Place:
+def _place(image: FoundCubin) -> Place:
     """The older layout has the release in its header. The newer has a note with the tool's version and options."""
     layout, release, flags = _HEADER.unpack_from(image.cubin)
     note = Elf(image.cubin).data_of(".note.nv.tkinfo")

@@ -27,13 +27,13 @@ _LZ4, _ZSTD, _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 0x2000, 0x8000, 0x100000, 0x2000
 Bytes = bytes | mmap.mmap
 
 
-class Image(NamedTuple):
+class FoundCubin(NamedTuple):
     cubin: bytes
     arch: str | None
     """As its fatbin has it."""
 
 
-def find_cubins(name: str, data: Bytes, allowance: limits.Allowance, left_out: Counter[str]) -> Iterator[Image]:
+def find_cubins(name: str, data: Bytes, allowance: limits.Allowance, left_out: Counter[str]) -> Iterator[FoundCubin]:
     """Those in fatbins, and bare ones, which libraries embed for cuModuleLoadData."""
     fatbin, elf = data.find(FATBIN_MAGIC), data.find(_ELF_MAGIC)
     while fatbin >= 0 or elf >= 0:
@@ -51,7 +51,7 @@ def find_cubins(name: str, data: Bytes, allowance: limits.Allowance, left_out: C
             else:
                 _check_cubin(name, size)
                 end = elf + size
-                yield Image(data[elf:end], None)
+                yield FoundCubin(data[elf:end], None)
         else:
             end = elf + len(_ELF_MAGIC)
         fatbin = data.find(FATBIN_MAGIC, end) if 0 <= fatbin < end else fatbin
@@ -77,7 +77,7 @@ def _cubin_size(data: Bytes, start: int) -> int:
 
 def _entries(
     name: str, data: Bytes, at: int, end: int, allowance: limits.Allowance, left_out: Counter[str]
-) -> Iterator[Image]:
+) -> Iterator[FoundCubin]:
     kinds = set()
     while at + _ENTRY_HEADER.size <= end:
         kind, header, size, packed_size, number, flags, unpacked_size = _ENTRY_HEADER.unpack_from(data, at)
@@ -99,7 +99,7 @@ def _entries(
             left_out[UNREADABLE] += 1
         else:
             suffix = "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY_SPECIFIC else ""
-            yield Image(cubin, f"sm_{number}{suffix}")
+            yield FoundCubin(cubin, f"sm_{number}{suffix}")
     left_out[NOT_COMPILED] += bool(kinds) and _CUBIN_ENTRY not in kinds
 
 

@@ -28,9 +28,9 @@ def place(files: Sequence[Contents], version: str | None, arch: str | None) -> P
         for (own_version, own_arch), records in file.records.items():
             known = _version(file, own_version, version, named, placed.notes)
             for record in records:
-                slot = known, own_arch or archs.of(record, file)
-                slots.add(slot)
-                placed.builds[slot][_without_reserve(record, slot[1])] = None
+                record_arch = own_arch or archs.of(record, file)
+                slots.add((known, record_arch))
+                placed.builds[known, record_arch][_without_reserve(record, record_arch)] = None
             records.clear()
         if file.diagnostics:
             if not slots:
@@ -63,7 +63,7 @@ def _version(file: Contents, own: str | None, given: str | None, named: list[str
         return _made_exact(choices[0], named)
     says = f"names CUDA {' and '.join(in_file)}" if in_file else "does not say which CUDA toolkit built it"
     example = choices[-1] if choices else "12.9"
-    raise _Unsaid(f"{file.name} {says}. Name the toolkit, as in --toolkit {example}.", file)
+    raise _MissingOption(f"{file.name} {says}. Name the toolkit, as in --toolkit {example}.", file)
 
 
 def _made_exact(version: str, named: list[str]) -> str:
@@ -71,7 +71,7 @@ def _made_exact(version: str, named: list[str]) -> str:
     return fitting[0] if len(fitting) == 1 else version
 
 
-class _Unsaid(InputError):
+class _MissingOption(InputError):
     def __init__(self, message: str, file: Contents) -> None:
         if not file.records and file.diagnostics:
             first = next(iter(file.diagnostics))
@@ -102,15 +102,17 @@ class _Archs:
             return self._given
         if is_linked and len(self._all) == 1:
             return self._all[0]
-        raise self._unsaid(file)
+        raise self._missing_arch(file)
 
     def for_diagnostics(self, file: Contents) -> list[str]:
         if not self._given and not self._all:
-            raise self._unsaid(file)
+            raise self._missing_arch(file)
         return [self._given] if self._given else self._all
 
-    def _unsaid(self, file: Contents) -> InputError:
-        return _Unsaid(f"{file.name} does not say which arch it is for. Name the arch, as in --arch sm_80.", file)
+    def _missing_arch(self, file: Contents) -> InputError:
+        return _MissingOption(
+            f"{file.name} does not say which arch it is for. Name the arch, as in --arch sm_80.", file
+        )
 
 
 def _assembled(files: Sequence[Contents]) -> Iterator[tuple[str, str]]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from .syntax import Group, Signature, Term, children, head_of, is_local, parse, text_of, without_return_type
+from .syntax import BracketedList, Signature, Term, children, head_of, is_local, parse, text_of, without_return_type
 
 Role = Literal["data", "operation", "integer", "flag"]
 
@@ -119,7 +119,7 @@ def _parts(term: Term) -> Iterator[tuple[Role, str]]:
         return
     text = text_of(term)
     bare = _CV_AND_POINTERS.sub("", text)
-    if isinstance(term[0], Group) and _LIBRARY_TYPE.match(text[1:]):
+    if isinstance(term[0], BracketedList) and _LIBRARY_TYPE.match(text[1:]):
         # (cub::SortOrder)1 was once `true`. Of another enum, only the default is known to match the bool it replaced.
         value = text_of(term[1:])
         yield "flag", value if value == "0" or "SortOrder" in text else f"_{value}"

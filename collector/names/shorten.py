@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from .demangle import ANONYMOUS
-from .syntax import Group, Signature, Term, children, head_of, is_local, parse, text_of, without_return_type
+from .syntax import BracketedList, Signature, Term, children, head_of, is_local, parse, text_of, without_return_type
 
 MAX_LENGTH = 100
 
@@ -78,7 +78,7 @@ def _render(term: Term, depth: int = MAX_LENGTH, qualified: bool = True) -> str:
     names_a_function = is_local(term) or head_of(term).startswith("&")
     text = ""
     for piece in without_return_type(term):
-        if not isinstance(piece, Group):
+        if not isinstance(piece, BracketedList):
             piece = piece.replace(ANONYMOUS + "::", "")
             text += piece if qualified else _NAMESPACES.sub("", piece)
         elif piece.opener == "<":

@@ -18,7 +18,7 @@ _SCOPE = re.compile(r"(?: const| volatile| &&?)*::")
 
 
 @dataclass(frozen=True)
-class Group:
+class BracketedList:
     """Template arguments or a parameter list."""
 
     opener: str
@@ -28,7 +28,7 @@ class Group:
         return self.opener + ", ".join(map(text_of, self.items)) + _CLOSERS[self.opener]
 
 
-Term = list[str | Group]
+Term = list[str | BracketedList]
 """A type or an expression. `A<int>::B const*` is the text `A`, a group, and the text `::B const*`."""
 
 
@@ -42,7 +42,7 @@ class Signature:
 
     def __str__(self) -> str:
         groups = (("<", self.arguments), ("(", self.parameters))
-        return self.name + "".join(str(Group(opener, items)) for opener, items in groups if items is not None)
+        return self.name + "".join(str(BracketedList(opener, items)) for opener, items in groups if items is not None)
 
 
 def text_of(term: Term) -> str:
@@ -56,13 +56,13 @@ def head_of(term: Term) -> str:
 
 def children(term: Term, opener: str = "<") -> Iterator[Term]:
     for piece in term:
-        if isinstance(piece, Group) and piece.opener == opener:
+        if isinstance(piece, BracketedList) and piece.opener == opener:
             yield from piece.items
 
 
 def parse(text: str) -> Term | None:
     """None if the brackets do not match."""
-    top = Group("(", [[]])
+    top = BracketedList("(", [[]])
     open_groups, position, too_deep = [top], 0, 0
     for match in _TOKEN.finditer(text):
         opener, closer, comma = match.groups()
@@ -76,7 +76,7 @@ def parse(text: str) -> Term | None:
             group.items[-1].append(text[position : match.start()])
         position = match.end()
         if opener:
-            open_groups.append(Group(opener, [[]]))
+            open_groups.append(BracketedList(opener, [[]]))
             group.items[-1].append(open_groups[-1])
         elif group is top or (closer and closer != _CLOSERS[group.opener]):
             return None
@@ -92,7 +92,7 @@ def parse(text: str) -> Term | None:
 def is_local(term: Term) -> bool:
     """Whether it names something declared inside a function, as `run(int*)::lambda#1(int)` does."""
     return any(
-        isinstance(group, Group) and group.opener == "(" and isinstance(after, str) and _SCOPE.match(after)
+        isinstance(group, BracketedList) and group.opener == "(" and isinstance(after, str) and _SCOPE.match(after)
         for group, after in pairwise(term)
     )
 
@@ -114,7 +114,7 @@ def signature_of(text: str) -> Signature | None:
 
 
 def _from_function_name(term: Term) -> Term:
-    lists = [index for index, piece in enumerate(term) if isinstance(piece, Group) and piece.opener == "("]
+    lists = [index for index, piece in enumerate(term) if isinstance(piece, BracketedList) and piece.opener == "("]
     for index in reversed(range(lists[-1] if lists else 0)):
         piece = term[index]
         if isinstance(piece, str) and (spaces := list(_RETURN_TYPE_END.finditer(piece))):
@@ -135,14 +135,16 @@ def _with_plain_lambdas(term: Term) -> Term:
                 name = f"{function}::extended_lambda#{text_of(tag[-1]).rstrip('u')}{text_of(term[2:])}"
                 return parse(name) or [name]
     return [
-        Group(piece.opener, [_with_plain_lambdas(item) for item in piece.items]) if isinstance(piece, Group) else piece
+        BracketedList(piece.opener, [_with_plain_lambdas(item) for item in piece.items])
+        if isinstance(piece, BracketedList)
+        else piece
         for piece in term
     ]
 
 
 def _pop_group(term: Term, opener: str) -> list[Term] | None:
     last = term[-1] if term else None
-    if not isinstance(last, Group) or last.opener != opener:
+    if not isinstance(last, BracketedList) or last.opener != opener:
         return None
     term.pop()
     return last.items

@@ -166,10 +166,13 @@ class IncludeScanner:
         return [found for name in names if (found := self._find(name, *place))]
 
     def _spellable(self, folder: Path, words: frozenset[str], depth: int = 8) -> Iterator[str]:
-        for name, pieces, is_folder in self._listing(folder) if depth else ():
-            if all(_is_spelled_by(piece, words) for piece in pieces):
-                inside = self._spellable(folder / name, words, depth - 1)
-                yield from (f"{name}/{each}" for each in inside) if is_folder else [name]
+        for name, pieces, is_folder in self._listing(folder):
+            if not all(_is_spelled_by(piece, words) for piece in pieces):
+                continue
+            if not is_folder:
+                yield name
+            elif depth > 1:
+                yield from (f"{name}/{each}" for each in self._spellable(folder / name, words, depth - 1))
 
 
 def _read(path: Path) -> SourceFile:

@@ -117,7 +117,10 @@ def _include_folders(
 
 
 def _names_in(path: Path, scanner: IncludeScanner) -> Iterator[tuple[str, bool]]:
-    for include in file.includes if (file := scanner.read(path)) else ():
+    file = scanner.read(path)
+    if file is None:
+        return
+    for include in file.includes:
         if (name := include["quoted"] or include["angled"]) and not name.startswith("/"):
             yield name, bool(include["quoted"])
 

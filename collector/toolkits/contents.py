@@ -15,7 +15,7 @@ Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)
-class Contents:
+class PackageSet:
     packages: Sequence[Package]
     keep: Mapping[str, str]
     """From a pattern for a file's whole path in its package to its path in the folder, as for `re.sub`."""

@@ -10,7 +10,7 @@ from ...common.errors import WorkError
 from ...common.versions import version_order
 from ..compilers import Toolkit
 from . import conda, store, wheels
-from .contents import Contents, Progress
+from .contents import PackageSet, Progress
 from .machine import this_machine
 from .memory import recall
 from .package import Source
@@ -68,7 +68,10 @@ def _offers() -> tuple[dict[str, list[Source]], list[str]]:
     question = ("versions", conda.channel(), this_machine().conda_subdir, [_CONDA_PACKAGE])
     listed, conda_problem = recall(question, partial(conda.versions, [_CONDA_PACKAGE]))
     links, wheel_problem = recall(wheels.links_question(_WHEEL), partial(wheels.links, _WHEEL))
-    by_source: dict[Source, list[str]] = {"conda-forge": (listed or {}).get(_CONDA_PACKAGE, []), "wheels": links or []}
+    by_source: dict[Source, list[str]] = {
+        "conda-forge": (listed or {}).get(_CONDA_PACKAGE, []),
+        "wheels": links or [],
+    }
     offers: dict[str, list[Source]] = {}
     for source, versions in by_source.items():
         for version in versions:
@@ -80,6 +83,6 @@ def _offers() -> tuple[dict[str, list[Source]], list[str]]:
 
 def _fill(source: Source, version: str, progress: Progress | None, draft: Path) -> None:
     packages = wheels.packages({_WHEEL: version}) if source == "wheels" else conda.alone(_CONDA_PACKAGE, version)
-    Contents(packages, {r"(?:nvidia/[^/]+/)?bin/(nvdisasm)": r"\1"}).fetch(draft, f"nvdisasm {version}", progress)
+    PackageSet(packages, {r"(?:nvidia/[^/]+/)?bin/(nvdisasm)": r"\1"}).fetch(draft, f"nvdisasm {version}", progress)
     if not _is_whole(draft):
         raise WorkError(f"the package of nvdisasm {version} holds no nvdisasm")

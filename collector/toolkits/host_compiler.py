@@ -8,7 +8,7 @@ from pathlib import Path
 from ...common.errors import WorkError
 from ..compilers import Toolkit
 from . import conda, store
-from .contents import Contents, Progress
+from .contents import PackageSet, Progress
 from .machine import this_machine
 from .memory import remembered, write_json
 
@@ -39,7 +39,7 @@ def with_our_gcc(toolkit: Toolkit, progress: Progress | None = None) -> Toolkit:
     )
 
 
-def still_to_download() -> Contents | None:
+def still_to_download() -> PackageSet | None:
     return None if _installed() else _contents()
 
 
@@ -68,7 +68,7 @@ def _install(label: str, progress: Progress | None) -> Path:
     return folder()
 
 
-def _contents() -> Contents:
+def _contents() -> PackageSet:
     subdir = this_machine().conda_subdir
     name = f"gxx_impl_{subdir}"
     offered = remembered(("versions", conda.channel(), subdir, name), lambda: conda.versions([name])[name])
@@ -76,4 +76,4 @@ def _contents() -> Contents:
     major = min((major for major in majors if major >= _PREFERRED_MAJOR), default=_PREFERRED_MAJOR)
     # Newer system headers use built-ins that older front ends do not know.
     solved = conda.solve(f"{name}={major}", f"sysroot_{subdir}<=2.28")
-    return Contents([package for package in solved if _PACKAGES.fullmatch(package.name)], {_FILES: r"\g<0>"})
+    return PackageSet([package for package in solved if _PACKAGES.fullmatch(package.name)], {_FILES: r"\g<0>"})

@@ -12,7 +12,7 @@ from ...common.versions import release_of
 from ..compilers import COMPILERS, Toolkit
 from . import host_compiler, image, local, store
 from .catalogue import Offer
-from .contents import Contents, Progress
+from .contents import PackageSet, Progress
 from .machine import this_machine
 from .package import Package
 from .proof import prove, unproved
@@ -70,7 +70,7 @@ def remove(wanted: Wanted) -> None:
         store.remove(host_compiler.folder())
 
 
-def _first_plan(wanted: Wanted) -> Contents | None:
+def _first_plan(wanted: Wanted) -> PackageSet | None:
     for offer in wanted.offers:
         with contextlib.suppress(WorkError):
             return contents_of(offer)

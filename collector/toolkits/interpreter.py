@@ -8,7 +8,7 @@ from pathlib import Path
 from ...common.cache_locks import hold
 from ...common.errors import WorkError
 from . import conda, store
-from .contents import Contents
+from .contents import PackageSet
 from .machine import this_machine
 
 _VERSION = "3.12"
@@ -27,7 +27,7 @@ def container_python(notify: Callable[[str], None]) -> Path:
     hold(folder)
 
     def fill(draft: Path) -> None:
-        contents = Contents(
+        contents = PackageSet(
             [package for package in conda.solve(f"python={_VERSION}") if _PACKAGES.fullmatch(package.name)],
             {_FILES: r"\g<0>"},
         )

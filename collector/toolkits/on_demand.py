@@ -13,7 +13,7 @@ from ...common.errors import WorkError
 from ...config.libraries import LIBRARIES, Library
 from ..compilers import Toolkit
 from . import conda, store, wheels
-from .contents import Contents, Progress
+from .contents import PackageSet, Progress
 from .memory import write_json
 from .package import Package
 
@@ -58,7 +58,7 @@ def _fill_headers(toolkit: Toolkit, library: Library, progress: Progress | None,
     causes = []
     for source, packages in sources.items():
         try:
-            contents = Contents(packages(), _HEADERS)
+            contents = PackageSet(packages(), _HEADERS)
             contents.fetch(draft, label, progress)
         except WorkError as error:
             causes.append(f"from {source}: {error}")
@@ -89,7 +89,7 @@ def _fill_libnvvm(toolkit: Toolkit, progress: Progress | None, draft: Path) -> N
         version = toolkit.parts[name]
         is_wheel = toolkit.source == "wheels"
         packages = wheels.packages({name: version}) if is_wheel else _from_conda(toolkit, name, version)
-        Contents(packages, _LIBNVVM).fetch(draft, label, progress)
+        PackageSet(packages, _LIBNVVM).fetch(draft, label, progress)
         library = min((path for path in draft.iterdir() if path.is_file()), default=None)
         if library is None:
             raise WorkError(f"{name} {version} does not hold it")

@@ -7,7 +7,7 @@ from ...common.errors import WorkError
 from ...common.versions import release_of
 from . import conda, wheels
 from .catalogue import Offer
-from .contents import Contents
+from .contents import PackageSet
 from .machine import this_machine
 from .package import Package
 
@@ -18,19 +18,19 @@ _NVRTC_FILES = r"(?:nvidia/[^/]+/)?((?:targets/[^/]+/)?lib/libnvrtc(?:-builtins)
 _CONDA_NVCC_PACKAGES = re.compile(r"cuda-(nvcc|nvvm|crt|cccl|cudart-dev_|cudart-static_).*|libcurand-dev")
 
 
-def contents_of(offer: Offer) -> Contents:
+def contents_of(offer: Offer) -> PackageSet:
     return _RECIPES[offer.compiler, offer.source](offer)
 
 
-def _conda_nvrtc(offer: Offer) -> Contents:
-    return Contents(conda.alone(offer.package, offer.package_version), {_NVRTC_FILES: r"\1"})
+def _conda_nvrtc(offer: Offer) -> PackageSet:
+    return PackageSet(conda.alone(offer.package, offer.package_version), {_NVRTC_FILES: r"\1"})
 
 
-def _wheel_nvrtc(offer: Offer) -> Contents:
-    return Contents(wheels.packages({offer.package: offer.package_version}), {_NVRTC_FILES: r"\1"})
+def _wheel_nvrtc(offer: Offer) -> PackageSet:
+    return PackageSet(wheels.packages({offer.package: offer.package_version}), {_NVRTC_FILES: r"\1"})
 
 
-def _conda_nvcc(offer: Offer) -> Contents:
+def _conda_nvcc(offer: Offer) -> PackageSet:
     release = release_of(offer.version)
     specs = (f"{offer.package}=={offer.package_version}", f"cuda-version={release}")
     curand: list[Package] = []
@@ -39,7 +39,7 @@ def _conda_nvcc(offer: Offer) -> Contents:
     except WorkError:
         solved = conda.solve(*specs)
         curand = wheels.packages(wheels.pins(release, ["curand"]))
-    return Contents(
+    return PackageSet(
         [*(one for one in solved if _CONDA_NVCC_PACKAGES.fullmatch(one.name)), *curand],
         {
             rf"(?:targets/[^/]+/)?{_NVCC_FILES}": _SAME_PLACE,
@@ -48,7 +48,7 @@ def _conda_nvcc(offer: Offer) -> Contents:
     )
 
 
-def _wheel_nvcc(offer: Offer) -> Contents:
+def _wheel_nvcc(offer: Offer) -> PackageSet:
     release, extras = release_of(offer.version), ["nvcc", "cccl", "cudart", "curand"]
     try:
         versions = wheels.pins(release, extras, naming={offer.package: offer.package_version})
@@ -56,7 +56,7 @@ def _wheel_nvcc(offer: Offer) -> Contents:
         versions = wheels.pins(release, extras)
     # Neither nvcc's wheel nor every cuda-toolkit pins the front end, and `nvcc --version` would not tell.
     versions |= dict.fromkeys([offer.package, "nvidia-nvvm", "nvidia-cuda-crt"], offer.package_version)
-    return Contents(wheels.packages(versions), {rf"nvidia/[^/]+/({_NVCC_FILES})": r"\1"})
+    return PackageSet(wheels.packages(versions), {rf"nvidia/[^/]+/({_NVCC_FILES})": r"\1"})
 
 
 _RECIPES = {

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import count
 from pathlib import Path
 
-from ptxwatch.collector.build.plan import Job
+from ptxwatch.collector.build.plan import BuildJob
 from ptxwatch.collector.cluster import worker
 from ptxwatch.collector.cluster.dispatch import Dispatcher
 from ptxwatch.collector.cluster.session import Ended, RunnerSettings, Unlike
@@ -22,7 +22,9 @@ OK = BuildResult("ok")
 def jobs(revisions, toolkits, archs=1, alone=False):
     frozen = [Revision(Recipe((Unit(f"{number}.cu"),), {}), {}) for number in range(revisions)]
     return [
-        Job(Slot(f"{number}/{id_}/{arch}/{alone}", "k", number, id_, f"sm_{arch}"), revision, TOOLKITS[id_], 1, alone)
+        BuildJob(
+            Slot(f"{number}/{id_}/{arch}/{alone}", "k", number, id_, f"sm_{arch}"), revision, TOOLKITS[id_], 1, alone
+        )
         for number, revision in enumerate(frozen)
         for id_ in range(toolkits)
         for arch in range(archs)

@@ -5,7 +5,7 @@ import base64
 import pytest
 from package_server import PackageServer, point_at
 from ptxwatch.collector.toolkits import conda, wheels
-from ptxwatch.collector.toolkits.contents import Contents
+from ptxwatch.collector.toolkits.contents import PackageSet
 from ptxwatch.common.errors import WorkError
 
 
@@ -19,7 +19,7 @@ def mirror(tmp_path, monkeypatch):
 
 
 def fetched(packages, folder):
-    Contents(packages, {"file": "file"}).fetch(folder, "part")
+    PackageSet(packages, {"file": "file"}).fetch(folder, "part")
     return (folder / "file").read_bytes()
 
 
