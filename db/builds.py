@@ -132,11 +132,6 @@ def load_log(connection: Connection, build_id: int) -> str | None:
     return key and load_blob(connection, key).decode()
 
 
-def comparable_figures(measurement: Measurement) -> dict[str, Any]:
-    """What the verdict rules read of a kernel, as its stored row has it."""
-    return dict(zip(_PLAIN_COLUMNS, _plain_values(measurement), strict=True))
-
-
 def _replace_row(connection: Connection, build_id: int, row: dict[str, Any]) -> int:
     """In place, since deleting the row would take its evidence with it."""
     for table in PARTS_OF_A_BUILD:

@@ -11,7 +11,7 @@ from ...collector.compilers import tool_command
 from ...collector.toolkits import Toolkit
 from ..rebuild.observation import Observation
 from ..rebuild.session import RebuildSession
-from .parts import observed, tells
+from .parts import is_conclusive, observed
 
 # #$ INCLUDES="-I/usr/local/cuda/bin/../targets/x86_64-linux/include"
 _INCLUDES = re.compile(r"^#\$ (?:SYSTEM_)?INCLUDES=(.*)", re.MULTILINE)
@@ -26,7 +26,7 @@ class Swap(NamedTuple):
 
 
 def swap_headers(session: RebuildSession, compiler: Toolkit, donor: Toolkit) -> Swap | None:
-    """None if the donor's headers have no folder of their own, as where a distribution puts them in /usr/include."""
+    """Compiles with the donor's headers. None if they have no folder of their own, as in /usr/include."""
     with tempfile.TemporaryDirectory(dir=session.runner.scratch, ignore_cleanup_errors=True) as name:
         scratch = Path(name)
         folders = _header_folders(session, donor, scratch)
@@ -39,7 +39,7 @@ def swap_headers(session: RebuildSession, compiler: Toolkit, donor: Toolkit) -> 
             return observed(session, session.trial(readable, flags).compiled)
 
         whole = compiled_with(*folders)
-        if tells(session, whole):
+        if is_conclusive(session, whole):
             return Swap(whole, whole=True)
         # The runtime's headers declare the compiler's built-in functions, so they may fit only their own nvcc.
         libraries = scratch / "libraries"
@@ -51,7 +51,7 @@ def swap_headers(session: RebuildSession, compiler: Toolkit, donor: Toolkit) -> 
 
 
 def _header_folders(session: RebuildSession, toolkit: Toolkit, scratch: Path) -> list[Path]:
-    """As nvcc names them. Those of an image are copied out of it."""
+    """The include folders that nvcc names. Those of an image are copied out of it."""
     (scratch / "empty.cu").touch()
     ask = tool_command(toolkit, ["--dryrun", "-E", "empty.cu"], cwd=scratch, out=scratch, timeout=session.timeout)
     words = [word for line in _INCLUDES.findall(session.runner.run(ask).output) for word in shlex.split(line)]

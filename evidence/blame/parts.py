@@ -22,7 +22,7 @@ _FROM_PTXAS = re.compile(r"^ptxas\b[^\n]*?\b(?:error|fatal)\s*:|'\S*ptxas\"?' di
 
 
 def ptx_of(session: RebuildSession, trial: Trial) -> list[str] | None:
-    """Each module's, or None unless the front end got through all of them."""
+    """Each module's PTX, or None unless the front end got through all of them."""
     texts = [module.ptx for module in trial.compiled.modules if module.name != LINKED and module.ptx]
     whole = len(texts) == len(session.regression.bad.recipe.units) and not stopped_in_front_end(trial)
     return texts if whole else None
@@ -57,7 +57,7 @@ def with_version_of(ptx: Sequence[str], older: Sequence[str]) -> list[str]:
     return [_PTX_VERSION.sub(version[0], text, count=1) if version else text for text in ptx]
 
 
-def crossed(session: RebuildSession, toolkit: Toolkit, parts: Parts) -> Observation:
+def build_crossed(session: RebuildSession, toolkit: Toolkit, parts: Parts) -> Observation:
     """nvcc itself hands the case's flags to ptxas and nvlink, as in the recorded builds."""
     stored = session.regression.bad
     compiled = build(
@@ -72,7 +72,7 @@ def observed(session: RebuildSession, compiled: Compiled) -> Observation:
     return session.regression.observe(compiled.result)
 
 
-def tells(session: RebuildSession, crossing: Observation) -> bool:
+def is_conclusive(session: RebuildSession, crossing: Observation) -> bool:
     """Parts that do not fit can break a build by themselves, so a failure counts only if it is like a side's own."""
 
     def manner(observation: Observation) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from ...common.blocks import Block, Paragraph, Table
 from ..rebuild.observation import Observation
-from ..rebuild.samples import Verdict
+from ..rebuild.samples import SampleVerdict
 
 Culprit = Literal["front end", "ptxas", "both", "headers", "linker", "undetermined"]
 
@@ -30,7 +30,7 @@ class Crossing(BaseModel, frozen=True):
     linker: str | None = None
     observation: Observation
     figure: str
-    verdict: Verdict
+    verdict: SampleVerdict
 
 
 class Blame(BaseModel, frozen=True):

@@ -11,7 +11,16 @@ from ..rebuild.observation import Observation
 from ..rebuild.samples import verdict_of
 from ..rebuild.session import RebuildSession, Trial
 from .headers import swap_headers
-from .parts import assembler_for, crossed, ptx_of, reached_link, same_ptx, stopped_in_front_end, tells, with_version_of
+from .parts import (
+    assembler_for,
+    build_crossed,
+    is_conclusive,
+    ptx_of,
+    reached_link,
+    same_ptx,
+    stopped_in_front_end,
+    with_version_of,
+)
 from .result import Blame, Crossing, Culprit
 
 _VERSION_MACRO = re.compile(rb"\b(?:__CUDACC_VER_\w+__|CUDART_VERSION|CUDA_VERSION)\b")
@@ -48,8 +57,8 @@ class _Inquiry:
         if not reached_link(bad):
             self._linker_cleared = True
             return None
-        linked = crossed(self._session, good.toolkit, Parts(linker=bad.toolkit))
-        if not tells(self._session, linked):
+        linked = build_crossed(self._session, good.toolkit, Parts(linker=bad.toolkit))
+        if not is_conclusive(self._session, linked):
             self._notes.append(f"The bad linker does not take the good objects ({self._regression.figure(linked)}).")
             return None
         self._add(linked, good.toolkit, good.toolkit, linker=bad.toolkit)
@@ -74,7 +83,7 @@ class _Inquiry:
         with self._session.threads() as threads:
             jobs = [(assembler, old_ptx), (assembler, new_ptx), (good.toolkit, old_ptx)]
             futures = [
-                threads.submit(crossed, self._session, toolkit, Parts(ptx=ptx))
+                threads.submit(build_crossed, self._session, toolkit, Parts(ptx=ptx))
                 if ptx and compiler_of(toolkit).takes_ptx
                 else None
                 for toolkit, ptx in jobs
@@ -102,7 +111,7 @@ class _Inquiry:
         return self._with_stand_in(assembler, old_through_new, new_through_new, old_ptx, new_ptx)
 
     def _with_own_ptxas(self, old_through_new: Observation, old_ptx: list[str], new_ptx: list[str] | None) -> Answer:
-        if not tells(self._session, old_through_new):
+        if not is_conclusive(self._session, old_through_new):
             return "undetermined", "The good PTX could not be measured under the bad ptxas."
         by_ptxas = self._shows(old_through_new)
         if by_ptxas and not self._linker_cleared:
@@ -130,8 +139,8 @@ class _Inquiry:
         if not compiler_of(old).takes_ptx:
             return None
         lowered = with_version_of(new_ptx, old_ptx)
-        result = crossed(self._session, old, Parts(ptx=lowered))
-        if not tells(self._session, result):
+        result = build_crossed(self._session, old, Parts(ptx=lowered))
+        if not is_conclusive(self._session, result):
             self._notes.append("The good ptxas does not take the bad PTX, so that crossing is missing.")
             return None
         self._add(result, self._bad.toolkit, old)
@@ -184,7 +193,7 @@ class _Inquiry:
         if swap is None:
             return None
         result = swap.observation
-        if not tells(self._session, result):
+        if not is_conclusive(self._session, result):
             mixed = f"{compiler.toolkit.title} with the headers of {donor.toolkit.version}"
             self._notes.append(f"{mixed} tells nothing ({self._regression.figure(result)}).")
             return None

@@ -11,7 +11,7 @@ from ..investigate.investigation import Investigation
 from ..rebuild.samples import label_of
 from ..rebuild.session import RebuildSession
 from .archive import Files, as_json, with_manifest
-from .contents import Contents, ptx_only, with_source
+from .contents import RunnablePart, ptx_only, with_source
 from .expected import reported_figures
 from .figures import Row, as_csv, with_samples
 from .pages import report_files
@@ -80,7 +80,7 @@ def _diffs(known: Investigation, scrubber: Scrubber) -> Files:
     return {f"diff/{name}.diff": scrubber.ptx(code.diff).encode() for name, code in codes.items() if code and code.diff}
 
 
-def _about_the_source(contents: Contents, scrubber: Scrubber) -> list[str]:
+def _about_the_source(contents: RunnablePart, scrubber: Scrubber) -> list[str]:
     if contents.source is None:
         return []
     texts = {name: f"{name}\n{content.decode(errors='replace')}" for name, content in contents.source.files.items()}

@@ -21,7 +21,7 @@ from .sources import SourceAnonymizer, Tree, needed_units, without_unneeded
 
 
 @dataclass(frozen=True)
-class Contents:
+class RunnablePart:
     files: Files
     proof: Proof
     toolkits: Mapping[str, Toolkit]
@@ -34,7 +34,7 @@ class Contents:
     """By a workaround's name, its path in the bundle."""
 
 
-def with_source(session: RebuildSession, known: Investigation, scrubber: Scrubber, title: str) -> Contents:
+def with_source(session: RebuildSession, known: Investigation, scrubber: Scrubber, title: str) -> RunnablePart:
     stored, toolkit, arch = session.regression.bad, session.bad.toolkit, session.regression.arch
     recipe = replace(stored.recipe, units=needed_units(session))
     measured = {name: stored.contents[key] for name, key in recipe.files.items()}
@@ -59,7 +59,7 @@ def with_source(session: RebuildSession, known: Investigation, scrubber: Scrubbe
         else:
             notes.append("The reduced source is left out, as it does not show the regression from a clean folder.")
     patches = {}
-    for each in known.workarounds.useful if known.workarounds else ():
+    for each in known.useful_workarounds:
         if each.edits and all(anonymizer.name(edit.file) in source.files for edit in each.edits):
             patches[each.name] = f"workarounds/{each.name}.patch"
             files[patches[each.name]] = anonymizer.patch(measured, each.edits)
@@ -70,12 +70,12 @@ def with_source(session: RebuildSession, known: Investigation, scrubber: Scrubbe
     program = PROGRAMS[toolkit.compiler]
     commands = [f"{program} {shell_words(words, '$OUT')}" for _, words in steps_of(source.recipe, toolkit, arch)]
     notes += _disagreements(expected["source"], proof)
-    return Contents(files, proof, sides, commands, notes, source, reduced, patches)
+    return RunnablePart(files, proof, sides, commands, notes, source, reduced, patches)
 
 
 def ptx_only(
     session: RebuildSession, known: Investigation, scrubber: Scrubber, title: str, offered: Sequence[Wanted]
-) -> Contents:
+) -> RunnablePart:
     regression, arch = session.regression, session.regression.arch
     recipe = replace(regression.bad.recipe, units=needed_units(session))
     for unit in recipe.units:
@@ -111,7 +111,7 @@ def ptx_only(
         for side in sides
         for name, words in steps[side]
     ]
-    return Contents(files, proof, sides, commands, [*notes, *_disagreements(expected, proof)])
+    return RunnablePart(files, proof, sides, commands, [*notes, *_disagreements(expected, proof)])
 
 
 def _what_is_assembled(session: RebuildSession, same_ptx: bool) -> str:

@@ -75,7 +75,7 @@ def reported_figures(regression: Regression, good: Observation, bad: Observation
 
 
 def _code_hashes(session: RebuildSession) -> list[str]:
-    """Of the kernel's machine code on each side. judge.py knows by these a figure that it has no reader for."""
+    """A hash of the kernel's code on each side, by which judge.py knows a figure that it has no reader for."""
     hashes = []
     for trial in (session.good, session.bad):
         cubins = {module.name: module.cubin for module in trial.compiled.modules if module.cubin}

@@ -26,7 +26,7 @@ COLUMNS = (*_OF_BUILD, *METRICS, "constant_bytes", "advisories", *_OF_FIT, "max_
 
 
 def stored_rows(connection: Connection, regression: Regression) -> list[Row]:
-    """Only builds of the revision that is in the bundle."""
+    """A row for each stored build of the revision that is in the bundle."""
     finding, toolkits = regression.finding, load_toolkits(connection)
     revision = select(builds.c.revision_id).where(builds.c.id == regression.bad.id).scalar_subquery()
     query = select(*builds.c["id", "toolkit_id", "arch", "status", "kernel_count"], modules.c.constant_bytes)

@@ -13,13 +13,13 @@ from ...common.text import terminal_text
 from .archive import Files
 
 
-class Report(NamedTuple):
+class BundleReport(NamedTuple):
     title: str
     summary: Sequence[tuple[str, str]]
     chapters: Sequence[tuple[str, Sequence[Block]]]
 
 
-def report_files(report: Report, plot: str) -> Files:
+def report_files(report: BundleReport, plot: str) -> Files:
     title, summary = Heading(report.title, 1), Facts(report.summary)
     body = [block for heading, blocks in report.chapters for block in (Heading(heading), *blocks)]
     page = Markup(to_html([title, summary]) + plot + to_html(body))

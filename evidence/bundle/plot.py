@@ -16,6 +16,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 64, 20, 56, 62
 _OWN_COLOUR = "#c2410c"
 _OTHER_COLOURS = ("#2563eb", "#0d9488", "#7c3aed", "#65a30d", "#db2777", "#64748b", "#ca8a04", "#0891b2")
 _MOST_LEGENDS_IN_A_LINE = 9
+_BUILDS_OR_FAILS = {0: "builds", 1: "fails"}
 
 
 class _Point(NamedTuple):
@@ -67,7 +68,7 @@ def plot_svg(regression: Regression, rows: Sequence[Row], name: str) -> str:
         right=_WIDTH - _RIGHT,
         floor=y_of(0),
         title="Whether it builds, by CUDA toolkit" if yes_or_no else f"{name.capitalize()}, by CUDA toolkit",
-        y_ticks=[(y_of(tick), ("builds", "fails")[tick] if yes_or_no else f"{tick:,}") for tick in ticks],
+        y_ticks=[(y_of(tick), _BUILDS_OR_FAILS[tick] if yes_or_no else f"{tick:,}") for tick in ticks],
         x_ticks=[(x_of(place), label) for place, label in enumerate(labels)],
         slanted=pitch < 7.5 * max(map(len, labels)),
         series=series,

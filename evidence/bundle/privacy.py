@@ -71,11 +71,11 @@ class Scrubber:
         self._odd_names = re.compile("|".join(rf"\b{re.escape(name)}\b" for name in odd) or r"(?!)")
 
     def rename(self, folder: str, to: str) -> None:
-        """For the start of a relative path."""
+        """Replaces `folder` wherever a relative path starts with it."""
         self._renamed[folder] = to
 
     def text(self, text: str) -> str:
-        """For what compilers and ptxwatch wrote."""
+        """Scrubs text that a compiler or ptxwatch wrote."""
         text = self._paths.sub(lambda path: self._labels.get(path[0], "<home>"), _ADDRESS.sub("<address>", text))
         for folder, to in self._renamed.items():
             text = re.sub(rf"(?<![\w.-]){re.escape(folder)}", to.replace("\\", r"\\"), text)
@@ -86,7 +86,7 @@ class Scrubber:
         return each_string(value, self.text)
 
     def source(self, content: bytes) -> bytes:
-        """Only this machine's folders go. They keep their length, so that no string changes its size."""
+        """Masks only this machine's folders. They keep their length, so that no string changes its size."""
         return os.fsencode(self._paths.sub(self._blank_if_a_path, os.fsdecode(content)))
 
     def ptx(self, text: str) -> str:

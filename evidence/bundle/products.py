@@ -24,7 +24,7 @@ _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//.*|/\*(?s:.*?)\*/')
 
 
 def stems(units: Sequence[Unit]) -> dict[str, str]:
-    """For each module, what its files are called."""
+    """The name that each module's files have in the bundle."""
     plain = [re.sub(r"[^\w.-]", "_", posixpath.basename(unit.source), flags=re.ASCII).lstrip(".-") for unit in units]
     numbered = [f"{index}-{name}" if plain.count(name) > 1 else name for index, name in enumerate(plain)]
     return {unit.source: name for unit, name in zip(units, numbered, strict=True)} | {LINKED: "(linked)"}

@@ -13,8 +13,8 @@ from ..investigate.investigation import TITLES, Investigation
 from ..rebuild.samples import label_of
 from ..rebuild.session import RebuildSession
 from ..timing import timing_blocks
-from .contents import Contents
-from .pages import Report
+from .contents import RunnablePart
+from .pages import BundleReport
 from .privacy import Clean, each_string
 from .summary import summary_of, without_edits, workaround_title
 
@@ -32,7 +32,7 @@ _MOST_LINES_SHOWN = 150
 _MOST_WORKAROUNDS = 12
 
 
-def report_of(session: RebuildSession, known: Investigation, contents: Contents, title: str) -> Report:
+def report_of(session: RebuildSession, known: Investigation, contents: RunnablePart, title: str) -> BundleReport:
     no_source = contents.source is None
     if no_source and known.differences:
         stripped = known.differences.model_copy(update={"pressure": (), "local": ()})
@@ -49,12 +49,12 @@ def report_of(session: RebuildSession, known: Investigation, contents: Contents,
         ("Exact commands and versions", list(_commands(session, contents))),
         ("In this bundle", list(_inventory(contents))),
     ]
-    report = Report(title, list(summary_of(session, known, no_source)), [each for each in chapters if each[1]])
+    report = BundleReport(title, list(summary_of(session, known, no_source)), [each for each in chapters if each[1]])
     # A front end's message may hold any text of the source.
     return each_string(report, partial(_FRONT_END_MESSAGE.sub, "an error in the front end")) if no_source else report
 
 
-def _reproduce(contents: Contents) -> Iterator[Block]:
+def _reproduce(contents: RunnablePart) -> Iterator[Block]:
     good, bad = (contents.toolkits[side] for side in ("good", "bad"))
     holding = "ptxas" if contents.source is None else "nvcc or libnvrtc"
     ways = [
@@ -70,8 +70,8 @@ def _reproduce(contents: Contents) -> Iterator[Block]:
     yield Listing("What it printed with two folders, from a clean copy of this bundle", contents.proof.output.strip())
 
 
-def _workarounds(known: Investigation, contents: Contents) -> Iterator[Block]:
-    useful = known.workarounds.useful[:_MOST_WORKAROUNDS] if known.workarounds else ()
+def _workarounds(known: Investigation, contents: RunnablePart) -> Iterator[Block]:
+    useful = known.useful_workarounds[:_MOST_WORKAROUNDS]
     if contents.source is None and known.workarounds:
         rows = [
             [each.outcome, workaround_title(each, True), each.effect, "; ".join(each.costs) or None] for each in useful
@@ -81,12 +81,11 @@ def _workarounds(known: Investigation, contents: Contents) -> Iterator[Block]:
         yield Paragraph(f"Compiled {counted(len(known.workarounds.tried), 'change')}.")
         return
     yield from (block for block in known.blocks("workarounds") if not isinstance(block, Listing))
-    for each in [each for each in useful if each.name in contents.patches][:1]:
-        path = contents.patches[each.name]
+    if path := next((contents.patches[each.name] for each in useful if each.name in contents.patches), None):
         yield Listing(f"patch -d source -p1 < {shlex.quote(path)}", Clean.of(contents.files[path]), "diff")
 
 
-def _reduction(known: Investigation, contents: Contents) -> Iterator[Block]:
+def _reduction(known: Investigation, contents: RunnablePart) -> Iterator[Block]:
     if contents.reduced and known.reduction:
         yield from (block for block in known.blocks("reduction") if not isinstance(block, Listing))
         if known.reduction.lines_after <= _MOST_LINES_SHOWN:
@@ -106,7 +105,7 @@ def _archs(session: RebuildSession) -> Table:
     return Table("As measured on each arch", ["arch", "verdict", "before", "after", "latest"], rows)
 
 
-def _commands(session: RebuildSession, contents: Contents) -> Iterator[Block]:
+def _commands(session: RebuildSession, contents: RunnablePart) -> Iterator[Block]:
     where = posixpath.normpath(f"source/{contents.source.recipe.directory}") if contents.source else "the bundle"
     yield Listing(f"Run in {where}, with an empty environment", "\n".join(contents.commands), "sh")
     sides = [session.good.toolkit, session.bad.toolkit]
@@ -122,7 +121,7 @@ def _commands(session: RebuildSession, contents: Contents) -> Iterator[Block]:
     yield Table("Toolkits", ["", "good", "bad"], rows)
 
 
-def _inventory(contents: Contents) -> Iterator[Block]:
+def _inventory(contents: RunnablePart) -> Iterator[Block]:
     places = {
         "source/": "the source as it was measured",
         "reduced/": "a smaller source with the same regression",

@@ -72,7 +72,7 @@ class SourceAnonymizer:
         return Tree(recipe, files, tuple(self.name(name) for name in ported if ported[name] != contents[name]))
 
     def patch(self, before: Mapping[str, bytes], edits: Sequence[Edit]) -> bytes:
-        """For `patch -p1` in the bundle's source folder, whichever of the revision's trees a file is in."""
+        """A diff for `patch -p1` in the bundle's source folder, whichever of the revision's trees a file is in."""
         after, parts = edited(before, edits), []
         for name in dict.fromkeys(edit.file for edit in edits):
             old, place = self._file(name, before[name]), f"source/{self.name(name)}"

@@ -41,8 +41,10 @@ def summary_of(session: RebuildSession, known: Investigation, no_source: bool) -
         yield "Last good", f"{regression.finding.last_good}, of the toolkits that were measured"
         yield "First bad", f"{regression.finding.first_bad}, of the toolkits that were measured"
     if confirmed := known.confirmation:
-        measured = confirmed.newest and confirmed.newest.verdict != "unknown" and confirmed.newest
-        yield "Newest", newest_sentence(confirmed) + (f" Result: {measured.figure}." if measured else "")
+        sentence = newest_sentence(confirmed)
+        if confirmed.newest and confirmed.newest.verdict != "unknown":
+            sentence += f" Result: {confirmed.newest.figure}."
+        yield "Newest", sentence
     yield from _archs(session)
     yield "Cause", f"{CULPRIT_NAMES[known.blame.culprit]}. {known.blame.reason}" if known.blame else "not looked into"
     if known.workarounds:
@@ -65,7 +67,7 @@ def workaround_title(workaround: Workaround, no_source: bool) -> str:
 
 
 def without_edits(timing: Timing | None) -> Timing | None:
-    """As `workaround_title` does, for the cubins that were timed."""
+    """Hides the titles of source changes among the timed cubins, as `workaround_title` does."""
     if timing is None:
         return None
     data = timing.model_dump()

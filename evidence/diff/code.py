@@ -60,14 +60,14 @@ _SASS_REWRITES = [
 ]
 
 
-class Code(NamedTuple):
+class NormalisedCode(NamedTuple):
     lines: list[str]
     operations: Counter[str]
 
 
-def ptx_code(functions: Iterable[tuple[str, str]]) -> Code:
-    """From each function's title and body."""
-    code = Code([], Counter())
+def ptx_code(functions: Iterable[tuple[str, str]]) -> NormalisedCode:
+    """Normalises PTX, given each function's title and body."""
+    code = NormalisedCode([], Counter())
     for title, body in functions:
         code.lines.append(f"{title}:")
         for pattern, replacement in _PTX_REWRITES:
@@ -82,13 +82,13 @@ def ptx_code(functions: Iterable[tuple[str, str]]) -> Code:
     return code
 
 
-def sass_code(instructions: Sequence[Instruction], kernel: str) -> Code:
+def sass_code(instructions: Sequence[Instruction], kernel: str) -> NormalisedCode:
     """The kernel first, then its callees by name. The padding at a function's end is left out."""
 
     def title(instruction: Instruction) -> str:
         return "" if instruction.function == kernel else function_name(own_symbol(instruction.function))
 
-    code = Code([], Counter())
+    code = NormalisedCode([], Counter())
     for name, group in groupby(sorted(instructions, key=title), title):
         code.lines.append(f"{name or 'kernel'}:")
         for instruction in group:
@@ -102,8 +102,8 @@ def sass_code(instructions: Sequence[Instruction], kernel: str) -> Code:
     return code
 
 
-def declared_bytes(ptx: Code) -> Counter[str]:
-    """By variable. A function's local variables are one block."""
+def declared_bytes(ptx: NormalisedCode) -> Counter[str]:
+    """The size of each shared and local variable. A function's local variables are one block."""
     sizes, function = Counter[str](), ""
     for line in ptx.lines:
         if not line.startswith(" "):
@@ -118,7 +118,7 @@ def _with_names(text: str) -> str:
     return _SYMBOL.sub(lambda symbol: function_name(own_symbol(symbol[0])), text)
 
 
-def compare_code(good: Code, bad: Code, labels: tuple[str, str]) -> CodeChange:
+def compare_code(good: NormalisedCode, bad: NormalisedCode, labels: tuple[str, str]) -> CodeChange:
     names = sorted(good.operations | bad.operations)
     counts = [Count(name=name, good=good.operations[name], bad=bad.operations[name]) for name in names]
     mix = sorted((each for each in counts if each.rise), key=lambda each: -abs(each.rise or 0))
@@ -135,8 +135,11 @@ def unified_diff(good: Sequence[str], bad: Sequence[str], labels: tuple[str, str
     start = max(0, (min(len(good), len(bad)) if first is None else first) - _CONTEXT)
     end = start + MOST_LINES_ALIGNED
     lines = list(islice(_hunks(good[start:end], bad[start:end], start), MOST_DIFF_LINES + 1))
-    cuts = [f"only lines {start + 1:,} to {end:,} were compared"] if max(len(good), len(bad)) > end else []
-    cuts += [f"its first {MOST_DIFF_LINES:,} lines"] if len(lines) > MOST_DIFF_LINES else []
+    cuts = []
+    if max(len(good), len(bad)) > end:
+        cuts.append(f"only lines {start + 1:,} to {end:,} were compared")
+    if len(lines) > MOST_DIFF_LINES:
+        cuts.append(f"its first {MOST_DIFF_LINES:,} lines")
     lines = [f"--- {labels[0]}", f"+++ {labels[1]}", *lines[:MOST_DIFF_LINES]]
     return "".join(f"{line[:_LONGEST_LINE]}\n" for line in lines), "; ".join(cuts) or None
 
@@ -159,6 +162,7 @@ def _hunks(good: Sequence[str], bad: Sequence[str], skipped: int) -> Iterator[st
         yield f"@@ -{skipped + old + 1},{old_end - old} +{skipped + new + 1},{new_end - new} @@"
         for is_same, changes in groupby(group, lambda change: change[0] == "equal"):
             run = list(changes)
-            yield from (f"{' ' if is_same else '-'}{line}" for line in good[run[0][1] : run[-1][2]])
+            (_, old, _, new, _), (_, _, old_end, _, new_end) = run[0], run[-1]
+            yield from (f"{' ' if is_same else '-'}{line}" for line in good[old:old_end])
             if not is_same:
-                yield from (f"+{line}" for line in bad[run[0][3] : run[-1][4]])
+                yield from (f"+{line}" for line in bad[new:new_end])

@@ -16,7 +16,7 @@ from ..lines.find import Refused, analyse_lines, disassemble
 from ..rebuild.samples import label_of
 from ..rebuild.session import RebuildSession, Trial
 from ..rebuild.stored_build import StoredBuild
-from .code import Code, compare_code, declared_bytes, ptx_code, sass_code
+from .code import NormalisedCode, compare_code, declared_bytes, ptx_code, sass_code
 from .result import Count, Differences, LineChange
 
 _MOST_ROWS = 20
@@ -24,7 +24,7 @@ _LONGEST_MESSAGE = 400
 
 
 def find_differences(session: RebuildSession) -> tuple[Differences, WorkError | None]:
-    """With the error, if the result lacks a part that another try may give."""
+    """The differences, and an error if they lack a part that another try may give."""
     good, bad = session.sides()
     labels = label_of(good.toolkit), label_of(bad.toolkit)
     old, new = (_ptx(session, side) for side in (good, bad))
@@ -68,8 +68,8 @@ def find_differences(session: RebuildSession) -> tuple[Differences, WorkError | 
     return result.model_copy(update=update | lines), None
 
 
-def _ptx(session: RebuildSession, side: Trial) -> Code | None:
-    """Of the kernel and its callees, or of every function for a finding about a whole case."""
+def _ptx(session: RebuildSession, side: Trial) -> NormalisedCode | None:
+    """The PTX of the kernel and its callees, or of every function for a finding about a whole case."""
     kernel = session.regression.kernel_in(side.compiled.result)
     good, bad = (
         {module.name for module in each.compiled.modules if module.ptx} for each in (session.good, session.bad)
@@ -93,7 +93,7 @@ def _ptx(session: RebuildSession, side: Trial) -> Code | None:
 
 def _machine_code(
     session: RebuildSession, stored: StoredBuild, side: Trial, disassembler: Disassembler
-) -> tuple[Code, LineReport | None]:
+) -> tuple[NormalisedCode, LineReport | None]:
     kernel = session.regression.kernel_in(side.compiled.result)
     assert kernel is not None
     instructions, _, _ = disassemble(session.runner, disassembler, side.compiled, kernel, live_ranges=False)

@@ -21,7 +21,7 @@ class Count(BaseModel, frozen=True):
 
 
 class CodeChange(BaseModel, frozen=True):
-    """Of the PTX or the SASS. Counts are of instructions in the code, not of their executions."""
+    """How the PTX or the SASS changed. Counts are of instructions in the code, not of their executions."""
 
     instructions: Count
     mix: tuple[Count, ...]

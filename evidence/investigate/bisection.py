@@ -48,7 +48,7 @@ class Bisection(BaseModel, frozen=True):
 
 
 def candidates_of(regression: Regression, offered: Sequence[Wanted]) -> list[Wanted]:
-    """Oldest first. After a drift they start at the last good version, which is later than the good side."""
+    """The versions between the two sides, oldest first. After a drift they start at the last good version."""
     last_good = sides_of(regression.finding, regression.arch).good or regression.good.toolkit
     start, bad = version_order(last_good.version), regression.bad.toolkit
     low, high = version_order(regression.good.toolkit.version), version_order(bad.version)
@@ -74,7 +74,8 @@ def bisect(session: RebuildSession, offered: Sequence[Wanted], answered: bool = 
 
     samples = {place: result for place, result in sorted(tried.items()) if isinstance(result, Sample)}
     untried = [_as_untried(tried[place]) for place in range(low + 1, high)]
-    untried += _not_offered(samples[low], samples[high], offered) if answered else []
+    if answered:
+        untried += _not_offered(samples[low], samples[high], offered)
     return Bisection(
         last_good=samples[low],
         first_bad=samples[high],

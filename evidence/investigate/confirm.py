@@ -47,10 +47,9 @@ def confirm(session: RebuildSession, offered: Sequence[Wanted], answered: bool =
     recorded_good, recorded_bad = good_and_bad(regression.finding, regression.arch)
     mismatches = []
     for name, trial, side in (("good", good, recorded_good), ("bad", bad, recorded_bad)):
-        then = regression.as_recorded(side)
         known = [column for column in regression.rule.watched if side.figures.get(column) is not None]
         if any(side.figures[column] != getattr(trial.observation.figures, column, None) for column in known):
-            was, now = regression.figure(then), regression.figure(trial.observation)
+            was, now = regression.figure(regression.as_recorded(side)), regression.figure(trial.observation)
             mismatches.append(f"the {name} side was recorded as {was}, and is now {now}")
     newest, untried = _newest(session, offered) if reproduced else (None, [])
     if newest and newest.verdict == "good" and newest.compiler != bad.toolkit.compiler:

@@ -11,7 +11,7 @@ from ..diff.result import Differences, differences_blocks
 from ..rebuild.samples import Sample
 from ..reduce import Reduction, reduction_blocks
 from ..timing import Timing, timing_blocks
-from ..workarounds import Workarounds, workaround_blocks
+from ..workarounds import Workaround, Workarounds, workaround_blocks
 from .bisection import Bisection, bisection_blocks, bisection_sentence
 from .confirm import Confirmation, confirmation_blocks, confirmation_sentence
 
@@ -51,6 +51,10 @@ class Investigation(BaseModel, frozen=True):
     @classmethod
     def from_steps(cls, finding: str, arch: str, steps: Mapping[str, Any]) -> "Investigation":
         return cls.model_validate({"finding": finding, "arch": arch} | {s: steps.get(s) for s in TITLES})
+
+    @property
+    def useful_workarounds(self) -> tuple[Workaround, ...]:
+        return self.workarounds.useful if self.workarounds else ()
 
     @property
     def destinations(self) -> list[Sample]:

@@ -43,7 +43,7 @@ _DOING = {
 
 
 def stored_investigation(connection: Connection, finding: Finding, arch: str | None = None) -> Investigation:
-    """Never compiles, and needs no network."""
+    """Reads the stored steps. It never compiles, and needs no network."""
     steps = load_steps(connection, evidence_key(finding, arch))
     stored = Investigation.from_steps(finding.id, sides_of(finding, arch).arch, steps)
     published = [each for each in load_toolkits(connection).values() if each.source in get_args(Source)]

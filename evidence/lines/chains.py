@@ -35,7 +35,7 @@ class Chains:
                 self._inlined.setdefault(self._named(places), set()).update(symbols)
 
     def within(self, function: str, places: Sequence[Place]) -> Chain:
-        """As far as the function that was not inlined."""
+        """The chain of inlined calls, up to the function that was not inlined."""
         name = function_name(own_symbol(function))
         if not places:
             return (Frame(name, None, None, None, inlined=False),)

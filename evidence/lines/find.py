@@ -52,7 +52,7 @@ def build_with_lines(runner: Runner, stored: StoredBuild, toolkit: Toolkit) -> C
 
 
 def find_kernel(compiled: Compiled, module: str, full_name: str) -> Measurement:
-    """By name, as a symbol can change from one compile to the next."""
+    """Finds the kernel by name, as a symbol can change from one compile to the next."""
     for measurement, name in zip(compiled.result.figures.measurements, compiled.result.names, strict=True):
         if (measurement.module, name.full) == (module, full_name):
             return measurement
@@ -178,7 +178,7 @@ def _ptx_accesses(compiled: Compiled, kernel: Measurement, chains: Chains) -> It
 
 
 def _by_line(accesses: Iterable[_Access]) -> tuple[LocalLine, ...]:
-    """By cause; within it computed addresses, which keep an array out of registers, and then the most bytes."""
+    """Sums the accesses of each line. Within a cause, computed addresses come first, then the most bytes."""
     groups: defaultdict[tuple[Cause, Chain], list[_Access]] = defaultdict(list)
     for access in accesses:
         groups[access.cause, access.chain].append(access)

@@ -68,7 +68,7 @@ def live_parts(
         marks.append(Edit(file=name, start=at, end=at, text=text))
 
     for name, content in files.items():
-        mark(name, None, len(BOM) * content.startswith(BOM))
+        mark(name, None, len(BOM) if content.startswith(BOM) else 0)
         for conditional in conditionals(directives(without_comments(content))):
             for branch in conditional[:-1]:
                 mark(name, branch.start, branch.line_end)
@@ -79,6 +79,8 @@ def live_parts(
         trial = build_draft(session, toolkit, edited(files, marks), timeout=timeout, with_warnings=True)
         for number in _MARK.findall(trial.compiled.result.log or ""):
             name, branch = places[int(number)]
-            live.setdefault(name, set()).update(() if branch is None else [branch])
+            branches = live.setdefault(name, set())
+            if branch is not None:
+                branches.add(branch)
     recipe = session.regression.bad.recipe
     return live if all(name in live for name in map(recipe.path_of, recipe.units) if name in files) else None

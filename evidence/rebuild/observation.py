@@ -36,7 +36,7 @@ class Observation(BaseModel, frozen=True):
 
     @property
     def kernel(self) -> KernelFigures:
-        """With every figure unknown, unless a kernel was measured."""
+        """The kernel's figures. All are unknown if no kernel was measured."""
         return self.figures if isinstance(self.figures, KernelFigures) else KernelFigures()
 
     def advisories_beyond(self, other: "Observation") -> set[str]:

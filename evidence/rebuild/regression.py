@@ -76,7 +76,7 @@ class Regression:
         return self.record is ModuleFigures
 
     def kernel_in(self, result: BuildResult) -> Measurement | None:
-        """None for a finding about a whole case, and where the build has no such kernel or several like it."""
+        """The finding's kernel. None if it is about none, or the build has no such kernel or several like it."""
         case, module = self.finding.case, self.finding.module or ""
         kernels = [each for each in result.figures.measurements if each.module == module]
         named = []
@@ -113,18 +113,18 @@ class Regression:
         return judge_step(before.figures, after.figures, self.context).loss(self.kind)
 
     def regressed(self, before: Observation, after: Observation) -> bool | None:
-        """None if either side could not be measured."""
+        """Whether the step shows this regression. None if either side could not be measured."""
         if before.figures is None or after.figures is None:
             return None
         return self.severity(before, after) >= (MINOR if self.finding.severity == str(MINOR) else MAJOR)
 
     def change(self, before: Observation, after: Observation) -> Change:
-        """As the judge tells it, with both halves of a trade. Both sides must have figures."""
+        """The change as the judge tells it, with both halves of a trade. Both sides must have figures."""
         step = judge_step(before.figures, after.figures, self.context)
         return step.change(self.kind) or self.own_change(before, after)
 
     def own_change(self, before: Observation, after: Observation) -> Change:
-        """Of the finding's own figures, whatever changed beside them. Both sides must have figures."""
+        """The change in the finding's own figures, whatever changed beside them. Both sides must have figures."""
         if self.kind == "local memory":
             same = all(total.before == total.after for total in local_totals(before.kernel, after.kernel))
         else:

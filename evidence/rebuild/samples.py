@@ -9,7 +9,7 @@ from ...common.errors import InputError, WorkError
 from .observation import Observation
 from .session import RebuildSession, Trial
 
-Verdict = Literal["good", "bad", "unknown"]
+SampleVerdict = Literal["good", "bad", "unknown"]
 
 
 def toolkit_label(version: str, compiler: str) -> str:
@@ -20,7 +20,7 @@ def label_of(toolkit: Toolkit) -> str:
     return toolkit_label(toolkit.version, toolkit.compiler)
 
 
-def verdict_of(session: RebuildSession, observation: Observation) -> Verdict:
+def verdict_of(session: RebuildSession, observation: Observation) -> SampleVerdict:
     regressed = session.regression.regressed(session.good.observation, observation)
     return "unknown" if regressed is None else "bad" if regressed else "good"
 
@@ -31,7 +31,7 @@ class Sample(BaseModel, frozen=True):
     observation: Observation
     figure: str
     """As in `156 registers`, or why there is none."""
-    verdict: Verdict
+    verdict: SampleVerdict
     """Against the finding's good side."""
 
     @classmethod
@@ -62,7 +62,7 @@ class Untried(BaseModel, frozen=True):
 
 
 def toolkit_for(session: RebuildSession, wanted: Wanted) -> Toolkit | Untried:
-    """Installs it if need be."""
+    """Gets the toolkit, installing it if need be, or says why it cannot be tried."""
     if not wanted.installed:
         session.notice(f"Getting {toolkit_label(wanted.version, wanted.compiler)}")
     try:

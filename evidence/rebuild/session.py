@@ -70,7 +70,7 @@ class RebuildSession:
         return Trial(toolkit, compiled, self.regression.observe(compiled.result))
 
     def was_cut_short(self, compiled: Compiled) -> bool:
-        """By a limit of time or memory, which depends on load, unless that limit is what the finding is about."""
+        """Whether a limit of time or memory stopped it, other than one that the finding is about."""
         return compiled.result.stopped_by not in (None, self.bad.compiled.result.stopped_by)
 
     @contextmanager

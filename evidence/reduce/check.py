@@ -46,10 +46,10 @@ class Check:
         self._patience = min(session.timeout, max(_LEAST_PATIENCE, usual * _TIMES_SLOWER))
 
     def __call__(self, files: Files) -> Sides | None:
-        """Both sides' figures if they do. Raises OutOfTime."""
+        """Both sides' figures, if the files still show the regression. Raises OutOfTime."""
         if silent_hazards(Program(files, self._flags)) - self._silent:
             return None
-        regression, was = self._session.regression, (self._good.observation, self._bad.observation)
+        regression, was_good, was_bad = self._session.regression, self._good.observation, self._bad.observation
         bad = self._build(self._bad, files)
         if bad is None or not self._is_as_bad(bad):
             return None
@@ -60,8 +60,8 @@ class Check:
         if good is None or good.observation.status != "ok":
             return None
         now = good.observation, bad.observation
-        same = regression.regressed(*now) and regression.severity(*now) >= regression.severity(*was)
-        advised = bad.observation.advisories_beyond(good.observation) >= was[1].advisories_beyond(was[0])
+        same = regression.regressed(*now) and regression.severity(*now) >= regression.severity(was_good, was_bad)
+        advised = bad.observation.advisories_beyond(good.observation) >= was_bad.advisories_beyond(was_good)
         return now if same and advised and self._are_large_enough(rises(regression, *now)) else None
 
     def _build(self, side: Trial, files: Files) -> Trial | None:

@@ -32,7 +32,7 @@ class Cut:
         return sum(edit.end - edit.start for edit in self.edits) + sum(len(files[name]) for name in self.drops)
 
     def mark(self, files: Files) -> str:
-        """By its text and what comes just before it, so that it outlasts changes elsewhere."""
+        """Identifies the cut by its text and what comes just before it, which outlast changes elsewhere."""
         texts = [(e.file, files[e.file][max(0, e.start - 24) : e.end].split(), e.text) for e in self.edits]
         return hashlib.sha256(repr((texts, sorted(self.drops))).encode()).hexdigest()[:10]
 
@@ -54,7 +54,7 @@ def halvings(cuts: Sequence[Cut], shortest: int = 1) -> Iterator[Cut]:
 
 
 def applied(files: Files, cut: Cut) -> dict[str, bytes]:
-    """Without the lines that the cut leaves empty."""
+    """The files after the cut, without the lines that it leaves empty."""
     touched = {edit.file for edit in cut.edits}
     return {
         name: _tidy(content) if name in touched else content

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from ..syntax.definitions import declared_names
 from ..syntax.lexing import words
-from ..syntax.source import LOOPS, Code, Program, descendants
+from ..syntax.source import LOOPS, Program, SyntaxTree, descendants
 
 # k.cu(7): warning #549-D: variable "x" is used before its value is set
 _WARNING = re.compile(
@@ -27,7 +27,7 @@ def warned_hazards(log: str) -> Counter[str]:
 
 
 def silent_hazards(program: Program) -> Counter[str]:
-    """Those that compilers do not warn of: an array or shared variable that nothing fills, and a loop without end."""
+    """Hazards that compilers do not warn of: a variable that nothing fills, and a loop without end."""
     found: Counter[str] = Counter()
     for _, code in program.parsed:
         found.update(f"{name!r} is never set" for name in _never_set(code))
@@ -35,7 +35,7 @@ def silent_hazards(program: Program) -> Counter[str]:
     return found
 
 
-def _never_set(code: Code) -> Iterator[bytes]:
+def _never_set(code: SyntaxTree) -> Iterator[bytes]:
     for declaration in descendants(code.root, "declaration"):
         scope = declaration.parent
         if scope is None or scope.type != "compound_statement":
@@ -43,14 +43,16 @@ def _never_set(code: Code) -> Iterator[bytes]:
         declarators = declaration.children_by_field_name("declarator")
         with_values = [each.child_by_field_name("declarator") for each in declarators if each.type == "init_declarator"]
         bare = declared_names(code, declaration) - words(b" ".join(map(code.of, with_values)))
-        later = [n for n in descendants(scope, "identifier") if n.start_byte >= declaration.end_byte] if bare else []
+        if not bare:
+            continue
+        later = [node for node in descendants(scope, "identifier") if node.start_byte >= declaration.end_byte]
         for name in bare:
             uses = [node for node in later if code.of(node) == name]
             if uses and not any(_may_set(code, use) for use in uses):
                 yield name
 
 
-def _may_set(code: Code, use: Node) -> bool:
+def _may_set(code: SyntaxTree, use: Node) -> bool:
     whole = use
     while whole.parent and whole.parent.type in _PARTS:
         whole = whole.parent
@@ -64,7 +66,7 @@ def _may_set(code: Code, use: Node) -> bool:
     return parent.type in _MAY_WRITE and not (is_element and parent.type in ("argument_list", "cast_expression"))
 
 
-def _is_endless(code: Code, loop: Node) -> bool:
+def _is_endless(code: SyntaxTree, loop: Node) -> bool:
     condition = code.of(loop.child_by_field_name("condition"))
     if loop.type == "for_range_loop" or condition.strip(b"() ") in (b"0", b"false"):
         return False

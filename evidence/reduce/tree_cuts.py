@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from ..syntax.definitions import declared_names, definitions, end_of, reach
 from ..syntax.lexing import Span, line_start, words
-from ..syntax.source import LOOPS, Code, Program, Source, descendants
+from ..syntax.source import LOOPS, Program, SourceFile, SyntaxTree, descendants
 from .cuts import Cut, halvings
 
 _BLOCKS = ("compound_statement", "case_statement")
@@ -82,12 +82,12 @@ def detail_cuts(program: Program) -> Iterator[Cut]:
     for source, code in program.parsed:
         for node in descendants(code.root, "declaration", "field_declaration", "enumerator_list"):
             items = node.named_children if node.type == "enumerator_list" else node.children_by_field_name("declarator")
-            for index in range(len(items) if len(items) > 1 else 0):
-                yield Cut.of(source.name, _item(items, index))
+            if len(items) > 1:
+                yield from (Cut.of(source.name, _item(items, index)) for index in range(len(items)))
         yield from _expression_cuts(source, code)
 
 
-def _expression_cuts(source: Source, code: Code) -> Iterator[Cut]:
+def _expression_cuts(source: SourceFile, code: SyntaxTree) -> Iterator[Cut]:
     for node in descendants(code.root, "binary_expression", "conditional_expression"):
         if node.type == "conditional_expression":
             parts = [node.child_by_field_name(field) for field in ("consequence", "alternative")]
@@ -100,7 +100,7 @@ def _expression_cuts(source: Source, code: Code) -> Iterator[Cut]:
             yield Cut.of(source.name, *(span for span in spans if span[0] < span[1]))
 
 
-def _with_its_users(code: Code, statement: Node) -> list[Span]:
+def _with_its_users(code: SyntaxTree, statement: Node) -> list[Span]:
     """A declaration cannot go alone: the statements that use its names go with it."""
     spans = [(code.start_of(statement), end_of(code, statement))]
     names = set(declared_names(code, statement)) if statement.type == "declaration" else set()
@@ -117,14 +117,15 @@ def _with_its_users(code: Code, statement: Node) -> list[Span]:
             waiting += reversed(body.named_children)
         else:
             spans.append((code.start_of(node), end_of(code, node)))
-            names |= declared_names(code, node) if node.type == "declaration" else set()
+            if node.type == "declaration":
+                names |= declared_names(code, node)
     return spans
 
 
-def _around(source: Source, code: Code, outer: Node, body: Node) -> list[Span]:
+def _around(source: SourceFile, code: SyntaxTree, outer: Node, body: Node) -> list[Span]:
     """All of `outer` that is not inside `body`, and the body's extra indentation."""
     braces = body.type in ("compound_statement", "declaration_list")
-    start, end = body.start_byte + braces, body.end_byte - braces
+    start, end = (body.start_byte + 1, body.end_byte - 1) if braces else (body.start_byte, body.end_byte)
     spans = [(code.start_of(outer), start), (end, outer.end_byte)]
     if braces:
         margin = outer.start_byte - line_start(source.content, outer.start_byte)
@@ -135,7 +136,7 @@ def _around(source: Source, code: Code, outer: Node, body: Node) -> list[Span]:
 
 
 def _item(items: Sequence[Node], index: int) -> Span:
-    """With one of the commas beside it."""
+    """The span of one item, with one of the commas beside it."""
     if index + 1 < len(items):
         return items[index].start_byte, items[index + 1].start_byte
     return items[index - 1].end_byte, items[index].end_byte

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from .lexing import blanked, words
 from .macros import Decoration, Macro
-from .source import Code, Program, Source, descendants
+from .source import Program, SourceFile, SyntaxTree, descendants
 
 _NAMES = ("identifier", "field_identifier", "type_identifier", "operator_name", "destructor_name", "operator_cast")
 _CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
@@ -18,8 +18,8 @@ _CALLED_WITHOUT_A_NAME = (b"operator", b"~", b"begin", b"end")
 
 @dataclass(frozen=True, eq=False)
 class Definition:
-    source: Source
-    code: Code
+    source: SourceFile
+    code: SyntaxTree
     start: int
     end: int
     names: frozenset[bytes]
@@ -76,7 +76,7 @@ def reach(found: Sequence[Definition], roots: Iterable[bytes]) -> list[Definitio
     return list(reached)
 
 
-def declared_names(code: Code, node: Node) -> frozenset[bytes]:
+def declared_names(code: SyntaxTree, node: Node) -> frozenset[bytes]:
     named = [_name(declarator) for declarator in node.children_by_field_name("declarator")]
     for holder in (node, node.child_by_field_name("type")):
         if holder and (holder.child_by_field_name("body") or holder.type == "alias_declaration"):
@@ -86,8 +86,8 @@ def declared_names(code: Code, node: Node) -> frozenset[bytes]:
     return frozenset(code.of(name) for name in named if name)
 
 
-def end_of(code: Code, node: Node) -> int:
-    """With the semicolon after a class, which the grammar leaves outside it."""
+def end_of(code: SyntaxTree, node: Node) -> int:
+    """Where a node ends, with the semicolon after a class, which the grammar leaves outside it."""
     after = node.next_sibling
     return after.end_byte if after and code.of(after) == b";" else node.end_byte
 
@@ -99,7 +99,7 @@ def _name(node: Node | None) -> Node | None:
     return node
 
 
-def _in_scope(source: Source, code: Code, scope: Node, owner: bytes) -> Iterator[Definition]:
+def _in_scope(source: SourceFile, code: SyntaxTree, scope: Node, owner: bytes) -> Iterator[Definition]:
     for outer in scope.named_children:
         node = outer
         while node.type in ("template_declaration", "linkage_specification") and node.named_children:

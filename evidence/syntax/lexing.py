@@ -32,7 +32,7 @@ def comments(content: bytes) -> list[Span]:
 
 
 def blanked(content: bytes, spans: Iterable[Span]) -> bytes:
-    """With spaces in the spans, so that every position stays."""
+    """Fills the spans with spaces, so that every position stays."""
     result = bytearray(content)
     for start, end in spans:
         result[start:end] = b" " * (end - start)

@@ -24,7 +24,7 @@ Live = Mapping[str, Collection[int]]
 _CUDA = Language(tree_sitter_cuda.language())
 
 
-class Code:
+class SyntaxTree:
     """Text with no comments or directives: a file's, or the body of a macro."""
 
     def __init__(self, text: bytes, macros: Macros, pragmas: Sequence[Decoration] = ()) -> None:
@@ -36,7 +36,7 @@ class Code:
         return self.text[node.start_byte : node.end_byte] if node else b""
 
     def decorations_of(self, node: Node, end: int | None = None) -> list[Decoration]:
-        """Those just before the node, and those in it up to `end`."""
+        """The decorations just before the node, and those in it up to `end`."""
         start = node.start_byte
         while start and self.text[start - 1 : start].isspace():
             start -= 1
@@ -47,7 +47,7 @@ class Code:
         return min([node.start_byte, *(each.start for each in self.decorations_of(node))])
 
 
-class Source:
+class SourceFile:
     def __init__(self, name: str, content: bytes, taken: Collection[int] | None) -> None:
         self.name, self.content = name, content
         plain = without_comments(content)
@@ -61,13 +61,13 @@ class Source:
         self.directives = directives(self.plain)
         self.macros = {each: macro for each in self.directives if (macro := read_macro(self.plain, each))}
 
-    def parse(self, macros: Macros) -> Code:
+    def parse(self, macros: Macros) -> SyntaxTree:
         pragmas = [
             Decoration(each.start, each.end, b"#pragma " + each.argument)
             for each in self.directives
             if each.name == b"pragma" and b"unroll" in each.argument
         ]
-        return Code(blanked(self.plain, ((each.start, each.end) for each in self.directives)), macros, pragmas)
+        return SyntaxTree(blanked(self.plain, ((each.start, each.end) for each in self.directives)), macros, pragmas)
 
     def line_of(self, position: int) -> int:
         return self.content.count(b"\n", 0, position) + 1
@@ -77,7 +77,7 @@ class Program:
     def __init__(self, files: Mapping[str, bytes], flags: Sequence[str] = (), live: Live | None = None) -> None:
         """Without `live`, every file and every branch counts."""
         self.sources = [
-            Source(name, content, None if live is None else live[name])
+            SourceFile(name, content, None if live is None else live[name])
             for name, content in files.items()
             if live is None or name in live
         ]
@@ -86,7 +86,7 @@ class Program:
         self.macros = Macros([*from_flags, *(macro for source in self.sources for macro in source.macros.values())])
 
     @cached_property
-    def parsed(self) -> list[tuple[Source, Code]]:
+    def parsed(self) -> list[tuple[SourceFile, SyntaxTree]]:
         return [(source, source.parse(self.macros)) for source in self.sources]
 
 

@@ -10,7 +10,7 @@ from ...config.launch import FORMATS, Call, Launch, Step, lay_out
 from ...config.settings import name_matches
 from ...db.blobs import content_hash
 from .interface import Interface
-from .pack import Entry, Target
+from .pack import BoundKernel, PackedKernel
 
 
 def is_kernel_named(symbol: str, pattern: str) -> bool:
@@ -36,26 +36,26 @@ def only_kernel(symbols: Iterable[str], pattern: str) -> str:
     return found[0]
 
 
-def bind(launch: Launch, cubin: bytes, symbol: str, setup_cubin: bytes | None) -> Entry:
+def bind(launch: Launch, cubin: bytes, symbol: str, setup_cubin: bytes | None) -> BoundKernel:
     """Raises InputError. A set-up kernel is looked for in `setup_cubin` first."""
     own, key = Interface(cubin), content_hash(cubin)
     _check_arguments(launch, own, symbol)
     targets = []
     for step in launch.setup:
         if step.kernel is None:
-            targets.append(Target(cubin=key, symbol=_variable(launch, step, own)))
+            targets.append(PackedKernel(cubin=key, symbol=_variable(launch, step, own)))
             continue
         apart = Interface(setup_cubin).kernels if setup_cubin else []
         is_apart = any(is_kernel_named(each, step.kernel) for each in apart)
         kernel = only_kernel(apart if is_apart else [*apart, *own.kernels], step.kernel)
         home = setup_cubin if setup_cubin and is_apart else cubin
         _check_arguments(step, Interface(home), kernel)
-        targets.append(Target(cubin=content_hash(home), symbol=kernel))
-    return Entry(cubin=key, symbol=symbol, variables=tuple(own.globals), targets=tuple(targets))
+        targets.append(PackedKernel(cubin=content_hash(home), symbol=kernel))
+    return BoundKernel(cubin=key, symbol=symbol, variables=tuple(own.globals), targets=tuple(targets))
 
 
 def for_the_program(launch: Launch) -> dict[str, Any]:
-    """With every value laid out, so that the program needs to know nothing of C."""
+    """The launch with every value laid out, so that the program needs to know nothing of C."""
     buffers = [
         buffer.model_dump()
         | {"name": name, "format": FORMATS[buffer.type], "size": buffer.size, "seed": f"{launch.seed} {name}"}

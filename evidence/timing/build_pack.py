@@ -34,8 +34,8 @@ from ..rebuild.stored_build import StoredBuild, load_build, rebuild, same_toolki
 from ..workarounds import Workaround
 from .binding import launches_of_kernel
 from .of_finding import add_finding, nearest_arch
-from .pack import Pack, Subject
-from .packer import Candidate, Packer, SetupCompiler, toolkit_name
+from .pack import Pack, PackSubject
+from .packer import BuildToTime, Packer, SetupCompiler, toolkit_name
 
 DEFAULT_WORKAROUNDS = 8
 
@@ -73,7 +73,7 @@ def look_up_timeable(connection: Connection, name: str) -> Timeable:
 
 
 def declared_launches(connection: Connection, what: Timeable, how: Packing) -> dict[str, Launch]:
-    """As the case's file has them now, if it is here, so that an edit needs no new run. Else as the last run saw."""
+    """The launches in the case's file if it is here, so that an edit needs no new run. Else the last run's."""
     case = what.variants[0]
     project, folder = load_project(how.config)
     location = case_locations(connection)[case.name]
@@ -101,7 +101,7 @@ def declared_launches(connection: Connection, what: Timeable, how: Packing) -> d
 
 
 def build_pack(database: Database, what: Timeable, archs: Sequence[str], how: Packing) -> Pack:
-    """With no `archs`, for those that the case was built for."""
+    """With no `archs`, the pack is for the archs that the case was built for."""
     if what.finding and how.toolkits:
         raise InputError("a finding's toolkits are its own. --toolkit is for a case")
     case = what.variants[0]
@@ -114,7 +114,7 @@ def build_pack(database: Database, what: Timeable, archs: Sequence[str], how: Pa
         sides = side_keys(connection, what.finding) if what.finding else ()
         known = fingerprints(connection, builds_on(connection, revision, what.finding.archs if what.finding else archs))
     finding = what.finding.id if what.finding else None
-    subject = Subject(
+    subject = PackSubject(
         case=case.name, variant=case.variant, revision=content_hash, finding=finding, sides=sides, fingerprints=known
     )
     packer = Packer(launches, how.progress.notice)
@@ -127,7 +127,7 @@ def build_pack(database: Database, what: Timeable, archs: Sequence[str], how: Pa
 
 
 def _one_build_by_toolkit(connection: Connection, revision: int) -> list[StoredBuild]:
-    """Oldest first."""
+    """One build of the revision for each toolkit, oldest first."""
     ids = builds_by_toolkit(connection, revision)
     if not ids:
         raise WorkError("the present sources have no build yet. Run `ptxwatch run` first")
@@ -161,7 +161,7 @@ def _add_finding(
 
 
 def _workarounds(database: Database, finding: Finding, arch: str, options: dict[str, Any]) -> Sequence[Workaround]:
-    """Those found on any arch will do, since they are compiled again."""
+    """Workarounds that were found on any arch will do, since they are compiled again."""
     with database.read() as connection:
         known = [stored_investigation(connection, finding, each).workarounds for each in (arch, *finding.archs)]
     found = next(filter(None, known), None) or investigate(database, finding.id, arch=arch, **options).workarounds
@@ -190,9 +190,11 @@ def _add_case(
     runner = configured_runner(how.progress, toolkits, config=how.config, choice=how.runner)
     with ThreadPoolExecutor(how.jobs or usable_cores()) as threads, closing(runner):
 
-        def built(arch: str, wanted: list[tuple[str, StoredBuild, Toolkit]]) -> list[Candidate]:
-            def one(label: str, source: StoredBuild, toolkit: Toolkit) -> Candidate:
-                return Candidate(label, toolkit, rebuild(runner, replace(source, arch=arch), toolkit, timeout=timeout))
+        def built(arch: str, wanted: list[tuple[str, StoredBuild, Toolkit]]) -> list[BuildToTime]:
+            def one(label: str, source: StoredBuild, toolkit: Toolkit) -> BuildToTime:
+                return BuildToTime(
+                    label, toolkit, rebuild(runner, replace(source, arch=arch), toolkit, timeout=timeout)
+                )
 
             return list(threads.map(one, *zip(*wanted, strict=True)))
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from ...common.errors import WorkError
 from .model import Device, GpuRun
-from .pack import Manifest, Pack, Subject
+from .pack import Pack, PackManifest, PackSubject
 from .results import read_result
 
 
 def local_device() -> Device:
     """Raises WorkError if there is no GPU."""
-    empty = Pack(Manifest(subject=Subject(case="", variant="", revision=""), groups=()), {})
+    empty = Pack(PackManifest(subject=PackSubject(case="", variant="", revision=""), groups=()), {})
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run([*_command(empty, folder), "--device"], capture_output=True, text=True)
     if done.returncode:
@@ -25,7 +25,7 @@ def local_device() -> Device:
     return Device.model_validate_json(done.stdout)
 
 
-def run_here(pack: Pack, rounds: int | None, notice: Callable[[str], None]) -> tuple[Subject, GpuRun]:
+def run_here(pack: Pack, rounds: int | None, notice: Callable[[str], None]) -> tuple[PackSubject, GpuRun]:
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder, "result.json")
         command = [*_command(pack, folder), "--output", str(result), *(["--rounds", str(rounds)] if rounds else [])]

@@ -21,7 +21,7 @@ class Device(BaseModel, frozen=True):
     driver: str | None = None
 
 
-class Difference(BaseModel, frozen=True):
+class OutputDifference(BaseModel, frozen=True):
     """How one output buffer differs between two launches."""
 
     buffer: str
@@ -57,11 +57,11 @@ class Timed(BaseModel, frozen=True):
     ratio: float | None = None
     """Its median over that of its comparison's first row."""
     verdict: Verdict | None = None
-    differences: tuple[Difference, ...] | None = None
+    differences: tuple[OutputDifference, ...] | None = None
     """From the first row's outputs: empty if identical, None if they were not compared."""
 
 
-class Comparison(BaseModel, frozen=True):
+class TimedComparison(BaseModel, frozen=True):
     """Cubins of one kernel that ran on the same inputs. The first is the baseline."""
 
     kind: Kind
@@ -78,7 +78,7 @@ class Comparison(BaseModel, frozen=True):
     """Whether the second cubin's figures are worse than the first's, as the finding's are. For `workarounds`, whether
     the first's are worse than the good side's."""
     rows: tuple[Timed, ...]
-    unsteady: tuple[Difference, ...] = ()
+    unsteady: tuple[OutputDifference, ...] = ()
     """How two launches of the baseline itself differ, as they do after atomic additions."""
     warnings: tuple[str, ...] = ()
 
@@ -89,7 +89,7 @@ class GpuRun(BaseModel, frozen=True):
     pack: str
     """The hash of the pack's manifest."""
     finding_archs: tuple[str, ...] = ()
-    comparisons: tuple[Comparison, ...]
+    comparisons: tuple[TimedComparison, ...]
     earlier_build: bool = False
     """Whether the stored figures have changed since its cubins were packed."""
 

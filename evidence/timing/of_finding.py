@@ -12,7 +12,7 @@ from ..rebuild.regression import Regression
 from ..rebuild.session import RebuildSession, Trial
 from ..rebuild.stored_build import same_toolkit
 from ..workarounds import Workaround, try_again
-from .packer import Candidate, Packer, SetupCompiler
+from .packer import BuildToTime, Packer, SetupCompiler
 
 
 def nearest_arch(affected: Sequence[str], arch: str) -> str:
@@ -58,16 +58,16 @@ def _on_arch(regression: Regression, arch: str) -> Regression:
     return replace(regression, good=good, bad=bad, context=regression.context._replace(arch=arch))
 
 
-def _side(role: str, trial: Trial, of: str = "") -> Candidate:
+def _side(role: str, trial: Trial, of: str = "") -> BuildToTime:
     return _candidate(f"{of}{trial.toolkit.title} ({role})", trial)
 
 
-def _candidate(label: str, trial: Trial) -> Candidate:
-    return Candidate(label, trial.toolkit, trial.compiled, trial.observation.symbol)
+def _candidate(label: str, trial: Trial) -> BuildToTime:
+    return BuildToTime(label, trial.toolkit, trial.compiled, trial.observation.symbol)
 
 
-def _workarounds(session: RebuildSession, toolkit: Toolkit, workarounds: Sequence[Workaround]) -> Iterator[Candidate]:
-    def attempt(workaround: Workaround) -> Candidate | None:
+def _workarounds(session: RebuildSession, toolkit: Toolkit, workarounds: Sequence[Workaround]) -> Iterator[BuildToTime]:
+    def attempt(workaround: Workaround) -> BuildToTime | None:
         if workaround.kind != "toolkit":
             workaround = workaround.model_copy(update={"toolkit": toolkit.record})
         elif session.regression.arch not in (workaround.toolkit.archs or ()) or workaround.toolkit == toolkit.record:

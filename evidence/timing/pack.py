@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from ...db.blobs import content_hash
-from .model import Comparison
+from .model import TimedComparison
 
 _PROGRAM = Path(__file__).with_name("program")
 _MAIN = """import sys
@@ -24,30 +24,30 @@ sys.exit(main(Path(__file__).parent))
 """
 
 
-class Target(BaseModel, frozen=True):
+class PackedKernel(BaseModel, frozen=True):
     cubin: str
     """Its hash."""
     symbol: str
 
 
-class Entry(Target, frozen=True):
+class BoundKernel(PackedKernel, frozen=True):
     """A kernel to time."""
 
     variables: tuple[str, ...]
     """Its module's `__device__` variables, which are restored between launches."""
-    targets: tuple[Target, ...]
+    targets: tuple[PackedKernel, ...]
     """What each set-up step runs or writes."""
 
 
-class Group(BaseModel, frozen=True):
-    comparison: Comparison
+class PackedComparison(BaseModel, frozen=True):
+    comparison: TimedComparison
     """With all that is known before the run."""
-    entries: tuple[Entry | None, ...]
+    entries: tuple[BoundKernel | None, ...]
     """One for each row. None where there is no cubin to run."""
     launch: dict[str, Any]
 
 
-class Subject(BaseModel, frozen=True):
+class PackSubject(BaseModel, frozen=True):
     """What was packed, in terms that mean the same in any copy of the database."""
 
     case: str
@@ -60,14 +60,14 @@ class Subject(BaseModel, frozen=True):
     """Of the builds that were stored when it was packed."""
 
 
-class Manifest(BaseModel, frozen=True):
-    subject: Subject
-    groups: tuple[Group, ...]
+class PackManifest(BaseModel, frozen=True):
+    subject: PackSubject
+    groups: tuple[PackedComparison, ...]
 
 
 @dataclass(frozen=True)
 class Pack:
-    manifest: Manifest
+    manifest: PackManifest
     cubins: Mapping[str, bytes]
 
     @property

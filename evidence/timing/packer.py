@@ -20,12 +20,12 @@ from ...db.measurements import kernel_figures
 from ...db.recipe import Recipe, Unit
 from ...db.records import LINKED, Measurement
 from .binding import bind, for_the_program, only_kernel
-from .model import Comparison, Kind, Timed
-from .pack import Entry, Group, Manifest, Pack, Subject
+from .model import Kind, Timed, TimedComparison
+from .pack import BoundKernel, Pack, PackedComparison, PackManifest, PackSubject
 
 
 @dataclass(frozen=True)
-class Candidate:
+class BuildToTime:
     label: str
     toolkit: Toolkit
     compiled: Compiled
@@ -56,12 +56,12 @@ class SetupCompiler:
 class Packer:
     def __init__(self, launches: Mapping[str, Launch], notice: Callable[[str], None]) -> None:
         self._launches, self._notice = launches, notice
-        self._groups: list[Group] = []
+        self._groups: list[PackedComparison] = []
         self._cubins: dict[str, bytes] = {}
         self._setups: dict[tuple[str, str], bytes] = {}
 
     def add(
-        self, kind: Kind, arch: str, candidates: Sequence[Candidate], setup_with: SetupCompiler, **facts: Any
+        self, kind: Kind, arch: str, candidates: Sequence[BuildToTime], setup_with: SetupCompiler, **facts: Any
     ) -> None:
         """A comparison for each launch. `facts` are more of its fields."""
         for name, launch in self._launches.items():
@@ -70,23 +70,23 @@ class Packer:
             except InputError as error:
                 raise InputError(f"launch {name}: {error}") from None
 
-    def pack(self, subject: Subject) -> Pack:
+    def pack(self, subject: PackSubject) -> Pack:
         if not self._groups:
             raise WorkError("there is nothing to time: no cubin could be built")
-        return Pack(Manifest(subject=subject, groups=tuple(self._groups)), self._cubins)
+        return Pack(PackManifest(subject=subject, groups=tuple(self._groups)), self._cubins)
 
     def _add(
         self,
         name: str,
         launch: Launch,
-        candidates: Sequence[Candidate],
+        candidates: Sequence[BuildToTime],
         setup_with: SetupCompiler,
         facts: dict[str, Any],
     ) -> None:
         arch = facts["arch"]
         setup = self._setup(launch.setup_code, setup_with, arch)
         rows: list[Timed] = []
-        entries: list[Entry | None] = []
+        entries: list[BoundKernel | None] = []
         misfits: list[InputError] = []
         for candidate in candidates:
             result, entry = candidate.compiled.result, None
@@ -109,10 +109,12 @@ class Packer:
                 self._notice(f"{row.label} cannot be timed on {arch}: {row.error}")
         if first:
             shape = launch.model_dump(include={"grid", "block"})
-            comparison = Comparison(
+            comparison = TimedComparison(
                 kernel=kernel_name(first.symbol).brief, launch=name, rows=tuple(rows), **shape, **facts
             )
-            self._groups.append(Group(comparison=comparison, entries=tuple(entries), launch=for_the_program(launch)))
+            self._groups.append(
+                PackedComparison(comparison=comparison, entries=tuple(entries), launch=for_the_program(launch))
+            )
 
     def _setup(self, code: str, compiler: SetupCompiler, arch: str) -> bytes | None:
         """Compiled once for an arch, so that every cubin gets the same inputs."""
@@ -122,7 +124,7 @@ class Packer:
         return self._setups.get((code, arch))
 
 
-def _kernel_and_cubin(candidate: Candidate, pattern: str) -> tuple[Measurement, bytes]:
+def _kernel_and_cubin(candidate: BuildToTime, pattern: str) -> tuple[Measurement, bytes]:
     cubins = {module.name: module.cubin for module in candidate.compiled.modules if module.cubin}
     measured = candidate.compiled.result.figures.measurements
     if LINKED in cubins:

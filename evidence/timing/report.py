@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ...common.blocks import Block, Paragraph, Table
 from ...common.text import counted
-from .model import Comparison, Difference, GpuRun, Timed, Timing
+from .model import GpuRun, OutputDifference, Timed, TimedComparison, Timing
 
 _HEADER = ("cubin", "registers", "blocks per SM", "median ms", "spread ms", "against the first", "outputs")
 
@@ -32,7 +32,7 @@ def _run_blocks(run: GpuRun) -> Iterator[Block]:
     yield Paragraph(_agreement([row for comparison in run.comparisons for row in comparison.rows]))
 
 
-def _title(comparison: Comparison) -> str:
+def _title(comparison: TimedComparison) -> str:
     arch = comparison.arch
     what = {
         "sides": f"each toolkit's own cubin for {arch}",
@@ -58,7 +58,7 @@ def _row(row: Timed, first: bool) -> list[object]:
     return [*figures, f"{row.time.median:.4f}", f"{row.time.low:.4f} to {row.time.high:.4f}", against, outputs]
 
 
-def _differences(differences: Sequence[Difference]) -> str:
+def _differences(differences: Sequence[OutputDifference]) -> str:
     if not differences:
         return "identical"
     if unlike := [each.buffer for each in differences if each.largest is None]:
@@ -67,7 +67,7 @@ def _differences(differences: Sequence[Difference]) -> str:
     return f"off by up to {worst.largest:.2g} in {worst.buffer} (values to {worst.scale:.3g})"
 
 
-def _remarks(comparison: Comparison) -> Iterator[str]:
+def _remarks(comparison: TimedComparison) -> Iterator[str]:
     if comparison.kind == "reassembled":
         yield (
             f"Not both sides can build {comparison.arch}. This shows what the change in their PTX costs; "

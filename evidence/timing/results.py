@@ -10,8 +10,8 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from ...common.errors import InputError
 from ...db.blobs import content_hash
-from .model import Comparison, Device, Difference, GpuRun, Spread, Timed, Verdict
-from .pack import Entry, Group, Manifest, Subject
+from .model import Device, GpuRun, OutputDifference, Spread, Timed, TimedComparison, Verdict
+from .pack import BoundKernel, PackedComparison, PackManifest, PackSubject
 from .program.main import LEAST_ROUNDS, best_arch
 
 MOST_BYTES = 2**27
@@ -30,25 +30,25 @@ class _Row(BaseModel):
     samples: (
         Annotated[list[Annotated[float, Field(gt=0, allow_inf_nan=False)]], Field(min_length=LEAST_ROUNDS)] | None
     ) = None
-    differences: tuple[Difference, ...] | None = None
+    differences: tuple[OutputDifference, ...] | None = None
 
 
-class _Group(BaseModel):
+class _GroupResult(BaseModel):
     rows: list[_Row]
     idle: bool = False
     not_finite: dict[str, int] = {}
-    unsteady: tuple[Difference, ...] = ()
+    unsteady: tuple[OutputDifference, ...] = ()
 
 
 class _Result(BaseModel):
     pack: str
     time: AwareDatetime
     device: Device
-    groups: dict[int, _Group]
+    groups: dict[int, _GroupResult]
     manifest: str
 
 
-def read_result(path: Path) -> tuple[Subject, GpuRun]:
+def read_result(path: Path) -> tuple[PackSubject, GpuRun]:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path}: larger than the limit of {MOST_BYTES // 2**20} MB")
@@ -56,7 +56,7 @@ def read_result(path: Path) -> tuple[Subject, GpuRun]:
         result = _Result.model_validate_json(text)
         if content_hash(result.manifest.encode()) != result.pack:
             raise InputError(f"{path} does not belong to its pack: the manifest in it has been changed")
-        manifest = Manifest.model_validate_json(result.manifest)
+        manifest = PackManifest.model_validate_json(result.manifest)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -95,14 +95,14 @@ def verdict(baseline: Spread, other: Spread) -> Verdict:
     return "slower" if gap > 0 else "faster"
 
 
-def _ran(group: Group, found: _Group) -> bool:
-    def same(entry: Entry | None, row: _Row) -> bool:
+def _ran(group: PackedComparison, found: _GroupResult) -> bool:
+    def same(entry: BoundKernel | None, row: _Row) -> bool:
         return row == _Row() if entry is None else row.cubin == entry.cubin and bool(row.error or row.samples)
 
     return len(found.rows) == len(group.entries) and all(map(same, group.entries, found.rows))
 
 
-def _comparison(group: Group, found: _Group, device: Device) -> Comparison:
+def _comparison(group: PackedComparison, found: _GroupResult, device: Device) -> TimedComparison:
     planned = group.comparison
     times = [spread(row.samples) if row.samples and not row.error else None for row in found.rows]
     rows = []

@@ -20,7 +20,7 @@ from . import STEP, Timing
 from .build_pack import Packing, build_pack, declared_launches, look_up_timeable
 from .here import local_device, run_here
 from .model import GpuRun
-from .pack import Pack, Subject, is_pack
+from .pack import Pack, PackSubject, is_pack
 from .results import read_result
 
 __all__ = ["Imported", "Packing", "import_result", "stored_timing", "time_here", "write_pack"]
@@ -73,7 +73,7 @@ def import_result(database: Database, path: Path) -> Imported:
 
 
 def stored_timing(connection: Connection, name: str) -> Timing | None:
-    """Of a finding, or of a case's present sources: the latest run of each pack on each card."""
+    """The latest run of each pack on each card, for a finding or for a case's present sources."""
     what = look_up_timeable(connection, name)
     if what.finding:
         return _of_finding(connection, what.finding)
@@ -82,7 +82,7 @@ def stored_timing(connection: Connection, name: str) -> Timing | None:
     return Timing(runs=tuple(runs.values())) if runs else None
 
 
-def _store(database: Database, subject: Subject, run: GpuRun) -> Imported:
+def _store(database: Database, subject: PackSubject, run: GpuRun) -> Imported:
     with database.write() as connection:
         name = f"{subject.case}:{subject.variant}"
         revision = find_revision(connection, subject.case, subject.variant, subject.revision)

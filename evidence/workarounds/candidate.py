@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...collector.toolkits import Toolkit
 from ..rebuild.edits import Edit
-from ..syntax.source import Source
+from ..syntax.source import SourceFile
 from .model import Kind
 
 NO_EDIT = "compile with"
@@ -25,7 +25,7 @@ class Candidate:
     """A cost that no figure shows."""
 
     @classmethod
-    def in_source(cls, kind: Kind, name: str, what: str, source: Source, at: int, *edits: Edit) -> "Candidate":
+    def in_source(cls, kind: Kind, name: str, what: str, source: SourceFile, at: int, *edits: Edit) -> "Candidate":
         place = f"{posixpath.basename(source.name)}:{source.line_of(at)}"
         return cls(kind, fit_for_a_file(f"{name}-{place}"), f"{what} ({place})", edits)
 

@@ -61,7 +61,10 @@ def bounds_changes(kernel: Definition, wanted: Sequence[tuple[int, int | None]],
         return
     # A macro with arguments does not show which of them is which.
     written = _BOUNDS.fullmatch(old.meaning) if old.meaning.count(b")(") == 0 else None
-    for threads, blocks in [*wanted, *([(wanted[0][0], 1)] if relax and wanted else [])]:
+    if relax and wanted:
+        threads, _ = wanted[0]
+        wanted = [*wanted, (threads, 1)]
+    for threads, blocks in wanted:
         first = _first_argument(written[1]) if written else b"%d" % threads
         text = b"__launch_bounds__(%s%s)" % (first, b", %d" % blocks if blocks else b"")
         others = old.meaning.partition(b"__launch_bounds__")[0]
@@ -78,13 +81,11 @@ def global_memory_changes(found: Sequence[Definition]) -> Iterator[Candidate]:
     constants = [each for each in found if each.body is None and each.names and each.is_marked(b"__constant__")]
     for names in dict.fromkeys(each.names for each in constants):
         declarations = [each for each in constants if each.names == names]
-        edits = [
-            _replacing(each, mark, mark.meaning.replace(b"__constant__", b"" if on_device else b"__device__"))
-            for each in declarations
-            for on_device in [each.is_marked(b"__device__")]
-            for mark in each.marks
-            if b"__constant__" in mark.meaning
-        ]
+        edits = []
+        for each in declarations:
+            specifier = b"" if each.is_marked(b"__device__") else b"__device__"
+            marks = [mark for mark in each.marks if b"__constant__" in mark.meaning]
+            edits += [_replacing(each, mark, mark.meaning.replace(b"__constant__", specifier)) for mark in marks]
         first = declarations[0]
         what = f"__device__ in place of __constant__ for {first.label}"
         yield Candidate.in_source("global memory", "global", what, first.source, first.start, *edits)

@@ -19,21 +19,21 @@ _PRICES: dict[Kind, str] = {
 _LEAST_HELP = 0.25
 
 
-class Judgement(NamedTuple):
+class Assessment(NamedTuple):
     outcome: Outcome
     effect: str
     recovered: float | None = None
     costs: tuple[str, ...] = ()
 
 
-def judge(session: RebuildSession, kind: Kind, trial: Trial, price: str | None = None) -> Judgement:
+def judge(session: RebuildSession, kind: Kind, trial: Trial, price: str | None = None) -> Assessment:
     regression = session.regression
     good, bad, seen = session.good.observation, session.bad.observation, trial.observation
     if seen.status != "ok":
         fails_as_before = regression.about_build and seen.status == bad.status
-        return Judgement("no gain" if fails_as_before else "fails", f"{seen.status}: {seen.reason}")
+        return Assessment("no gain" if fails_as_before else "fails", f"{seen.status}: {seen.reason}")
     if seen.figures is None:
-        return Judgement("fails", "the build does not hold this kernel")
+        return Assessment("fails", "the build does not hold this kernel")
 
     lost, won = sum(rises(regression, good, bad)), sum(rises(regression, seen, bad))
     recovered = won / lost if lost > 0 else None
@@ -47,7 +47,7 @@ def judge(session: RebuildSession, kind: Kind, trial: Trial, price: str | None =
     is_better = not regression.agree(seen, bad) and (helps or recovered is None or won > 0)
     fixes = is_better and not regression.regressed(good, seen)
     if not fixes and not helps:
-        return Judgement("no gain", effect, recovered)
+        return Assessment("no gain", effect, recovered)
 
     costs = costs_of(session, kind, trial)
     if price := price or _PRICES.get(kind):
@@ -55,7 +55,7 @@ def judge(session: RebuildSession, kind: Kind, trial: Trial, price: str | None =
     outcome: Outcome = "fixes" if fixes else "helps"
     if any(cost.is_major for cost in costs):
         outcome = "trades"
-    return Judgement(outcome, effect, recovered, tuple(cost.text for cost in costs))
+    return Assessment(outcome, effect, recovered, tuple(cost.text for cost in costs))
 
 
 def rank(session: RebuildSession, workaround: Workaround) -> tuple[float, ...]:

@@ -10,7 +10,7 @@ from ..rebuild.edits import Edit
 from ..syntax.definitions import Definition
 from ..syntax.lexing import line_start
 from ..syntax.macros import Macros
-from ..syntax.source import LOOPS, Code, ancestors, descendants
+from ..syntax.source import LOOPS, SyntaxTree, ancestors, descendants
 from .candidate import Candidate
 from .functions import runs_on_device
 
@@ -24,7 +24,7 @@ _ANY_UNROLL = re.compile(rb"(?:_Pragma|#pragma).*unroll(.*)", re.DOTALL)
 def loop_changes(definition: Definition, macros: Macros, pragma: bytes) -> Iterator[Candidate]:
     source, code, node, shift = definition.source, definition.code, definition.node, 0
     if definition.macro:
-        code = Code(_AROUND_A_MACRO + definition.macro.body + b";}", macros)
+        code = SyntaxTree(_AROUND_A_MACRO + definition.macro.body + b";}", macros)
         node, shift = code.root, definition.macro.start - len(_AROUND_A_MACRO)
     elif node is None or node.type.endswith("_specifier"):
         return
@@ -52,7 +52,7 @@ def loop_changes(definition: Definition, macros: Macros, pragma: bytes) -> Itera
         yield replace(change, price=_AGAINST_THE_AUTHOR) if old and pragma == ROLLED else change
 
 
-def _runs_once(code: Code, loop: Node) -> bool:
+def _runs_once(code: SyntaxTree, loop: Node) -> bool:
     return code.of(loop.child_by_field_name("condition")).strip(b"() ") in (b"0", b"false")
 
 
@@ -60,5 +60,5 @@ def _in_lambda(loop: Node) -> bool:
     return any(node.type == "lambda_expression" for node in ancestors(loop))
 
 
-def _in_macro_argument(code: Code, loop: Node, macros: Macros) -> bool:
+def _in_macro_argument(code: SyntaxTree, loop: Node, macros: Macros) -> bool:
     return any(code.of(node.child_by_field_name("function")) in macros for node in ancestors(loop))

@@ -54,7 +54,7 @@ class Workarounds(BaseModel, frozen=True):
 
     @property
     def useful(self) -> tuple[Workaround, ...]:
-        """Those that gain something, best first."""
+        """The workarounds that gain something, best first."""
         return tuple(each for each in self.tried if each.outcome in ("fixes", "helps", "trades"))
 
     @property

@@ -27,20 +27,24 @@ _FIRST_WITH_FAST_COMPILE = (12, 9)
 _MOST_CAPS = 3
 
 
-class Plan(NamedTuple):
+class WorkaroundPlan(NamedTuple):
     candidates: list[Candidate]
     far: list[Candidate]
     """In device functions that the kernel does not seem to reach."""
     notes: list[str]
 
 
-def plan(session: RebuildSession, other_toolkits: Sequence[Toolkit]) -> Plan:
+def plan(session: RebuildSession, other_toolkits: Sequence[Toolkit]) -> WorkaroundPlan:
     regression, bad = session.regression, session.bad.observation
     toolkits = list(_toolkits(session, other_toolkits))
     if bad.status == "failed" and _REFUSED_SOURCE.search(bad.reason or ""):
-        return Plan(toolkits, [], ["The front end refuses the source, which no pragma or optimisation level mends."])
+        return WorkaroundPlan(
+            toolkits, [], ["The front end refuses the source, which no pragma or optimisation level mends."]
+        )
     if regression.kind == "launch bounds":
-        return Plan(toolkits, [], ["The source sets the launch bounds, which no pragma or optimisation level changes."])
+        return WorkaroundPlan(
+            toolkits, [], ["The source sets the launch bounds, which no pragma or optimisation level changes."]
+        )
     files = files_of(session)
     # A compiler that dies or hangs may not get to the end of the source.
     live = live_parts(session, [(session.bad if bad.status == "ok" else session.good).toolkit], files)
@@ -49,7 +53,7 @@ def plan(session: RebuildSession, other_toolkits: Sequence[Toolkit]) -> Plan:
     if regression.bad.recipe.outside:
         notes.append("Headers that are included by an absolute path were not changed.")
     if regression.about_module or "constant data" in (bad.reason or ""):
-        return Plan([*toolkits, *_levels(session.bad.toolkit), *global_memory_changes(found)], [], notes)
+        return WorkaroundPlan([*toolkits, *_levels(session.bad.toolkit), *global_memory_changes(found)], [], notes)
 
     kernels = [each for each in found if each.is_marked(b"__global__")]
     if bad.symbol:
@@ -73,7 +77,7 @@ def plan(session: RebuildSession, other_toolkits: Sequence[Toolkit]) -> Plan:
     relax = regression.kind != "registers"
     bounds = [change for each in kernels for change in bounds_changes(each, _bounds(session), relax)]
     whole = [*bounds, *_caps(session), *_levels(session.bad.toolkit)]
-    return Plan([*toolkits, *_in_turns([in_source(near), whole])], in_source(far), notes)
+    return WorkaroundPlan([*toolkits, *_in_turns([in_source(near), whole])], in_source(far), notes)
 
 
 def _in_turns(groups: Iterable[Sequence[Candidate]]) -> list[Candidate]:
@@ -112,7 +116,7 @@ def _bounds(session: RebuildSession) -> list[tuple[int, int | None]]:
 
 
 def _caps(session: RebuildSession) -> list[Candidate]:
-    """From the most registers that give the good build's occupancy, upwards; or more room for a kernel that spills."""
+    """Register caps from the good build's occupancy step upwards, or higher ones for a kernel that spills."""
     regression, good, bad = session.regression, session.good.observation.kernel, session.bad.observation.kernel
     demand = demand_of(good, regression.context)
     if demand is None:

@@ -55,14 +55,15 @@ def find_workarounds(
 
 
 def try_again(session: RebuildSession, workaround: Workaround) -> Trial:
-    """Raises WorkError if its toolkit cannot be had."""
+    """Compiles a stored workaround. Raises WorkError if its toolkit cannot be had."""
     toolkit = same_toolkit(replace(session.regression.bad, toolkit=workaround.toolkit), session.downloading)
     return _build(session, toolkit, workaround.edits, workaround.flags)
 
 
 def _distinct(candidates: Sequence[Candidate]) -> Iterator[Candidate]:
     names: Counter[str] = Counter()
-    for each in {(each.edits, each.flags, each.toolkit and each.name): each for each in candidates}.values():
+    by_change = {(each.edits, each.flags, each.name if each.toolkit else None): each for each in candidates}
+    for each in by_change.values():
         names[each.name] += 1
         yield replace(each, name=f"{each.name}_{names[each.name]}") if names[each.name] > 1 else each
 

@@ -73,7 +73,7 @@ def test_nvrtcs_ptx_goes_through_the_oldest_ptxas_that_is_new_enough(frame):
 
 
 def test_a_ptxas_of_another_release_cannot_convict_nvrtcs_own(frame, monkeypatch):
-    monkeypatch.setattr(blaming, "crossed", lambda *_: frame.bad.observation)
+    monkeypatch.setattr(blaming, "build_crossed", lambda *_: frame.bad.observation)
     assert blame(frame, resolve(["12.0"])).culprit == "ptxas"
     assert blame(frame, resolve(["12.9"])).culprit == "undetermined"
 
@@ -96,7 +96,7 @@ def test_the_verdict_follows_the_table(linked, monkeypatch, shows, culprit):
         side = session.bad if shows(*is_bad, (parts.linker or toolkit) == session.bad.toolkit) else session.good
         return side.observation
 
-    monkeypatch.setattr(blaming, "crossed", crossed)
+    monkeypatch.setattr(blaming, "build_crossed", crossed)
     monkeypatch.setattr(blaming, "swap_headers", lambda *_: None)
     assert blame(linked, []).culprit == culprit
 

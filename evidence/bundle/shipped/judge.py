@@ -40,7 +40,7 @@ class CannotTell(Exception):
 
 
 def stable(symbol: str) -> str:
-    """Without the parts that change with the folder, the compile or the library's version."""
+    """The symbol without the parts that change with the folder, the compile or the library's version."""
     if prefix := re.match(r"__nv_static_(\d+)_", symbol):
         symbol = symbol[prefix.end() + int(prefix[1]) + 1 :]
     while part := re.search(r"([1-9]\d?)(?=_GLOBAL__N|_INTERNAL|(?:CUB|THRUST|_V)_\d{6})", symbol):
@@ -81,7 +81,7 @@ class BuildStep:
         return re.findall(ERROR, self.log) or self.log.strip().splitlines()[-1:] or [f"status {self.status}"]
 
     def total_stack(self, symbol: str) -> int:
-        """With its callees, which the logs of older toolkits leave out."""
+        """The kernel's stack with its callees, which the logs of older toolkits leave out."""
         names, table = (self.sections.get(name, b"") for name in (".strtab", ".symtab"))
         most = 0
         for index, size in (struct.unpack("<Ii", value) for value in self.attributes(".nv.info", MIN_STACK_SIZE)):
@@ -150,6 +150,7 @@ def kernel_figures(steps: dict[str, BuildStep], expected: Expected) -> Figures:
     by_frames = expected["stack_by_frames"] and not (link and total >= max(frame, callee_frame))
     most, required = final.threads(symbol, MAX_THREADS), final.threads(symbol, REQUIRED_THREADS)
     block = expected["block_size"]
+    refused = block is not None and (0 < most < block or required not in (0, block))
     smem = number(placed[-1], "smem")
     return known_by_code(code_hash(final.sections, symbol), expected) | {
         "registers": number(placed[-1], "registers"),
@@ -168,7 +169,7 @@ def kernel_figures(steps: dict[str, BuildStep], expected: Expected) -> Figures:
             for advisory in expected["advisories"]
         ),
         "launch bounds": required or most,
-        "refused launches": int(bool(block) and (block > (most or block) or block != (required or block))),
+        "refused launches": int(refused),
     }
 
 
@@ -232,7 +233,7 @@ def measure(folder: Path, expected: Expected) -> Figures:
     steps = {place.name: BuildStep(place) for place in places}
     version = (folder / "version").read_text().strip()
     print(f"{folder.name + ':':6}{version}")
-    for step in [step for step in steps.values() if step.status][:1]:
+    if step := next((step for step in steps.values() if step.status), None):
         print(f"      {step.outcome()}: {step.errors()[0]}")
     read = {"kernel": kernel_figures, "constants": constant_figures, "build": build_figures}[expected["about"]]
     try:

@@ -38,7 +38,7 @@ def in_order(buffer: dict[str, Any], data: bytes) -> bytes:
 
 
 def difference(buffer: dict[str, Any], reference: bytes, other: bytes) -> dict[str, Any] | None:
-    """None if they are the same, bit for bit."""
+    """How two outputs differ, or None if they are the same bit for bit."""
     if reference == other:
         return None
     differing, largest, scale, comparable = 0, 0.0, 0.0, True

@@ -104,7 +104,7 @@ class Gpu:
         self._call("cuCtxSynchronize")
 
     def milliseconds(self) -> float:
-        """Of the last timed launch, which must have ended."""
+        """The duration of the last timed launch, which must have ended."""
         return self._get(c_float, "cuEventElapsedTime", self._start, self._stop)
 
     def _attribute(self, number: int) -> int:

@@ -29,7 +29,7 @@ class Memory:
         self._flush = gpu.allocate(self._flush_size)
 
     def renew(self) -> None:
-        """From the host, which a stray write on the device cannot have reached."""
+        """Fills the buffers again from the host, which a stray write on the device cannot have reached."""
         for name, data in self._initial.items():
             self._gpu.upload(self._copies[name], data)
 
@@ -110,7 +110,8 @@ def measure(gpu: Gpu, group: Json, cubins: Mapping[str, bytes], rows: list[int],
     launch = group["launch"]
     memory = Memory(gpu, launch["buffers"])
     shape = launch["shape"]
-    threads = shape[3] * shape[4] * shape[5]
+    block_x, block_y, block_z = shape[3:6]
+    threads = block_x * block_y * block_z
     loaded: dict[int, Loaded] = {}
     reference: list[bytes] | None = None
     for row in rows:
