@@ -40,7 +40,7 @@ def load_figures(connection: Connection, build_id: int, kernel_ids: Iterable[int
     else:
         cursor.execute(_KERNELS + _ONLY_THESE, {"build": build_id, "kernels": as_json(list(kernel_ids))})
     ((rows, origin),) = cursor.fetchall()
-    logs = LOG_PRODUCERS if origin == IMPORTED else ()
+    logs = _log_producers(origin)
     return [(row[0], row[1], KernelFigures._make([*row[2:], row[1] in logs])) for row in from_json(rows)]
 
 

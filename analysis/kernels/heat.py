@@ -2,23 +2,21 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from functools import lru_cache
 
 from sqlalchemy import Connection, Row
 
-from ...db.cases import load_cases
+from ...common.versions import version_order
+from ...db.builds import StoredBuild, load_builds
 from ...db.finding_record import RegressedArch
-from ...db.metrics import METRICS, kinds_of, worse_direction
-from ...db.toolkits import StoredToolkit, load_toolkits
-from ..rules.judge import MAJOR, Context, judge_kernel, occupancy_of
-from .overview_queries import heat_cells, heat_rows, judged_name, serious_sides
-
-
-class Step(NamedTuple):
-    since: StoredToolkit
-    was: float
-    direction: Literal["worse", "better"]
-    serious: bool
+from ...db.metrics import kinds_of
+from ...db.schema import builds
+from ...db.toolkits import load_toolkits
+from ..findings.contexts import Contexts
+from ..findings.lanes import Point, lanes_of
+from ..rules import Context
+from .overview_queries import heat_rows, serious_sides
+from .steps import FigureStep, figure_of, figure_steps, figures_at, load_points
 
 
 @dataclass(frozen=True)
@@ -29,8 +27,7 @@ class HeatCell:
     held: bool
     """Whether the build holds the kernel."""
     value: float | None
-    step: Step | None
-    """From the last toolkit with the same compiler and producer, if the figure changed."""
+    step: FigureStep | None
     regressed: bool
     """Whether it lies between the first and the last bad toolkit of the row's finding."""
 
@@ -54,58 +51,58 @@ def heat_map(
 
     A page past the end has no rows, and a count of 0.
     """
-    kinds = kinds_of(metric)
-    found = heat_rows(connection, arch, kinds, words, offset, limit)
-    toolkits, settings = load_toolkits(connection), {case.id: case.settings for case in load_cases(connection)}
+    found = heat_rows(connection, arch, kinds_of(metric), words, offset, limit)
+    toolkits, contexts = load_toolkits(connection), Contexts(connection)
+
+    @lru_cache(maxsize=256)
+    def builds_of(revision_id: int) -> list[StoredBuild]:
+        return load_builds(connection, toolkits, builds.c.revision_id == revision_id, builds.c.arch == arch)
 
     def row_of(kernel: Row) -> HeatRow:
-        stored = heat_cells(connection, kernel.revision_id, kernel.history, arch)
-        stored.sort(key=lambda cell: toolkits[cell["toolkit_id"]].order)
-        context = Context.of(settings[kernel.case_id], judged_name(connection, kernel.history), arch)
-        sides = serious_sides(connection, kernel.finding, arch) if kernel.finding else None
-        bad = _bad_builds(sides, stored, toolkits) if sides else []
-        cells = dict(_judged(stored, toolkits, metric, kinds, context, bad))
-        finding_id = kernel.finding if sides else None
-        return HeatRow(kernel.name, kernel.variant, kernel.label, kernel.history, finding_id, cells)
+        stored = builds_of(kernel.revision_id)
+        points = load_points(connection, kernel.history, stored)
+        regression = serious_sides(connection, kernel.finding, arch) if kernel.finding else None
+        cells = _cells(stored, points, metric, contexts.of(kernel.case_id, kernel.history, arch), regression)
+        finding = kernel.finding if regression else None
+        return HeatRow(kernel.name, kernel.variant, kernel.label, kernel.history, finding, cells)
 
     return found[0].total if found else 0, map(row_of, found)
 
 
-def _bad_builds(
-    sides: RegressedArch, stored: Sequence[dict[str, Any]], toolkits: Mapping[int, StoredToolkit]
-) -> list[int]:
-    order = {cell["build"]: toolkits[cell["toolkit_id"]].order for cell in stored}
-    first, last = order.get(sides.after.build), order.get(sides.last_bad.build)
-    if first is None or last is None:
-        return []
-    compilers = {sides.after.compiler, sides.last_bad.compiler}
-    alike = (cell["build"] for cell in stored if toolkits[cell["toolkit_id"]].compiler in compilers)
-    return [build for build in alike if first <= order[build] <= last]
-
-
-def _judged(
-    stored: Sequence[dict[str, Any]],
-    toolkits: Mapping[int, StoredToolkit],
+def _cells(
+    stored: Sequence[StoredBuild],
+    points: Sequence[Point],
     metric: str,
-    kinds: Sequence[str],
     context: Context,
-    bad: Sequence[int],
-) -> Iterator[tuple[int, HeatCell]]:
-    worse = worse_direction(metric)
-    latest: dict[tuple[str, str], tuple[StoredToolkit, float, dict[str, Any]]] = {}
-    for cell in stored:
-        toolkit, step = toolkits[cell["toolkit_id"]], None
-        value = cell[metric] if metric in METRICS else getattr(occupancy_of(cell, context), metric, None)
-        if value is not None:
-            lane = toolkit.compiler, cell["producer"]
-            since, was, earlier = latest.get(lane, (toolkit, value, cell))
-            if value != was:
-                got_worse = (value - was) * worse > 0
-                verdicts = judge_kernel(earlier, cell, context) if got_worse else judge_kernel(cell, earlier, context)
-                serious = any(verdict.kind in kinds and verdict.severity >= MAJOR for verdict in verdicts)
-                # The last of several small steps that add up to a finding.
-                serious |= got_worse and cell["build"] in bad[:1]
-                step = Step(since, was, "worse" if got_worse else "better", serious)
-            latest[lane] = toolkit, value, cell
-        outcome = cell["build"], cell["status"], cell["reason"], cell["producer"] is not None
-        yield toolkit.id, HeatCell(*outcome, value, step, value is not None and cell["build"] in bad)
+    regression: RegressedArch | None,
+) -> dict[int, HeatCell]:
+    values = {point.build.id: figure_of(figures_at(point), metric, context) for point in points}
+    steps = figure_steps(points, metric, context)
+    bad_builds = _bad_builds(regression, points) if regression else set()
+    # Several small steps can add up to a finding, which begins at the last of them.
+    first_bad = regression.after.build if regression else None
+    if first_bad in steps and steps[first_bad].direction == "worse":
+        steps[first_bad] = steps[first_bad]._replace(serious=True)
+    return {
+        build.toolkit.id: HeatCell(
+            build=build.id,
+            status=build.status,
+            reason=build.reason,
+            held=build.id in values,
+            value=values.get(build.id),
+            step=steps.get(build.id),
+            regressed=build.id in bad_builds and values[build.id] is not None,
+        )
+        for build in stored
+    }
+
+
+def _bad_builds(regression: RegressedArch, points: Sequence[Point]) -> set[int]:
+    """From the first bad build to the last, in the lanes of those two."""
+    first, last = regression.after, regression.last_bad
+    oldest, newest = version_order(first.version), version_order(last.version)
+    bad = set()
+    for lane in lanes_of(points):
+        if any(point.build.id in (first.build, last.build) for point in lane.points):
+            bad |= {p.build.id for p in lane.points if oldest <= version_order(p.build.toolkit.version) <= newest}
+    return bad

@@ -10,22 +10,26 @@ from sqlalchemy import Connection, Row
 from ...common.arch import arch_order
 from ...common.errors import InputError, unknown
 from ...common.text import percent
+from ...db.builds import load_builds
 from ...db.cases import StoredCase, load_cases
 from ...db.commits import Checkout, checkouts_of_case
 from ...db.finding_record import Finding
 from ...db.findings import load_findings
 from ...db.metrics import METRICS, TITLES
 from ...db.results import SHORT_HASH, Selection, shown_figures
+from ...db.schema import builds
 from ...db.toolkits import StoredToolkit
 from ..findings.contexts import Contexts
+from ..findings.lanes import Point
 from ..findings.wording import gap_reason, toolkit_title
 from ..rules import Context, block_size_of, demand_of
 from ..rules.occupancy import RegisterStep, register_steps
 from . import listings
 from .grid_queries import revisions_of
-from .history_queries import builds_under, case_revisions, names_of
+from .history_queries import case_revisions, names_of
 from .lookup import Named
 from .show import Cell, Grid, build_in_focus, gap_cell, kernel_grid
+from .steps import load_points
 
 MOST_REVISIONS = 60
 
@@ -141,6 +145,13 @@ def kernel_history(
     return KernelHistory(case, variants, history, name.label, name.full, name.module, own, others, findings, by_arch)
 
 
+def points_on(connection: Connection, kernel: KernelHistory, arch: str) -> list[Point]:
+    """What the judge reads of the builds on one arch."""
+    shown = builds.c.id.in_([cell["build"] for cell in kernel.grid.measured if cell["arch"] == arch])
+    toolkits = {toolkit.id: toolkit for toolkit in kernel.grid.toolkits}
+    return load_points(connection, kernel.history, load_builds(connection, toolkits, shown))
+
+
 def revision_history(connection: Connection, kernel: KernelHistory, toolkit: StoredToolkit) -> RevisionHistory:
     """The latest MOST_REVISIONS."""
     stored = case_revisions(connection, kernel.case.id)
@@ -150,21 +161,20 @@ def revision_history(connection: Connection, kernel: KernelHistory, toolkit: Sto
         Revision(row.id, row.hash[:SHORT_HASH], revision_label(row, first_seen_at.get(row.id)))
         for row in stored[-MOST_REVISIONS:]
     ]
-    builds = {(b.revision_id, b.arch): b for b in builds_under(connection, [r.id for r in revisions], toolkit.id)}
-    selection = Selection(histories=[kernel.history], build_ids=[build.id for build in builds.values()])
-    rows = {row["build"]: row for row in listings.results(connection, selection)} if builds else {}
+    # The sum keeps SQLite off the index by toolkit, which holds every case's builds.
+    wanted = builds.c.revision_id.in_([revision.id for revision in revisions]), builds.c.toolkit_id + 0 == toolkit.id
+    built = {
+        (build.revision_id, build.arch): build for build in load_builds(connection, {toolkit.id: toolkit}, *wanted)
+    }
+    selection = Selection(histories=[kernel.history], build_ids=[build.id for build in built.values()])
+    rows = {row["build"]: row for row in listings.results(connection, selection)} if built else {}
     cells = []
-    for arch in sorted({arch for _, arch in builds}, key=arch_order):
+    for arch in sorted({arch for _, arch in built}, key=arch_order):
         for revision in revisions:
-            build = builds.get((revision.id, arch))
+            build = built.get((revision.id, arch))
             cell = rows[build.id] | {"gap": None} if build and build.id in rows else gap_cell(toolkit, arch, build)
             cells.append(cell | {"revision_id": revision.id, "revision": revision.hash})
     return RevisionHistory(revisions, cells, len(stored) - len(revisions))
-
-
-def likeness(cell: Cell) -> tuple[str, str, str]:
-    """Only figures that agree in this may be compared."""
-    return cell["compiler"], cell["origin"], cell["producer"]
 
 
 def gap_groups(kernel: KernelHistory) -> list[Gap]:

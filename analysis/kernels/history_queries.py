@@ -60,10 +60,3 @@ def case_revisions(connection: Connection, case_id: int) -> Sequence[Row]:
     columns = [column for column in revisions.c if column.name != "recipe"]
     query = select(*columns).where(revisions.c.case_id == case_id).order_by(revisions.c.first_seen)
     return connection.execute(query).all()
-
-
-def builds_under(connection: Connection, revision_ids: Sequence[int], toolkit_id: int) -> Sequence[Row]:
-    query = select(*builds.c["id", "revision_id", "arch", "status", "reason"])
-    # The sum keeps SQLite off the index by toolkit, which holds every case's builds.
-    wanted = builds.c.revision_id.in_(revision_ids), builds.c.toolkit_id + 0 == toolkit_id
-    return connection.execute(query.where(*wanted)).all()

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
 from sqlalchemy import Connection, Row, case, func, select, text
 
@@ -11,11 +10,8 @@ from ...db.changes import News
 from ...db.database import MATERIALIZED
 from ...db.finding_record import RegressedArch
 from ...db.findings import findings_by_id
-from ...db.metrics import METRICS
 from ...db.records import DEFAULT_VARIANT
 from ...db.schema import builds, changes, kernels, revisions
-
-FIGURES = (*METRICS, "max_threads", "required_threads", "producer")
 
 
 def news_counts(connection: Connection, run_id: int) -> dict[str, int]:
@@ -75,22 +71,6 @@ def heat_rows(
     values = {"arch": arch, "quoted": f'"{arch}"', "kinds": json.dumps(kinds), "words": words}
     values |= {"default": DEFAULT_VARIANT, "limit": -1 if limit is None else limit, "offset": offset}
     return connection.execute(text(query), values).all()
-
-
-def heat_cells(connection: Connection, revision_id: int, history: str, arch: str) -> list[dict[str, Any]]:
-    """One for each build, whose FIGURES are None if it does not hold the kernel."""
-    query = f"""
-        SELECT b.id AS build, toolkit_id, status, reason, {", ".join(FIGURES)}
-        FROM builds b LEFT JOIN measurements
-          ON build_id = b.id AND kernel_id IN (SELECT id FROM kernels WHERE history = ?)
-        WHERE revision_id = ? AND arch = ?"""
-    return [dict(row) for row in connection.exec_driver_sql(query, (history, revision_id, arch)).mappings()]
-
-
-def judged_name(connection: Connection, history: str) -> str:
-    """The name by which a case's settings are matched to the kernel."""
-    query = "SELECT brief FROM kernels WHERE history = ? ORDER BY short LIMIT 1"
-    return connection.exec_driver_sql(query, (history,)).scalar_one()
 
 
 def serious_sides(connection: Connection, finding: str, arch: str) -> RegressedArch | None:

@@ -76,6 +76,7 @@ def _key(metric: str) -> html.Div:
         ("worse serious", worse, "much worse"),
         ("worse", worse, "worse"),
         ("regressed", "", "still regressed"),
+        ("neither", better, "no gain or loss"),
         ("better", better, "better"),
         ("better serious", better, "much better"),
         ("broken", "✖", "does not build"),
@@ -113,8 +114,9 @@ def _cell(row: HeatRow, toolkit: StoredToolkit, cell: HeatCell | None, href: str
     kind, mark, step = "regressed" if cell.regressed else "", None, cell.step
     if step:
         mark = "▲" if cell.value > step.was else "▼"
-        kind += f" {step.direction}{' serious' * step.serious}"
-        title += f": {shown(cell.value)}, {step.direction} than {shown(step.was)} in {step.since.title}"
+        kind += f" {step.direction} serious" if step.serious else f" {step.direction}"
+        verdict = "neither better nor worse" if step.direction == "neither" else step.direction
+        title += f": {shown(cell.value)}, {verdict} than {shown(step.was)} in {step.since.title}"
     if cell.regressed and row.finding:
         href = links.finding(row.finding)
     more = attributes(data_mark=mark, tabIndex=0 if step and step.serious else -1)

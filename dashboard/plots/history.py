@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...analysis.findings.wording import gap_reason
-from ...analysis.kernels.history import KernelHistory, RevisionHistory, figure_text, likeness, toolkit_name
+from ...analysis.kernels.history import KernelHistory, RevisionHistory, figure_text, toolkit_name
 from ...analysis.kernels.show import Cell
 from ...analysis.rules.occupancy import RegisterStep
 from ...common.text import percent
@@ -20,6 +20,24 @@ Placed = Sequence[tuple[int, Cell]]
 """Cells, each with its place along the horizontal axis."""
 
 _MOST_GAP_LINES = 8
+
+
+class _Source(NamedTuple):
+    """A line joins only figures that agree in this."""
+
+    compiler: str
+    origin: str
+    producer: str
+
+    @classmethod
+    def of(cls, cell: Cell) -> "_Source":
+        return cls(cell["compiler"], cell["origin"], cell["producer"])
+
+
+class _Look(NamedTuple):
+    legend: str | None
+    symbol_ending: str
+    dash: str
 
 
 def history_figure(
@@ -96,17 +114,24 @@ def _shifts(placed: Placed, by: str) -> dict[str, float]:
 def _lines(placed: Placed, names: Sequence[str], by: str, metric: str, link: Link | None) -> list[dict[str, Any]]:
     series: dict[str, list[tuple[int, Cell]]] = defaultdict(list)
     sharing: dict[tuple[int, float], list[str]] = defaultdict(list)
-    lanes_at: dict[int, set[tuple[str, str, str]]] = defaultdict(set)
+    sources_at: dict[int, set[_Source]] = defaultdict(set)
     for place, cell in placed:
         series[cell[by]].append((place, cell))
         if cell.get(metric) is not None:
             sharing[place, cell[metric]].append(cell[by])
-            lanes_at[place].add(likeness(cell))
+            sources_at[place].add(_Source.of(cell))
 
-    def breaks(lane: tuple[str, str, str], place: int, cell: Cell) -> bool:
-        if cell["gap"] == "not built" and lanes_at[place]:
-            return lane in lanes_at[place]
-        return cell["compiler"] == lane[0] and cell.get(metric) is None
+    def line_of(source: _Source, points: Placed) -> Iterator[tuple[int, Cell | None]]:
+        """None breaks the line, at a place where this source should have had a figure."""
+        for place, cell in points:
+            if cell.get(metric) is not None:
+                if _Source.of(cell) == source:
+                    yield place, cell
+            elif cell["gap"] == "not built" and sources_at[place]:
+                if source in sources_at[place]:
+                    yield place, None
+            elif cell["compiler"] == source.compiler:
+                yield place, None
 
     def text(place: int, cell: Cell) -> str:
         others = [name for name in sharing[place, cell[metric]] if name != cell[by]]
@@ -121,43 +146,36 @@ def _lines(placed: Placed, names: Sequence[str], by: str, metric: str, link: Lin
     traces, keys, shifts = [], {}, _shifts(placed, by)
     for index, (name, points) in enumerate(series.items()):
         colour, shape = series_style(index)
-        lanes = {likeness(cell) for _, cell in points if cell.get(metric) is not None}
-        for number, lane in enumerate(sorted(lanes)):
-            own = [
-                (place, cell if cell.get(metric) is not None else None)
-                for place, cell in points
-                if (cell.get(metric) is not None and likeness(cell) == lane) or breaks(lane, place, cell)
-            ]
-            remark, hollow, dash = _look(lane)
-            if remark:
-                keys[remark] = key(remark, f"circle{hollow}")
-            traces.append(
-                {"type": "scatter", "mode": "lines+markers", "name": label(name), "legendgroup": str(index)}
-                | {"showlegend": not number, "hoverinfo": "text", "cliponaxis": False}
-                | {
-                    "x": [round(place + shifts[name], 3) for place, _ in own],
-                    "y": [cell and cell[metric] for _, cell in own],
-                }
-                | {"hovertext": [cell and text(place, cell) for place, cell in own]}
-                | {"line": {"color": colour, "width": 1.6, "dash": dash}}
-                | {
-                    "marker": {
-                        "color": colour,
-                        "symbol": shape + hollow,
-                        "size": 7,
-                        "line": {"width": 1.5 * bool(hollow)},
-                    }
-                }
-                | ({"customdata": [cell and link(cell) for _, cell in own]} if link else {})
-            )
+        sources = sorted({_Source.of(cell) for _, cell in points if cell.get(metric) is not None})
+        for source in sources:
+            line, look = list(line_of(source, points)), _look(source)
+            if look.legend:
+                keys[look.legend] = key(look.legend, f"circle{look.symbol_ending}")
+            outline = {"width": 1.5 if look.symbol_ending else 0}
+            trace = {
+                "type": "scatter",
+                "mode": "lines+markers",
+                "name": label(name),
+                "legendgroup": str(index),
+                "showlegend": source == sources[0],
+                "hoverinfo": "text",
+                "cliponaxis": False,
+                "x": [round(place + shifts[name], 3) for place, _ in line],
+                "y": [cell and cell[metric] for _, cell in line],
+                "hovertext": [cell and text(place, cell) for place, cell in line],
+                "line": {"color": colour, "width": 1.6, "dash": look.dash},
+                "marker": {"color": colour, "symbol": shape + look.symbol_ending, "size": 7, "line": outline},
+            }
+            if link:
+                trace["customdata"] = [cell and link(cell) for _, cell in line]
+            traces.append(trace)
     return [*traces, *keys.values()]
 
 
-def _look(lane: tuple[str, str, str]) -> tuple[str | None, str, str]:
-    """Its name in the legend, the ending of its symbols, and its dashes."""
-    if lane[1] == "imported":
-        return "imported", "-open-dot", "dash"
-    return ("NVRTC", "-open", "dot") if lane[0] == "nvrtc" else (None, "", "solid")
+def _look(source: _Source) -> _Look:
+    if source.origin == "imported":
+        return _Look("imported", "-open-dot", "dash")
+    return _Look("NVRTC", "-open", "dot") if source.compiler == "nvrtc" else _Look(None, "", "solid")
 
 
 def _gaps(placed: Placed, names: Sequence[str], by: str, metric: str, link: Link | None) -> list[dict[str, Any]]:

@@ -1,15 +1,18 @@
 """On a kernel's page: one build's occupancy, source lines, command and log."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from dash import html
 
+from ....analysis.findings.lanes import Point
 from ....analysis.findings.wording import gap_reason
 from ....analysis.kernels import lines_text
 from ....analysis.kernels.annotated import SourceLine, annotated_source
-from ....analysis.kernels.history import KernelHistory, likeness
+from ....analysis.kernels.history import KernelHistory
 from ....analysis.kernels.show import Cell
+from ....analysis.kernels.steps import figure_of, figures_at, points_before
 from ....analysis.rules import block_size_of, demand_of
 from ....analysis.rules.arch_limits import LIMITS
 from ....analysis.rules.stack_reserve import reserve_of
@@ -31,7 +34,9 @@ _MOST_LISTED = 8
 _CAUSES = {"array": "array or struct", "spill": "spill", "unknown": "unknown cause"}
 
 
-def build_cards(view: View[Any], kernel: KernelHistory, focus: Cell, toolkit: StoredToolkit) -> list[Any]:
+def build_cards(
+    view: View[Any], kernel: KernelHistory, points: Sequence[Point], focus: Cell, toolkit: StoredToolkit
+) -> list[Any]:
     options = {each.label: each.title for each in kernel.grid.toolkits}
     title = html.H2(f"Under {toolkit.title} on {focus['arch']}")
     actions = [ui.select(view, "toolkit", "Toolkit", options, toolkit.label)]
@@ -41,11 +46,11 @@ def build_cards(view: View[Any], kernel: KernelHistory, focus: Cell, toolkit: St
     if focus["gap"]:
         cards.append(ui.note(ui.clip(gap_reason(focus), 1000), warning=True))
     elif build:
-        cards += [_occupancy(kernel, focus), _source(view, kernel, focus, build["revision_id"])]
+        cards += [_occupancy(kernel, points, focus), _source(view, kernel, focus, build["revision_id"])]
     return [*cards, ui.card(None, *command_and_log(view, build["id"], build)) if build else None]
 
 
-def _occupancy(kernel: KernelHistory, focus: Cell) -> Any:
+def _occupancy(kernel: KernelHistory, points: Sequence[Point], focus: Cell) -> Any:
     arch, context = focus["arch"], kernel.contexts[focus["arch"]]
     figures = shown_figures(focus)
     demand = demand_of(figures, context)
@@ -53,10 +58,11 @@ def _occupancy(kernel: KernelHistory, focus: Cell) -> Any:
         why = "the registers are unknown" if demand is None else f"the limits of {arch} are not known"
         return ui.card("Occupancy by block size", about=f"It cannot be worked out: {why}.")
     demands = {_toolkit_of(focus): demand}
-    alike = [cell for cell in kernel.grid.measured if cell["arch"] == arch and likeness(cell) == likeness(focus)]
-    for earlier in reversed(alike[: alike.index(focus)]):
-        if earlier["occupancy"] != focus["occupancy"] and (other := demand_of(shown_figures(earlier), context)):
-            demands[_toolkit_of(earlier)] = other
+    for earlier in points_before(points, focus["build"]):
+        other = demand_of(figures_at(earlier), context)
+        if other and figure_of(figures_at(earlier), "occupancy", context) != focus["occupancy"]:
+            toolkit = earlier.build.toolkit
+            demands[toolkit_title(toolkit.label, toolkit.compiler, brief=True)] = other
             break
     reserve = reserve_of(figures, arch)
     facts = [
@@ -118,9 +124,11 @@ def _no_lines_yet(view: View[Any], kernel: KernelHistory, focus: Cell) -> Any:
 def _excerpt(lines: list[SourceLine]) -> Any:
     rows = []
     for index, line in enumerate(lines):
-        skipped = index and line.number > lines[index - 1].number + 1
+        styles = ["marked"] if line.uses else []
+        if index and line.number > lines[index - 1].number + 1:
+            styles.append("skipped")
         cells = [html.Td(line.number), html.Td(html.Code(line.text)), html.Td(_uses(line.uses))]
-        rows.append(html.Tr(cells, className="marked " * bool(line.uses) + "skipped" * skipped))
+        rows.append(html.Tr(cells, className=" ".join(styles)))
     return html.Div(html.Table(html.Tbody(rows), className="source"), className="scroll")
 
 
@@ -128,7 +136,9 @@ def _uses(uses: list[LocalLine]) -> list[Any]:
     parts = []
     for cause, name in _CAUSES.items():
         if chosen := [use for use in uses if use.cause == cause]:
-            text = f"{name}: {lines_text.traffic(chosen)}" + ", variable index" * any(use.computed for use in chosen)
+            text = f"{name}: {lines_text.traffic(chosen)}"
+            if any(use.computed for use in chosen):
+                text += ", variable index"
             chains = "\n".join(filter(None, (lines_text.callers(use.chain) for use in chosen[:_MOST_LISTED])))
             parts.append(html.Div(text, title=ui.clip(chains, 600)))
     return parts

@@ -1,14 +1,16 @@
 """On a kernel's page: every figure on one arch, toolkit by toolkit, and the reasons for the gaps."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dash import html
 
-from ....analysis.kernels.history import KernelHistory, gap_groups, likeness
+from ....analysis.findings.lanes import Point
+from ....analysis.kernels.history import KernelHistory, gap_groups
 from ....analysis.kernels.show import Cell
+from ....analysis.kernels.steps import FigureStep, figure_steps
 from ....common.text import percent
-from ....db.metrics import TITLES, worse_direction
+from ....db.metrics import TITLES
 from ... import links
 from ... import widgets as ui
 from ...page import View
@@ -16,11 +18,16 @@ from ...page import View
 _CSV = ("case", "variant", "kernel", "toolkit", "version", "compiler", "arch", "origin", "gap", "reason", *TITLES)
 
 
-def figures_card(view: View[Any], kernel: KernelHistory, chosen: str, focus: Cell) -> Any:
+def figures_card(view: View[Any], kernel: KernelHistory, points: Sequence[Point], chosen: str, focus: Cell) -> Any:
     cells = [cell for cell in kernel.cells if cell["arch"] == focus["arch"]]
     zero = [name for name in TITLES if name != chosen and {cell[name] for cell in cells if not cell["gap"]} == {0}]
     head = html.Tr([html.Th("Metric", scope="col"), *(_heading(view, cell, cell is focus) for cell in cells)])
-    body = [_line(view, name, cells, name == chosen) for name in TITLES if name not in zero]
+    context = kernel.contexts[focus["arch"]]
+    body = [
+        _line(view, name, cells, figure_steps(points, name, context), name == chosen)
+        for name in TITLES
+        if name not in zero
+    ]
     table = html.Div(html.Table([html.Thead(head), html.Tbody(body)], className="figures"), className="scroll")
     always = f"Always 0: {', '.join(TITLES[name].partition(', ')[0] for name in zero)}." if zero else ""
     foot = html.Div([html.Span(always), ui.csv_link(view, "figures", _CSV, lambda: kernel.cells)], className="foot")
@@ -36,17 +43,18 @@ def _heading(view: View[Any], cell: Cell, chosen: bool) -> html.Th:
     return html.Th([link, *marks], scope="col")
 
 
-def _line(view: View[Any], metric: str, cells: Sequence[Cell], chosen: bool) -> html.Tr:
+def _line(
+    view: View[Any], metric: str, cells: Sequence[Cell], steps: Mapping[int, FigureStep], chosen: bool
+) -> html.Tr:
     name = ui.link(TITLES[metric], view.url(metric=metric), "chosen" if chosen else None)
-    worse = worse_direction(metric)
-    shown, last = [], {}
+    shown = []
     for cell in cells:
         if (value := cell.get(metric)) is None:
             shown.append(html.Td(ui.figure(None), className="muted", title=cell["gap"] or "unknown"))
             continue
-        move, last[likeness(cell)] = value - last.get(likeness(cell), value), value
         text = percent(value) if metric == "occupancy" else f"{value:,}"
-        change = f"{'worse' if move * worse > 0 else 'better'} {'rose' if move > 0 else 'fell'}" if move else ""
+        step = steps.get(cell["build"])
+        change = f"{step.direction} {'rose' if value > step.was else 'fell'}" if step else ""
         shown.append(html.Td(text, className=change))
     return html.Tr([html.Th(name, scope="row"), *shown])
 

@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 
 from ....analysis.findings.wording import archs_label, case_label, standing
-from ....analysis.kernels.history import KernelHistory, kernel_history, revision_history, toolkit_name
+from ....analysis.kernels.history import KernelHistory, kernel_history, points_on, revision_history, toolkit_name
 from ....analysis.kernels.show import Cell
 from ....common.errors import unknown
 from ....db.finding_record import Finding
@@ -39,7 +39,10 @@ def render(view: View[Query]) -> list[Any]:
     toolkit = _named(kernel, params.toolkit)
     cells = {cell["toolkit_label"]: cell for cell in kernel.cells if cell["arch"] == arch}
     focus = cells[toolkit.label] if toolkit else kernel.newest(arch) or list(cells.values())[-1]
-    missing = [ui.clip(given, 80) for given in (params.arch, params.toolkit * (not toolkit)) if given not in ("", arch)]
+    missing = [ui.clip(params.arch, 80)] if params.arch not in ("", arch) else []
+    if params.toolkit and not toolkit:
+        missing.append(ui.clip(params.toolkit, 80))
+    points = points_on(view.connection, kernel, arch)
     toolkit = next(each for each in kernel.grid.toolkits if each.label == focus["toolkit_label"])
     return [
         _heading(kernel),
@@ -47,8 +50,8 @@ def render(view: View[Query]) -> list[Any]:
         _earlier_revision(view, kernel),
         _findings(kernel),
         _history(view, kernel, metric, arch),
-        figures_card(view, kernel, metric, focus),
-        *build_cards(view, kernel, focus, toolkit),
+        figures_card(view, kernel, points, metric, focus),
+        *build_cards(view, kernel, points, focus, toolkit),
         _revisions(view, kernel, metric, toolkit),
     ]
 
@@ -103,7 +106,7 @@ def _history(view: View[Query], kernel: KernelHistory, metric: str, arch: str) -
             controls.append(
                 ui.select(view, "variant", "Variant", [v.variant for v in kernel.variants], kernel.case.variant)
             )
-        lines = "true" * view.params.overlay
+        lines = "true" if view.params.overlay else ""
         controls.append(ui.select(view, "overlay", "A line for each", {"true": "variant"}, lines, blank="arch"))
     about = [f"Every variant on {arch}."] if kernel.others else []
     if metric == "registers" and kernel.register_steps(arch):
@@ -127,7 +130,8 @@ def _revisions(view: View[Query], kernel: KernelHistory, metric: str, toolkit: S
         return view.url(revision=cell["revision"], arch=cell["arch"], toolkit=toolkit.label)
 
     about = f"{TITLES[metric].capitalize()}, under {toolkit_name(toolkit)} alone, so that only the source differs."
-    about += f" The {history.left_out:,} oldest are left out." * bool(history.left_out)
+    if history.left_out:
+        about += f" The {history.left_out:,} oldest are left out."
     plot = ui.graph(revisions_figure(history, metric, link), "revisions", about, 280)
     holding = {cell["revision"] for cell in history.cells if not cell["gap"]}
     options = {revision.hash: revision.label for revision in reversed(history.revisions) if revision.hash in holding}
