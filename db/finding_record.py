@@ -211,9 +211,6 @@ class Finding:
     came_back: str | None = None
     """Why it is new again, although it was triaged."""
 
-    def __getitem__(self, name: str) -> Any:
-        return (self.as_json() | {"case_id": self.case_id, "revision_id": self.revision_id})[name]
-
     @property
     def case_label(self) -> str:
         return label_case(self.case, self.variant)
