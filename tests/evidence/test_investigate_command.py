@@ -133,4 +133,4 @@ def test_a_step_that_the_machine_prevents_is_not_stored_and_the_others_go_on(cop
 def test_figures_without_sources_are_refused(history):
     finding = history.add({"12.0": 32, "12.9": 128}).finding()
     with pytest.raises(WorkError, match="imported, so there are no sources"):
-        investigate(history.database, finding["id"])
+        investigate(history.database, finding.id)

@@ -79,12 +79,12 @@ def test_a_published_toolkit_is_noticed_and_a_night_without_network_says_so(tmp_
         publish(real[1])
         # The edit leaves the database with nothing to compare the new toolkit with.
         (project / "k.cu").write_text((project / "k.cu").read_text() + "// edited\n")
-        assert [(row.change, row.last_good, row.first_bad) for row in night()] == [("new", "11.2", "11.3")]
+        assert [(row["change"], row["last_good"], row["first_bad"]) for row in night()] == [("new", "11.2", "11.3")]
 
     (project / "k.cu").write_text("__global__ void mended() {}")
     news = night(status=3)
-    assert news[0].change == "gone"
-    assert "could not look for new toolkits" in news[1].summary
+    assert news[0]["change"] == "gone"
+    assert "could not look for new toolkits" in news[1]["summary"]
 
 
 def test_a_night_that_cannot_run_at_all_tells_the_webhook(project, hook):
