@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, replace
 from sqlalchemy import Connection, select
 from sqlalchemy.dialects.sqlite import insert
 
-from ..common.compilers import toolkit_title
+from ..common.compilers import NVCC, toolkit_order, toolkit_title
 from ..common.errors import unknown
-from ..common.versions import release_of, version_order
+from ..common.versions import release_of
 from .recipe import digest
 from .records import IMPORTED, ToolkitRecord
 from .schema import toolkits
@@ -35,6 +35,12 @@ class StoredToolkit:
     def title(self) -> str:
         """For a reader, who must not take NVRTC's figures for nvcc's: `12.9`, `NVRTC 11.2`."""
         return toolkit_title(self.label, self.compiler, brief=True)
+
+    def number_beside(self, other: "StoredToolkit") -> str:
+        """What a finding's `first_bad` and the like hold: the release, or as much more as tells the two apart."""
+        if self.release != other.release:
+            return self.release
+        return self.version if self.version != other.version else self.label
 
     @property
     def imported(self) -> bool:
@@ -62,11 +68,11 @@ def load_toolkits(connection: Connection) -> dict[int, StoredToolkit]:
 
 
 def in_order(unordered: Sequence[StoredToolkit]) -> list[StoredToolkit]:
-    ordered = sorted(unordered, key=lambda toolkit: (version_order(toolkit.version), toolkit.compiler != "nvrtc"))
+    ordered = sorted(unordered, key=lambda toolkit: toolkit_order(toolkit.version, toolkit.compiler))
     patches = Counter(release_of(version) for version in {toolkit.version for toolkit in ordered})
     labels = [toolkit.release if patches[toolkit.release] == 1 else toolkit.version for toolkit in ordered]
     for suffix in (
-        lambda toolkit: "" if toolkit.compiler == "nvcc" else f":{toolkit.compiler}",
+        lambda toolkit: "" if toolkit.compiler == NVCC else f":{toolkit.compiler}",
         lambda toolkit: " (imported)" if toolkit.imported else "",
         lambda toolkit: f" ({toolkit.host_compiler})" if toolkit.host_compiler else "",
         lambda toolkit: f" #{toolkit.id}",

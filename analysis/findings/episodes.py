@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from ...common.compilers import NVCC, NVRTC
 from ..rules import NONE, Context, Figures, Severity, judge_step
 from .lanes import Lane, Point, version_of
 
@@ -70,12 +71,15 @@ def trace(lanes: Sequence[Lane], judge: Judge, floor: Severity) -> list[Episode]
         return _trace_lane(lanes[0].points, judge, floor)
     episodes: list[Episode] = []
     for lane in lanes:
-        others = [other for other in lanes if other.producer == lane.producer and other.compiler != lane.compiler]
-        if not others:
-            episodes += _trace_lane(lane.points, judge, floor)
-        elif lane.compiler == "nvcc":
-            for nvrtc in others:
+        alike = [other for other in lanes if other.producer == lane.producer]
+        stand_ins = [other for other in alike if other.compiler == NVRTC]
+        if lane.compiler == NVRTC and any(other.compiler == NVCC for other in alike):
+            continue  # It is traced with nvcc's.
+        if lane.compiler == NVCC and stand_ins:
+            for nvrtc in stand_ins:
                 episodes += _trace_both(nvrtc.points, lane.points, judge, floor)
+        else:
+            episodes += _trace_lane(lane.points, judge, floor)
     return episodes
 
 

@@ -78,7 +78,7 @@ def _record_failures(
             case=case.name,
             variant=case.variant,
             kind="build",
-            summary=f"{verb} under {', '.join(toolkit.label for toolkit in involved)}",
+            summary=f"{verb} under {', '.join(toolkit.title for toolkit in involved)}",
             archs=sorted({build.arch for build in changed}, key=arch_order),
             why=changed[-1].reason,
         )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ...common.blocks import Block, Paragraph, Table
+from ...common.compilers import NVCC, toolkit_title
 from ...common.text import percent
 from ...db.finding_record import ArchDetail, Finding, OtherArch, Side
 from ...db.metrics import TITLES
@@ -46,8 +47,8 @@ def shown_sides(finding: Finding, arch: ArchDetail, measured: Mapping[int, Figur
     for role, side in _roles(finding, arch):
         if side and side.build not in shown:
             known = {name: value for name, value in measured.get(side.build, {}).items() if value is not None}
-            compiler = side.compiler or known.get("compiler")
-            toolkit = f"{side.version} NVRTC" if compiler == "nvrtc" else side.version
+            compiler = side.compiler or known.get("compiler", NVCC)
+            toolkit = toolkit_title(side.version, compiler, brief=True)
             shown[side.build] = ShownSide(side.build, toolkit, role, {**side.figures, **known})
     return list(shown.values())
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from ...common.arch import arch_order
+from ...common.compilers import compiler_order
 from ...common.versions import version_order
-from ...db.builds import StoredBuild
 from ...db.cases import StoredCase
 from ...db.finding_record import (
     ArchDetail,
@@ -62,10 +62,10 @@ class Occurrence:
         return self.statuses[arch] != self.status, -severity_of(episode), episode.first_bad.build.toolkit.order
 
 
-def _weight(episode: Episode) -> tuple[bool, bool, int]:
+def _weight(episode: Episode) -> tuple[bool, int, int]:
     """An arch's open episode speaks for it, else its last, with what nvcc showed before what only NVRTC did."""
     toolkit = episode.latest.build.toolkit
-    return episode.is_open, toolkit.compiler != "nvrtc", toolkit.order
+    return episode.is_open, compiler_order(toolkit.compiler), toolkit.order
 
 
 def _status_of(episode: Episode, still_built: Sequence[str] | None) -> ArchStatus:
@@ -119,7 +119,7 @@ def write_finding(
         notes=_notes(subject, shown),
         archs=shown.archs,
         per_arch=per_arch,
-        newest=_name(lead.latest.build),
+        newest=lead.latest.build.toolkit.release,
     )
     span = shown.span
     if improvement:
@@ -138,28 +138,25 @@ def _describe(subject: Subject, before: Point, after: Point) -> Change:
 
 
 def _summary(subject: Subject, episode: Episode, change: Change) -> str:
-    first_bad = _name(episode.first_bad.build, beside=episode.last_good.build)
+    first_bad = episode.first_bad.build.toolkit.number_beside(episode.last_good.build.toolkit)
     drifted = episode.before.figures != episode.last_good.figures
-    since = _name(episode.before.build, beside=episode.first_bad.build)
+    since = episode.before.build.toolkit.number_beside(episode.first_bad.build.toolkit)
     summary = change.sentence(f" in steps from {since} to {first_bad}" if drifted else f" in {first_bad}")
     moved = episode.worsened or episode.latest_severity != episode.first_severity
     if moved and episode.is_open and episode.latest.figures != episode.first_bad.figures:
         now = _describe(subject, episode.baseline, episode.latest)
-        summary += f"; by {_name(episode.latest.build, beside=episode.first_bad.build)}, {now.sentence()}"
+        summary += (
+            f"; by {episode.latest.build.toolkit.number_beside(episode.first_bad.build.toolkit)}, {now.sentence()}"
+        )
     return summary
-
-
-def _name(build: StoredBuild, beside: StoredBuild | None = None) -> str:
-    toolkit = build.toolkit
-    if beside is None or beside.toolkit.release != toolkit.release:
-        return toolkit.release
-    return toolkit.version if beside.toolkit.version != toolkit.version else toolkit.label
 
 
 def _span(episode: Episode, fixed: Point | None, archs: Sequence[str]) -> EpisodeSpan:
     good, bad = episode.last_good.build, episode.first_bad.build
-    fixed_in = fixed and _name(fixed.build, beside=episode.latest.build)
-    return EpisodeSpan(_name(good, beside=bad), _name(bad, beside=good), fixed_in, archs)
+    fixed_in = fixed and fixed.build.toolkit.number_beside(episode.latest.build.toolkit)
+    return EpisodeSpan(
+        good.toolkit.number_beside(bad.toolkit), bad.toolkit.number_beside(good.toolkit), fixed_in, archs
+    )
 
 
 def _notes(subject: Subject, occurrence: Occurrence) -> list[str]:

@@ -45,7 +45,7 @@ def render(view: View[Query]) -> list[Any]:
 def _tightest_first(connection: Any) -> list[dict[str, Any]]:
     tightest = [(each, tightest_of(each.budgets)) for each in constant_budgets(connection, Selection())]
     return [
-        {"case": each.label, "toolkit": budget.toolkit, "archs": ", ".join(budget.archs), "used": _used(budget)}
+        {"case": each.label, "toolkit": budget.toolkit_title, "archs": ", ".join(budget.archs), "used": _used(budget)}
         | {"library": budget.library_bytes, "headroom": budget.headroom, "failing": failing_toolkits(each.budgets)}
         for each, budget in sorted(tightest, key=lambda pair: room(pair[1]))
     ]

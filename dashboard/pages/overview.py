@@ -80,7 +80,7 @@ def _tiles(still_open: Sequence[Row], toolkits: Sequence[StoredToolkit], run: Ro
     if toolkits:
         newest = toolkits[-1]
         began = f"{counted(count(release=newest.release), 'open regression')} began there"
-        tiles.append(("Newest toolkit", newest.label, began, links.findings(toolkit=newest.release)))
+        tiles.append(("Newest toolkit", newest.title, began, links.findings(toolkit=newest.release)))
     progress = counted(run.stored, "build") if run.finished else f"not finished: {run.stored:,} of {run.planned:,}"
     troubles = [f"{run.failed:,} failed"] * bool(run.failed) + [counted(len(run.problems), "problem")] * bool(
         run.problems

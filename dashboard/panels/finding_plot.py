@@ -56,7 +56,7 @@ def case_plot(view: View[Any], finding: Finding, arch: str) -> Any:
         build = stored.get((toolkit_id, arch))
         return build and link(badge(build.status), links.build(build.id))
 
-    rows = [[t.label, *(cell(t.id, arch) for arch in archs)] for t in load_toolkits(view.connection).values()]
+    rows = [[t.title, *(cell(t.id, arch) for arch in archs)] for t in load_toolkits(view.connection).values()]
     rows = [row for row in rows if any(each is not None for each in row[1:])]
     return card("Over toolkits", plain_table(["toolkit", *archs], rows), about="Each build leads to its log.")
 

@@ -24,7 +24,8 @@ def constants_figure(budgets: Sequence[Budget], split: Split) -> Figure:
         sizes = [part[name] if name else sum(n for other, n in part.items() if other not in named) for part in parts]
         if any(sizes):
             texts = [
-                hover(name or _REST, f"{n:,} bytes under {b.toolkit}") for n, b in zip(sizes, budgets, strict=True)
+                hover(name or _REST, f"{n:,} bytes under {b.toolkit_title}")
+                for n, b in zip(sizes, budgets, strict=True)
             ]
             traces.append(
                 {"type": "bar", "name": label(name or _REST, 32), "hoverinfo": "text", "hovertext": texts}
@@ -41,7 +42,7 @@ def constants_figure(budgets: Sequence[Budget], split: Split) -> Figure:
         barmode="stack",
         margin={"r": 36},
         legend={"traceorder": "normal"},
-        xaxis=places_axis([budget.toolkit for budget in budgets]),
+        xaxis=places_axis([budget.toolkit_title for budget in budgets]),
         yaxis=axis("bytes", range=[0, top], tickvals=ticks, tickformat=",d"),
         shapes=[limit | {"line": {"color": WORSE, "width": 1.5, "dash": "dash"}}],
         annotations=[
@@ -75,14 +76,16 @@ def _parts(budget: Budget, split: Split) -> Counter[str]:
 def _linked(budgets: Sequence[Budget]) -> list[dict[str, Any]]:
     """The linker may pad, merge or drop, so its total is not the height of the stack."""
     found = {place: budget for place, budget in enumerate(budgets) if budget.linked_bytes is not None}
-    texts = [hover(b.toolkit, f"linked: {b.linked_bytes:,} bytes", _room(b.headroom or 0)) for b in found.values()]
+    texts = [
+        hover(b.toolkit_title, f"linked: {b.linked_bytes:,} bytes", _room(b.headroom or 0)) for b in found.values()
+    ]
     points = {"x": list(found), "y": [budget.linked_bytes for budget in found.values()], "hovertext": texts}
     return [key("linker's total", "diamond-open") | points | {"hoverinfo": "text"}] if found else []
 
 
 def _troubles(budgets: Sequence[Budget], height: float) -> list[dict[str, Any]]:
     found = {place: budget for place, budget in enumerate(budgets) if budget.status != "ok"}
-    texts = [hover(f"{budget.toolkit}: {budget.status}", budget.reason) for budget in found.values()]
+    texts = [hover(f"{budget.toolkit_title}: {budget.status}", budget.reason) for budget in found.values()]
     points = {"x": list(found), "y": [height] * len(found), "hovertext": texts}
     return [key("does not build", "x-thin", WORSE) | points | {"hoverinfo": "text"}] if found else []
 

@@ -94,6 +94,12 @@ def test_nvrtc_is_not_compared_with_nvcc(history):
     assert history.add({"11.8:nvrtc": 32, "12.0:nvrtc": 32, "12.0": 128, "12.1": 128}).findings(everything=True) == []
 
 
+@pytest.mark.parametrize("other", ["12.2", "12.2:nvrtc", "12.2:triton"])
+def test_a_third_compiler_has_a_history_of_its_own(history, other):
+    finding = history.add({"12.0:clang": 32, "12.1:clang": 128, other: 32}).finding()
+    assert (span(finding), finding.newest) == (("12.0", "12.1", None, "new"), "12.1")
+
+
 def test_an_open_finding_carries_over_to_nvcc_if_that_is_bad_too(history):
     finding = history.add({"11.2:nvrtc": 58, "11.3:nvrtc": 163, "12.0:nvrtc": 163, "12.0": 161, "12.1": 161}).finding()
     assert (span(finding), finding.newest) == (("11.2", "11.3", None, "new"), "12.1")

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from ....collector.names import function_name
 from ....common.arch import arch_order
+from ....common.compilers import toolkit_title
 from ....db.constants import ModuleBuild
 from ....db.metrics import CONSTANT_LIMIT
 from ....db.records import LINKED, Module
@@ -52,6 +53,10 @@ class Budget:
     """Negative when over. Unknown when the tool that holds the limit gave no total."""
     built_by: tuple[str, ...] = ()
     """The toolkits under which the case does build on all these archs."""
+
+    @property
+    def toolkit_title(self) -> str:
+        return toolkit_title(self.toolkit, self.compiler, brief=True)
 
 
 def budgets(builds: Iterable[ModuleBuild], toolkits: Mapping[int, StoredToolkit]) -> list[Budget]:

@@ -24,7 +24,7 @@ def overview(by_case: Mapping[str, Sequence[Budget]]) -> list[Block]:
     """Each case where it has least room, the tightest case first."""
     tightest = {case: tightest_of(budgets) for case, budgets in by_case.items()}
     rows = [
-        [case, budget.toolkit, ", ".join(budget.archs), *_figures(budget), failing_toolkits(by_case[case])]
+        [case, budget.toolkit_title, ", ".join(budget.archs), *_figures(budget), failing_toolkits(by_case[case])]
         for case, budget in sorted(tightest.items(), key=lambda item: room(item[1]))
     ]
     title = f"Constant memory where each case has least room, in bytes of {CONSTANT_LIMIT:,}"
@@ -34,7 +34,7 @@ def overview(by_case: Mapping[str, Sequence[Budget]]) -> list[Block]:
 def case_sections(case: str, budgets: Sequence[Budget]) -> list[Block]:
     layouts = list(dict.fromkeys(budget.modules for budget in budgets if budget.modules))
     numbers = {layout: f"#{number}" for number, layout in enumerate(layouts, 1)}
-    rows = [[b.toolkit, ", ".join(b.archs), b.status, *_figures(b), numbers.get(b.modules)] for b in budgets]
+    rows = [[b.toolkit_title, ", ".join(b.archs), b.status, *_figures(b), numbers.get(b.modules)] for b in budgets]
     title = f"{case}: constant memory, in bytes of {CONSTANT_LIMIT:,}"
     sections: list[Block] = [Table(title, ["toolkit", "archs", "status", *_FIGURES, "breakdown"], rows)]
     if any(len(budget.modules) > 1 and not budget.separate for budget in budgets):
@@ -44,7 +44,7 @@ def case_sections(case: str, budgets: Sequence[Budget]) -> list[Block]:
     failures: dict[str, list[str]] = {}
     for budget in budgets:
         if budget.status != "ok":
-            failures.setdefault(f"on {', '.join(budget.archs)}: {_trouble(budget)}", []).append(budget.toolkit)
+            failures.setdefault(f"on {', '.join(budget.archs)}: {_trouble(budget)}", []).append(budget.toolkit_title)
     sections += [Paragraph(f"{', '.join(toolkits)} {text}") for text, toolkits in failures.items()]
     if layouts:
         sections.append(Table("By module and symbol", ["module", "symbol", "from", *numbers.values()], _rows(layouts)))
@@ -56,7 +56,7 @@ def _figures(budget: Budget) -> list[int | None]:
 
 
 def failing_toolkits(budgets: Sequence[Budget]) -> str:
-    return listed(budget.toolkit for budget in budgets if budget.status != "ok")
+    return listed(budget.toolkit_title for budget in budgets if budget.status != "ok")
 
 
 def _trouble(budget: Budget) -> str:
