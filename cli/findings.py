@@ -1,14 +1,15 @@
 """`ptxwatch findings`."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..analysis.findings.list_text import findings_list, findings_table, no_findings_sentence
-from ..db.finding_record import Finding
 from .options import Cases, Db, ReportFormat
 from .output import notice, print_blocks, print_json, reading
+
+if TYPE_CHECKING:
+    from ..db.finding_record import Finding
 
 
 def findings(
@@ -25,6 +26,7 @@ def findings(
     Example:
       ptxwatch findings --case boids --format markdown
     """
+    from ..analysis.findings.list_text import findings_table
     from ..analysis.kernels import listings
     from ..db.findings import load_findings
 
@@ -39,7 +41,9 @@ def findings(
         print_findings(rows, everything)
 
 
-def print_findings(rows: Sequence[Finding], everything: bool = False) -> None:
+def print_findings(rows: Sequence["Finding"], everything: bool = False) -> None:
+    from ..analysis.findings.list_text import findings_list, no_findings_sentence
+
     if rows:
         print_blocks([findings_list(rows)])
     else:

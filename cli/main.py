@@ -26,7 +26,7 @@ from .publish import publish
 from .results import results
 from .run import run
 from .serve import serve
-from .show.command import show
+from .show import show
 from .stacks import stacks
 from .timing import time
 from .triage import triage

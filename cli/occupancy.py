@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ..analysis.rules.arch_limits import MAX_BARRIERS, MAX_BLOCK_SIZE, MAX_REGISTERS
+from ..common.arch import MAX_BARRIERS, MAX_BLOCK_SIZE, MAX_REGISTERS
 from .options import TableFormat
 from .output import print_blocks, print_json
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..common.blocks import Block, Table, to_markdown, to_terminal
+from ..common.blocks import Block, to_markdown, to_terminal
 from ..common.blocks.terminal import WIDTH
 from ..common.errors import WorkError
 from ..common.text import terminal_text
@@ -49,10 +49,6 @@ def print_blocks(blocks: Iterable[Block], output_format: str = "table") -> None:
     else:
         text = to_terminal(blocks, max(WIDTH, shutil.get_terminal_size().columns))
     print(text, end="", flush=True)
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
-    print_blocks([Table(title, header, list(rows))])
 
 
 def fail_for(problems: Sequence[str]) -> None:

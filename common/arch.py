@@ -5,6 +5,10 @@ from functools import cache
 
 from .errors import InputError
 
+MAX_BLOCK_SIZE = 1024
+MAX_REGISTERS = 255
+MAX_BARRIERS = 16
+
 RESERVED_SMEM = 1024
 """The bytes of shared memory that the driver adds to every block, from sm_80 on."""
 

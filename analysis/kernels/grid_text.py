@@ -7,6 +7,7 @@ from ...common.blocks import Block, Paragraph, Table
 from ...common.compilers import toolkit_title
 from ...common.text import percent
 from ...db.metrics import METRICS, TITLES
+from ...db.results import shown_figures
 from ..findings.wording import case_label, gap_reason
 from .lines_text import blocks_text, next_step_text
 from .show import Cell, Grid
@@ -62,6 +63,16 @@ def case_blocks(grid: Grid, metrics: Sequence[str]) -> list[Block]:
             entries.append((keys, toolkit_heading(cell), _text_or_gap(cell, text_of, footnotes)))
         blocks.append(_pivot(TITLES[metric].capitalize(), ["arch", "kernel", "variant"], entries))
     return [*blocks, *footnotes.blocks()]
+
+
+def stacks_blocks(grid: Grid) -> list[Block]:
+    footnotes, paired = Footnotes(), _paired_histories(grid)
+    entries = []
+    for cell in grid.cells:
+        keys = case_label(cell), _kernel_name(cell, cell["history"] in paired, footnotes), cell["arch"]
+        entries.append((keys, toolkit_heading(cell), _text_or_gap(cell, _stack_text, footnotes)))
+    title = "Stack per thread with callees, in bytes (s: with spills; +: at least, as under recursion)"
+    return [_pivot(title, ["case", "kernel", "arch"], entries), *footnotes.blocks()]
 
 
 def build_sentence(cell: Cell) -> str:
@@ -132,3 +143,12 @@ def _marked_figure(cell: Cell, metric: str, footnotes: Footnotes) -> object:
     if value is not None and cell["origin"] == "imported":
         return f"{footnotes.mark('imported')} {value}"
     return value
+
+
+def _stack_text(cell: Cell) -> str | None:
+    figures = shown_figures(cell)
+    if figures.total_stack is None:
+        return None
+    at_least = "+" if figures.cumulative_stack is None else ""
+    spills = "s" if figures.total_spill_stores else ""
+    return f"{figures.total_stack}{at_least}{spills}"

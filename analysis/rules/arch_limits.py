@@ -5,9 +5,6 @@ from dataclasses import dataclass, replace
 from ...common.arch import RESERVED_SMEM
 
 WARP_SIZE = 32
-MAX_BLOCK_SIZE = 1024
-MAX_REGISTERS = 255
-MAX_BARRIERS = 16
 REGISTER_UNIT = 8
 """A thread's registers are rounded up to a multiple of this."""
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
+from ...common.arch import MAX_BLOCK_SIZE
 from ...common.text import percent
 from ...config.settings import CaseSettings
 from ...db.metrics import CONSTANT_LIMIT, METRICS, Metric
-from .arch_limits import MAX_BLOCK_SIZE
 from .occupancy import Demand, Occupancy, occupancy
 from .verdicts import CRITICAL, MAJOR, MINOR, NONE, Change, Severity
 

@@ -5,7 +5,8 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Literal
 
-from .arch_limits import LIMITS, MAX_BLOCK_SIZE, MAX_REGISTERS, REGISTER_UNIT, WARP_SIZE, ArchLimits
+from ...common.arch import MAX_BLOCK_SIZE, MAX_REGISTERS
+from .arch_limits import LIMITS, REGISTER_UNIT, WARP_SIZE, ArchLimits
 
 Limiter = Literal["registers", "shared memory", "barriers", "warps", "blocks", "launch bounds", "block size"]
 

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from ...common.arch import MAX_BLOCK_SIZE
 from ...common.text import percent
 from ...db.metrics import METRICS, KernelFigures
-from .arch_limits import MAX_BLOCK_SIZE
 from .context import Context
 from .occupancy import Demand, Occupancy, occupancy
 from .verdicts import CRITICAL, MAJOR, MINOR, NONE, Change, Severity, arrow

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...analysis.rules.arch_limits import MAX_BLOCK_SIZE, WARP_SIZE
+from ...analysis.rules.arch_limits import WARP_SIZE
 from ...analysis.rules.occupancy import Demand, Occupancy, occupancy
+from ...common.arch import MAX_BLOCK_SIZE
 from ...common.text import counted, percent
 from ..theme import GREY, series_style
 from .parts import Figure, axis, figure, hover, label

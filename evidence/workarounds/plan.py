@@ -6,11 +6,11 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from ...analysis.rules import block_size_of, demand_of, occupancy_of
-from ...analysis.rules.arch_limits import MAX_BLOCK_SIZE, MAX_REGISTERS
 from ...analysis.rules.occupancy import register_steps
 from ...collector.compilers import compiler_of
 from ...collector.names import kernel_name
 from ...collector.toolkits import Toolkit
+from ...common.arch import MAX_BLOCK_SIZE, MAX_REGISTERS
 from ...common.versions import version_order
 from ..rebuild.drafts import files_of, flags_of, live_parts
 from ..rebuild.session import RebuildSession
