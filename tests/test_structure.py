@@ -4,6 +4,9 @@ import ast
 import re
 import subprocess
 import sys
+import tomllib
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from itertools import pairwise
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,7 +14,9 @@ from urllib.parse import urlsplit
 import pytest
 import typer
 from markdown_it import MarkdownIt
+from ptxwatch.analysis.findings import analyse
 from ptxwatch.cli.main import app
+from ptxwatch.collector.cluster import worker_fingerprint
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -28,9 +33,16 @@ LAYERS = [
     "dashboard",
     "cli",
 ]
+PACKAGES = {
+    "collector": "corpus names readers sources compile_commands git compilers toolkits build imports cluster",
+    "analysis": "rules findings compare kernels",
+    "evidence": "syntax rebuild lines diff blame workarounds reduce timing investigate bundle",
+    "jobs": "check nightly",
+}
 
 
-def imported_layers(path):
+def imports_of(path):
+    """Each as the parts of its name after `ptxwatch`. The last may be a name inside a module."""
     package = ["ptxwatch", *path.relative_to(ROOT).parts[:-1]]
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom):
@@ -38,14 +50,54 @@ def imported_layers(path):
             names = [[*base, *filter(None, (node.module or "").split(".")), alias.name] for alias in node.names]
         else:
             names = [alias.name.split(".") for alias in node.names] if isinstance(node, ast.Import) else []
-        yield from (name[1] for name in names if name[0] == "ptxwatch")
+        yield from (name[1:] for name in names if name[0] == "ptxwatch")
+
+
+def layers_reached_from(paths):
+    reached, waiting = set(), list(paths)
+    while waiting:
+        if (path := waiting.pop()) not in reached and path.is_file():
+            reached.add(path)
+            for name in imports_of(path):
+                stems = [ROOT.joinpath(*name[:length]) for length in range(1, len(name) + 1)]
+                waiting += [file for stem in stems for file in (stem / "__init__.py", stem.with_suffix(".py"))]
+    return {path.relative_to(ROOT).parts[0] for path in reached}
 
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_point_up_the_list(layer):
     allowed = LAYERS[: LAYERS.index(layer) + 1]
     paths = (ROOT / layer).rglob("*.py")
-    assert [(path, other) for path in paths for other in imported_layers(path) if other not in allowed] == []
+    assert [(path, name) for path in paths for name in imports_of(path) if name[0] not in allowed] == []
+
+
+@pytest.mark.parametrize("layer", PACKAGES)
+def test_imports_point_up_the_list_between_a_folders_packages(layer):
+    """A lone module may stand anywhere in the order. CycleError names the packages that break it."""
+    order = PACKAGES[layer].split()
+    assert {path.name for path in (ROOT / layer).glob("[!_]*") if any(path.rglob("*.py"))} <= set(order)
+    needs = defaultdict(set, {later: {earlier} for earlier, later in pairwise(order)})
+    for path in (ROOT / layer).rglob("*.py"):
+        own = path.relative_to(ROOT / layer).parts[0].removesuffix(".py")
+        needs[own] |= {name[1] for name in imports_of(path) if name[0] == layer} - {own}
+    TopologicalSorter(needs).prepare()
+
+
+def test_every_folder_of_code_is_installed_checked_and_put_into_the_image():
+    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} - {"tests", "benchmarks"} == set(LAYERS)
+    tools = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]
+    assert tools["setuptools"]["package-dir"] == {f"ptxwatch.{layer}": layer for layer in LAYERS}
+    assert set(LAYERS) <= set(tools["pyright"]["include"])
+    assert {f"!{layer}" for layer in LAYERS} <= set((ROOT / ".dockerignore").read_text().split())
+
+
+def test_stored_findings_go_stale_with_any_code_that_judges():
+    assert layers_reached_from([ROOT / "analysis/findings/analyse.py"]) <= {folder.name for folder in analyse._JUDGING}
+    assert all(folder.is_dir() for folder in analyse._JUDGING)
+
+
+def test_a_worker_must_share_all_the_code_that_builds():
+    assert layers_reached_from((ROOT / "collector/cluster").glob("*.py")) <= set(worker_fingerprint._LAYERS_THAT_BUILD)
 
 
 def commands(group, prefix="ptxwatch"):
