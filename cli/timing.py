@@ -54,7 +54,9 @@ def time(
     from ..common.locations import database_path
     from ..db.database import Database
     from ..evidence.timing import Timing, timing_blocks
-    from ..evidence.timing.run import Packing, import_result, stored_timing, time_here, write_pack
+    from ..evidence.timing.build_pack import Packing
+    from ..evidence.timing.stored import import_result, stored_timing
+    from ..jobs.timing import time_here, write_pack
     from .progress import TerminalProgress
 
     with Database(database_path(db)) as database, TerminalProgress() as progress:

@@ -1,6 +1,6 @@
 """Builds the pack for a finding or a case."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -27,7 +27,6 @@ from ...db.fingerprints import fingerprints
 from ...db.schema import builds, revisions
 from ...db.timings import builds_by_toolkit, builds_on, side_keys
 from ...db.toolkits import load_toolkits
-from ..investigate.steps import investigate, stored_investigation
 from ..rebuild.regression import sides_of
 from ..rebuild.session import open_session
 from ..rebuild.stored_build import StoredBuild, load_build, rebuild, same_toolkit
@@ -38,6 +37,9 @@ from .pack import Pack, PackSubject
 from .packer import BuildToTime, Packer, SetupCompiler, toolkit_name
 
 DEFAULT_WORKAROUNDS = 8
+
+WorkaroundsOn = Callable[[Finding, str], Sequence[Workaround]]
+"""Gives a finding's workarounds on an arch, best first."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,10 @@ class Packing:
     config: Path | None = None
     runner: RunnerChoice | None = None
     progress: Progress = SILENT
+
+    @property
+    def session_options(self) -> dict[str, Any]:
+        return {"jobs": self.jobs, "config": self.config, "runner": self.runner, "progress": self.progress}
 
 
 def look_up_timeable(connection: Connection, name: str) -> Timeable:
@@ -100,7 +106,9 @@ def declared_launches(connection: Connection, what: Timeable, how: Packing) -> d
     return launches
 
 
-def build_pack(database: Database, what: Timeable, archs: Sequence[str], how: Packing) -> Pack:
+def build_pack(
+    database: Database, what: Timeable, archs: Sequence[str], how: Packing, workarounds_on: WorkaroundsOn
+) -> Pack:
     """With no `archs`, the pack is for the archs that the case was built for."""
     if what.finding and how.toolkits:
         raise InputError("a finding's toolkits are its own. --toolkit is for a case")
@@ -120,7 +128,7 @@ def build_pack(database: Database, what: Timeable, archs: Sequence[str], how: Pa
     packer = Packer(launches, how.progress.notice)
     if what.finding:
         for arch in dict.fromkeys(archs):
-            _add_finding(packer, database, what.finding, arch, stored, how)
+            _add_finding(packer, database, what.finding, arch, stored, how, workarounds_on)
     else:
         _add_case(packer, database, what.variants, list(dict.fromkeys(archs)), stored, how)
     return packer.pack(subject)
@@ -149,25 +157,20 @@ def _obtained(specs: Sequence[str], how: Packing) -> list[Toolkit]:
 
 
 def _add_finding(
-    packer: Packer, database: Database, finding: Finding, arch: str, stored: list[StoredBuild], how: Packing
+    packer: Packer,
+    database: Database,
+    finding: Finding,
+    arch: str,
+    stored: list[StoredBuild],
+    how: Packing,
+    workarounds_on: WorkaroundsOn,
 ) -> None:
     newest = _newest_nvcc(stored, arch, how)
     home = nearest_arch(finding.archs, arch)
-    options: dict[str, Any] = {"jobs": how.jobs, "config": how.config, "runner": how.runner, "progress": how.progress}
-    workarounds = _workarounds(database, finding, home, options)[: how.workarounds] if how.workarounds else ()
+    workarounds = workarounds_on(finding, home)[: how.workarounds] if how.workarounds else ()
     how.progress.notice(f"Building cubins for {arch}")
-    with open_session(database, finding.id, arch=home, **options) as session:
+    with open_session(database, finding.id, arch=home, **how.session_options) as session:
         add_finding(packer, session, arch, newest, workarounds)
-
-
-def _workarounds(database: Database, finding: Finding, arch: str, options: dict[str, Any]) -> Sequence[Workaround]:
-    """Workarounds that were found on any arch will do, since they are compiled again."""
-    with database.read() as connection:
-        known = [stored_investigation(connection, finding, each).workarounds for each in (arch, *finding.archs)]
-    found = next(filter(None, known), None) or investigate(database, finding.id, arch=arch, **options).workarounds
-    if not (found and found.useful):
-        options["progress"].notice("No workaround is known to gain anything, so none is timed.")
-    return found.useful if found else ()
 
 
 def _add_case(

@@ -13,8 +13,9 @@ from ptxwatch.evidence.investigate.steps import stored_investigation
 from ptxwatch.evidence.rebuild.observation import Observation
 from ptxwatch.evidence.rebuild.regression import load_regression
 from ptxwatch.evidence.timing import timing_blocks
-from ptxwatch.evidence.timing.run import import_result, write_pack
+from ptxwatch.evidence.timing.stored import import_result
 from ptxwatch.evidence.workarounds import Workaround, Workarounds
+from ptxwatch.jobs.timing import write_pack
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 

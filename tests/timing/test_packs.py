@@ -16,7 +16,8 @@ from ptxwatch.db.database import Database
 from ptxwatch.evidence.timing import Timing, timing_blocks
 from ptxwatch.evidence.timing.program.supervise import Stopped
 from ptxwatch.evidence.timing.results import read_result
-from ptxwatch.evidence.timing.run import import_result, stored_timing, write_pack
+from ptxwatch.evidence.timing.stored import import_result, stored_timing
+from ptxwatch.jobs.timing import write_pack
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}

@@ -1,12 +1,10 @@
-"""Run time on a GPU: here, or packed for another machine and imported."""
+"""Stores runs on a GPU with their finding or case, and reads them back."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import Connection
 
-from ...common.arch import parse_arch
 from ...common.errors import InputError
 from ...db.cases import revision_ids
 from ...db.database import Database
@@ -17,15 +15,10 @@ from ...db.fingerprints import any_changed, fingerprints
 from ...db.timings import builds_on, find_revision, load_timings, side_keys, store_timing
 from ..rebuild.regression import evidence_key
 from . import STEP, Timing
-from .build_pack import Packing, build_pack, declared_launches, look_up_timeable
-from .here import local_device, run_here
+from .build_pack import look_up_timeable
 from .model import GpuRun
-from .pack import Pack, PackSubject, is_pack
+from .pack import PackSubject
 from .results import read_result
-
-__all__ = ["Imported", "Packing", "import_result", "stored_timing", "time_here", "write_pack"]
-
-_AS_USUAL = Packing()
 
 
 @dataclass(frozen=True)
@@ -37,37 +30,10 @@ class Imported:
     """False if the database has this run already, or for a finding a later one on the same card."""
 
 
-def write_pack(database: Database, name: str, path: Path, archs: Sequence[str] = (), how: Packing = _AS_USUAL) -> Pack:
-    """`name` is a finding, a case or CASE:VARIANT."""
-    archs = [parse_arch(arch) for arch in archs]
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"a pack cannot be written to {path}: name a file in a folder that exists")
-    if path.exists() and not is_pack(path):
-        raise InputError(f"{path} is there already, and is not a pack. Choose another name")
-    with database.read() as connection:
-        what = look_up_timeable(connection, name)
-    pack = build_pack(database, what, archs, how)
-    pack.write(path)
-    return pack
-
-
-def time_here(
-    database: Database, name: str, archs: Sequence[str] = (), rounds: int | None = None, how: Packing = _AS_USUAL
-) -> Imported:
-    """Raises WorkError, before it compiles anything, if this machine has no GPU."""
-    archs = [parse_arch(arch) for arch in archs]
-    with database.read() as connection:
-        what = look_up_timeable(connection, name)
-        declared_launches(connection, what, how)
-    device = local_device()
-    pack = build_pack(database, what, archs or [device.arch], how)
-    return _store(database, *run_here(pack, rounds, how.progress.notice))
-
-
 def import_result(database: Database, path: Path) -> Imported:
     subject, run = read_result(path)
     try:
-        return _store(database, subject, run)
+        return store_run(database, subject, run)
     except InputError as error:
         raise InputError(f"{path} does not belong to this database: {error}") from None
 
@@ -82,7 +48,7 @@ def stored_timing(connection: Connection, name: str) -> Timing | None:
     return Timing(runs=tuple(runs.values())) if runs else None
 
 
-def _store(database: Database, subject: PackSubject, run: GpuRun) -> Imported:
+def store_run(database: Database, subject: PackSubject, run: GpuRun) -> Imported:
     with database.write() as connection:
         name = f"{subject.case}:{subject.variant}"
         revision = find_revision(connection, subject.case, subject.variant, subject.revision)
