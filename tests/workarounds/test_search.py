@@ -109,3 +109,18 @@ def test_a_refused_source_leaves_only_other_toolkits(runner):
 def test_nothing_is_claimed_for_a_regression_that_does_not_show(runner):
     session = session_for(runner, {"k.cu": b"__global__ void k() {}"}, "registers", "k()")
     assert find_workarounds(session, []).tried == ()
+
+
+def test_a_cost_is_shown_even_if_the_good_build_had_it_too(runner):
+    source = b"""constexpr int UNROLLED = __CUDACC_VER_MINOR__ == 2 ? 70 : 1;
+__global__ void k(float* p, int n) {
+    float a[70];
+    _Pragma("unroll UNROLLED") for (int i = 0; i < 70; ++i) a[i] = p[i];
+    _Pragma("unroll 1") while (n--) _Pragma("unroll UNROLLED") for (int i = 0; i < 70; ++i) a[i] *= a[69 - i];
+    _Pragma("unroll UNROLLED") for (int i = 0; i < 70; ++i) p[i] = a[i];
+}"""
+    session = session_for(runner, {"k.cu": source}, "local memory", "k(float*, int)")
+    going_back = judge(session, "toolkit", session.good)
+    few, many = (side.observation.figures.registers for side in (session.bad, session.good))
+    assert going_back.effect == "stack 280 -> 0 bytes"
+    assert [cost for cost in going_back.costs if cost.startswith(f"registers {few} -> {many}") and "occupancy" in cost]

@@ -147,7 +147,7 @@ def kernel_figures(steps: dict[str, BuildStep], expected: Expected) -> Figures:
     total = max(number(placed[-1], "stack"), number(placed[-1], "cumulative stack"), final.total_stack(symbol))
     frame, callee_frame = number(compiled, "stack"), max((number(text, "stack") for text in called.values()), default=0)
     # Under recursion the total is unknown, and the frames are counted. A link that knows the total gives only that.
-    by_frames = expected["stack_by_frames"] and not (link and total >= max(frame, callee_frame))
+    by_frames = expected["stack_by_frames"] and not (link and link.total_stack(symbol) >= max(frame, callee_frame))
     most, required = final.threads(symbol, MAX_THREADS), final.threads(symbol, REQUIRED_THREADS)
     block = expected["block_size"]
     refused = block is not None and (0 < most < block or required not in (0, block))
