@@ -79,7 +79,7 @@ def investigate(
     work = _Work(database, known, offered, answered, budget, again)
     try:
         with open_session(
-            database, row["id"], arch=arch, jobs=jobs, config=config, runner=runner, progress=progress
+            database, row.id, arch=arch, jobs=jobs, config=config, runner=runner, progress=progress
         ) as session:
             work.run(session, steps)
     except WorkError as error:
