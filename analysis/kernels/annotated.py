@@ -38,7 +38,10 @@ def annotated_source(connection: Connection, revision_id: int, report: LineRepor
     for use in report.local:
         places = ((frame.file, frame.line) for frame in use.chain if frame.file in own and frame.text is not None)
         file, number = next(places, (None, None))
-        (uses[file, number] if file and number else elsewhere).append(use)
+        if file and number:
+            uses[file, number].append(use)
+        else:
+            elsewhere.append(use)
     heaviest = sorted(uses, key=lambda place: -sum(use.store_bytes + use.load_bytes for use in uses[place]))
     marked = {place: uses[place] for place in heaviest[:MOST_MARKED_LINES]}
     files = {}

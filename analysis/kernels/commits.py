@@ -7,16 +7,15 @@ from sqlalchemy import Connection
 
 from ...common.arch import arch_order
 from ...common.errors import InputError
-from ...db.builds import StoredBuild, load_builds
+from ...db.builds import StoredBuild
 from ...db.commits import Checkout, checkouts_of_case
 from ...db.measurements import Measured, load_history_figures
 from ...db.metrics import TITLES
 from ...db.results import SHORT_HASH, Selection
-from ...db.schema import revisions
-from ...db.toolkits import StoredToolkit, load_toolkits
+from ...db.toolkits import StoredToolkit
 from ..findings.contexts import Contexts
 from ..rules import Context, judge_step
-from .grid_queries import revisions_of, selected
+from .grid_queries import builds_of, revisions_of
 from .lookup import Named
 from .show import Cell, gap_cell
 from .steps import figure_of
@@ -30,8 +29,7 @@ def over_commits(connection: Connection, named: Named, selection: Selection) -> 
     case = next((case for case in named.variants if case.id in holding), named.variants[0])
     seen = checkouts_of_case(connection, case.id)
     hashes = {row.id: row.hash[:SHORT_HASH] for row in revisions_of(connection, [case.id])}
-    committed = revisions.c.id.in_({revision_id for revision_id, _ in seen})
-    builds = load_builds(connection, load_toolkits(connection), committed, *selected(selection))
+    builds = builds_of(connection, {revision_id for revision_id, _ in seen}, selection)
     measured = load_history_figures(connection, named.history, (build.id for build in builds))
     contexts = Contexts(connection)
 

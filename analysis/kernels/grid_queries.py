@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy import ColumnElement, Connection, Row, or_, select
 
+from ...db.builds import StoredBuild, load_builds
 from ...db.cases import is_current_revision
 from ...db.results import Selection
-from ...db.schema import builds, cases, kernels, measurements, revisions, symbols
+from ...db.schema import builds, kernels, measurements, revisions, symbols
+from ...db.toolkits import load_toolkits
 
 _MEASURED = measurements.join(kernels).join(builds, builds.c.id == measurements.c.build_id)
 
@@ -34,16 +36,16 @@ def kernels_with_frames(connection: Connection, selection: Selection) -> Sequenc
     """The history and revision of each, in the present sources."""
     has_frame = or_(*(measurements.c[name] > 0 for name in ("stack", "cumulative_stack", "callee_stack")))
     query = select(kernels.c.history, builds.c.revision_id).select_from(_MEASURED.join(revisions)).distinct()
-    return connection.execute(query.where(has_frame, is_current_revision(), *selected(selection))).all()
+    return connection.execute(query.where(has_frame, is_current_revision(), *_conditions(selection))).all()
 
 
-def builds_of(connection: Connection, revision_ids: Iterable[int], selection: Selection) -> Sequence[Row]:
-    columns = cases.c.name, cases.c.variant, *builds.c["id", "toolkit_id", "arch", "status", "reason"]
-    query = select(*columns).select_from(builds.join(revisions).join(cases))
-    return connection.execute(query.where(builds.c.revision_id.in_(revision_ids), *selected(selection))).all()
+def builds_of(connection: Connection, revision_ids: Iterable[int], selection: Selection) -> list[StoredBuild]:
+    """Oldest toolkit first."""
+    of_revisions = builds.c.revision_id.in_(revision_ids)
+    return load_builds(connection, load_toolkits(connection), of_revisions, *_conditions(selection))
 
 
-def selected(selection: Selection) -> list[ColumnElement[bool]]:
+def _conditions(selection: Selection) -> list[ColumnElement[bool]]:
     """Its conditions on the tables `builds` and `revisions`."""
     wanted = (
         (revisions.c.case_id, selection.case_ids),

@@ -21,7 +21,7 @@ from ...db.schema import builds
 from ...db.toolkits import StoredToolkit
 from ..findings.contexts import Contexts
 from ..findings.lanes import Point
-from ..findings.wording import gap_reason, toolkit_title
+from ..findings.wording import gap_reason
 from ..rules import Context, block_size_of, demand_of
 from ..rules.occupancy import RegisterStep, register_steps
 from . import listings
@@ -163,9 +163,8 @@ def revision_history(connection: Connection, kernel: KernelHistory, toolkit: Sto
     ]
     # The sum keeps SQLite off the index by toolkit, which holds every case's builds.
     wanted = builds.c.revision_id.in_([revision.id for revision in revisions]), builds.c.toolkit_id + 0 == toolkit.id
-    built = {
-        (build.revision_id, build.arch): build for build in load_builds(connection, {toolkit.id: toolkit}, *wanted)
-    }
+    under_toolkit = load_builds(connection, {toolkit.id: toolkit}, *wanted)
+    built = {(build.revision_id, build.arch): build for build in under_toolkit}
     selection = Selection(histories=[kernel.history], build_ids=[build.id for build in built.values()])
     rows = {row["build"]: row for row in listings.results(connection, selection)} if built else {}
     cells = []
@@ -195,10 +194,6 @@ def revision_label(revision: Row, checkout: Checkout | None) -> str:
     if checkout is None:
         return f"revision {revision.hash[:7]} ({revision.first_seen[:10]})"
     return f"commit {checkout.label} ({(revision.first_seen if checkout.dirty else checkout.commit.time)[:10]})"
-
-
-def toolkit_name(toolkit: StoredToolkit) -> str:
-    return toolkit_title(toolkit.label, toolkit.compiler)
 
 
 def figure_text(metric: str, value: float | None) -> str:

@@ -49,15 +49,25 @@ def look_up(connection: Connection, name: str, case_ids: Sequence[int] = ()) -> 
         if found := {row.history: row for row in stored if matches(row)}:
             kernel, *others = found.values()
             if others:
-                choices = [_qualified(row) for row in found.values()] + [f"{name}/"] * bool(variants(name))
+                choices = [_qualified(row) for row in found.values()]
+                if variants(name):
+                    choices.append(f"{name}/")
                 raise _ambiguous(name, sorted(choices))
             return Named([case for case in cases if case.name == kernel.case_name], kernel.history, kernel.label)
     if variants(name):
         return Named(variants(name))
-    if len(names) == 1 and ":" not in name:
-        raise unknown(f"kernel of {min(names)}", name[:200], sorted(row.label for row in stored))
-    labels = [f"{case.name}:{case.variant}" for case in cases] if ":" in name.replace("::", "") else sorted(names)
-    raise unknown("kernel or case", name[:200], [*labels, *(_qualified(r) if "/" in name else r.label for r in stored)])
+    raise _unknown(name, cases, stored)
+
+
+def _unknown(name: str, cases: Sequence[StoredCase], kernels: Sequence[Row]) -> InputError:
+    """The choices are spelled as the user began to: with a variant, or with a case before the kernel."""
+    case_names = sorted({case.name for case in cases})
+    if len(case_names) == 1 and ":" not in name:
+        return unknown(f"kernel of {case_names[0]}", name[:200], sorted(row.label for row in kernels))
+    names_a_variant = ":" in name.replace("::", "")
+    case_choices = [f"{case.name}:{case.variant}" for case in cases] if names_a_variant else case_names
+    kernel_choices = [_qualified(row) if "/" in name else row.label for row in kernels]
+    return unknown("kernel or case", name[:200], case_choices + kernel_choices)
 
 
 def _ways_to_match(connection: Connection, name: str) -> Iterator[tuple[bool, Callable[[Row], bool]]]:

@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Row
 
 from ...common.arch import arch_order
 from ...common.errors import InputError, unknown
+from ...db.builds import StoredBuild
+from ...db.cases import load_cases
 from ...db.results import SHORT_HASH, Selection, shown_figures
-from ...db.toolkits import StoredToolkit, load_toolkits
+from ...db.toolkits import StoredToolkit
 from . import listings
 from .grid_queries import builds_of, kernels_with_frames, revisions_of
 from .lookup import Named
@@ -18,7 +20,14 @@ from .lookup import Named
 Cell = dict[str, Any]
 """A row of `results` whose `gap` is None; or else where the gap is, its kind in `gap`, and its `reason`."""
 
-_WHOSE = ("case", "variant", "kernel", "history")
+
+class _Subject(NamedTuple):
+    """Whose cell it is. A variant that yielded no kernel has none."""
+
+    case: str
+    variant: str
+    kernel: str | None
+    history: str | None
 
 
 @dataclass(frozen=True)
@@ -80,7 +89,7 @@ def build_in_focus(grid: Grid) -> Cell | None:
     return max(grid.measured, key=weight, default=None)
 
 
-def _starting_with(revision: str, found: Sequence[Any]) -> list[Any]:
+def _starting_with(revision: str, found: Sequence[Row]) -> list[Row]:
     chosen = [row for row in found if row.hash.startswith(revision)]
     if len({row.hash for row in chosen}) != 1:
         raise unknown("revision", revision, (row.hash[:SHORT_HASH] for row in found))
@@ -89,29 +98,31 @@ def _starting_with(revision: str, found: Sequence[Any]) -> list[Any]:
 
 def _grid(connection: Connection, revision_ids: Iterable[int], selection: Selection, with_empty: bool = False) -> Grid:
     """`with_empty` keeps a variant that never yielded a kernel, so that its reasons show."""
-    stored = {(b.name, b.variant, b.arch, b.toolkit_id): b for b in builds_of(connection, revision_ids, selection)}
-    used = {build.toolkit_id for build in stored.values()}
-    toolkits = [toolkit for toolkit in load_toolkits(connection).values() if toolkit.id in used]
-    archs = sorted({build.arch for build in stored.values()}, key=arch_order)
+    builds = builds_of(connection, revision_ids, selection)
+    toolkits = list(dict.fromkeys(build.toolkit for build in builds))
+    archs = sorted({build.arch for build in builds}, key=arch_order)
+    build_at = {(build.case_id, build.arch, build.toolkit): build for build in builds}
+    case_ids = {(case.name, case.variant): case.id for case in load_cases(connection)}
 
-    ids = {build.id for build in stored.values()}
-    rows = [row for row in listings.results(connection, selection) if row["build"] in ids] if ids else []
-    figures = {(row["build"], row["history"]): row for row in rows if row["history"]}
-    subjects = dict.fromkeys(tuple(row[name] for name in _WHOSE) for row in rows)
-    with_kernels = {(case, variant) for case, variant, kernel, _ in subjects if kernel}
+    build_ids = {build.id for build in builds}
+    rows = [row for row in listings.results(connection, selection) if row["build"] in build_ids] if builds else []
+    measured = {(row["build"], row["history"]): row for row in rows if row["history"]}
+    subjects = dict.fromkeys(_Subject(row["case"], row["variant"], row["kernel"], row["history"]) for row in rows)
+    with_kernels = {(subject.case, subject.variant) for subject in subjects if subject.kernel}
     cells = []
     for subject, arch, toolkit in product(subjects, archs, toolkits):
-        case, variant, kernel, history = subject
-        if kernel or (with_empty and (case, variant) not in with_kernels):
-            build = stored.get((case, variant, arch, toolkit.id))
-            if build and (row := figures.get((build.id, history))):
-                cells.append(row | {"gap": None})
-            else:
-                cells.append({**dict(zip(_WHOSE, subject, strict=True)), **gap_cell(toolkit, arch, build)})
+        variant = subject.case, subject.variant
+        if not subject.kernel and (variant in with_kernels or not with_empty):
+            continue
+        build = build_at.get((case_ids[variant], arch, toolkit))
+        if build and (row := measured.get((build.id, subject.history))):
+            cells.append(row | {"gap": None})
+        else:
+            cells.append(subject._asdict() | gap_cell(toolkit, arch, build))
     return Grid(toolkits, archs, cells)
 
 
-def gap_cell(toolkit: StoredToolkit, arch: str, build: Any) -> Cell:
+def gap_cell(toolkit: StoredToolkit, arch: str, build: StoredBuild | None) -> Cell:
     if build is None:
         gap, reason = "not built", "no run has covered it"
     elif build.status == "ok":

@@ -49,7 +49,7 @@ def case_plot(view: View[Any], finding: Finding, arch: str) -> Any:
             return card(
                 "Over toolkits", graph(constants_figure(case.budgets, "module"), "budget", label), actions=[more]
             )
-    stored = {(b.toolkit_id, b.arch): b for b in builds_of(view.connection, [finding.revision_id], Selection())}
+    stored = {(b.toolkit.id, b.arch): b for b in builds_of(view.connection, [finding.revision_id], Selection())}
     archs = sorted({arch for _, arch in stored}, key=arch_order)
 
     def cell(toolkit_id: int, arch: str) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ...analysis.findings.wording import gap_reason
-from ...analysis.kernels.history import KernelHistory, RevisionHistory, figure_text, toolkit_name
+from ...analysis.kernels.history import KernelHistory, RevisionHistory, figure_text
 from ...analysis.kernels.show import Cell
 from ...analysis.rules.occupancy import RegisterStep
 from ...common.text import percent
@@ -57,7 +57,7 @@ def history_figure(
     places = {toolkit.label: place for place, toolkit in enumerate(kernel.toolkits)}
     cells = [c for c in (*kernel.cells, *kernel.overlaid) if c["arch"] == arch] if kernel.overlaid else kernel.cells
     placed = [(places[cell["toolkit_label"]], cell) for cell in cells]
-    names = [toolkit_name(toolkit) for toolkit in kernel.toolkits]
+    names = [toolkit.title for toolkit in kernel.toolkits]
     ticks = [toolkit.label for toolkit in kernel.toolkits]
     by = "variant" if kernel.overlaid else "arch"
     drawn = _figure(placed, names, ticks, by, metric, link, height)

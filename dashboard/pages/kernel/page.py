@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 
 from ....analysis.findings.wording import archs_label, case_label, standing
-from ....analysis.kernels.history import KernelHistory, kernel_history, points_on, revision_history, toolkit_name
+from ....analysis.kernels.history import KernelHistory, kernel_history, points_on, revision_history
 from ....analysis.kernels.show import Cell
 from ....common.errors import unknown
 from ....db.finding_record import Finding
@@ -58,7 +58,7 @@ def render(view: View[Query]) -> list[Any]:
 
 def _named(kernel: KernelHistory, name: str) -> StoredToolkit | None:
     toolkits = kernel.grid.toolkits[::-1]
-    exact = (toolkit for toolkit in toolkits if name in (toolkit.label, toolkit_name(toolkit)))
+    exact = (toolkit for toolkit in toolkits if name in (toolkit.label, toolkit.title))
     return next(exact, None) or next((each for each in toolkits if name in (each.release, each.version)), None)
 
 
@@ -129,7 +129,7 @@ def _revisions(view: View[Query], kernel: KernelHistory, metric: str, toolkit: S
             return links.build(cell["build"]) if cell["build"] else ""
         return view.url(revision=cell["revision"], arch=cell["arch"], toolkit=toolkit.label)
 
-    about = f"{TITLES[metric].capitalize()}, under {toolkit_name(toolkit)} alone, so that only the source differs."
+    about = f"{TITLES[metric].capitalize()}, under {toolkit.title} alone, so that only the source differs."
     if history.left_out:
         about += f" The {history.left_out:,} oldest are left out."
     plot = ui.graph(revisions_figure(history, metric, link), "revisions", about, 280)
