@@ -1,4 +1,4 @@
-"""Faults during a run. Those of downloads are in tests/toolkits, and a night without network in test_nightly.py."""
+"""Faults during a run. Those of downloads are tested with the toolkits."""
 
 import os
 import re
