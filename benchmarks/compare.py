@@ -33,7 +33,7 @@ def main(path: Path) -> None:
         timed("compare neighbours", lambda: compare(connection, *labels[-2:]))
         timed("compare oldest and newest", lambda: compare(connection, labels[0], labels[-1]))
         (comparison,) = timed("the same again", lambda: compare(connection, labels[0], labels[-1])).comparisons
-        print(comparison.counts)
+        print(comparison.kernels.counts)
         timed("100 hurt kernels", lambda: kernel_page(connection, comparison, "hurt", 500, 100))
         timed("a search", lambda: kernel_page(connection, comparison, "hurt", 0, 100, "kernel_04"))
         timed("100 that changed only in size", lambda: kernel_page(connection, comparison, "size only", 500, 100))

@@ -29,7 +29,7 @@ def compare(
     from ..analysis.compare import best_toolkit
     from ..analysis.compare import comparison as comparing
     from ..analysis.compare import rows as compare_rows
-    from ..analysis.compare.text import ranking_sections
+    from ..analysis.compare.text import ranking_sections, report
     from ..analysis.kernels import listings
     from ..common.errors import InputError
 
@@ -43,11 +43,11 @@ def compare(
             if output_format == "json":
                 print_json_rows(compare_rows.records(connection, answer))
             else:
-                print_blocks(compare_rows.report(connection, answer, top), output_format)
+                print_blocks(report(connection, answer, top), output_format)
             return
         rankings = best_toolkit.best_toolkits(connection, selection)
     if output_format == "json":
-        print_json_rows(row | {"verdict": ranking.verdict} for ranking in rankings for row in ranking.rows)
+        print_json_rows(record for ranking in rankings for record in ranking.records())
     elif rankings:
         print_blocks([part for each in rankings for part in ranking_sections(each)], output_format)
     else:

@@ -6,7 +6,7 @@ from pydantic_core import from_json
 from sqlalchemy import Connection
 
 from .bulk import as_json
-from .metrics import KernelFigures, ModuleFigures
+from .metrics import SIZES, KernelFigures, ModuleFigures
 from .records import IMPORTED, LINKED, LOG_PRODUCERS, Measurement, Module
 
 STORED_FIGURES = tuple(name for name in KernelFigures._fields if name != "from_log")
@@ -16,10 +16,12 @@ Measured = tuple[int, str, KernelFigures]
 """A kernel's id, the producer of its figures, and those. Only figures of one producer may be compared."""
 
 # Rows come as one JSON text: the driver takes half as long again to hand them over value by value.
-_KERNELS = f"""
-    SELECT json_group_array(json_array(kernel_id, producer, {", ".join(STORED_FIGURES)})),
+_KERNELS = """
+    SELECT json_group_array(json_array(kernel_id, producer, {})),
       (SELECT origin FROM builds WHERE id = :build)
     FROM measurements WHERE build_id = :build"""
+_WITH_SIZES = _KERNELS.format(", ".join(STORED_FIGURES))
+_WITHOUT_SIZES = _KERNELS.format(", ".join("NULL" if name in SIZES else name for name in STORED_FIGURES))
 _ONLY_THESE = " AND kernel_id IN (SELECT value FROM json_each(:kernels))"
 
 _OF_HISTORY = f"""
@@ -32,13 +34,15 @@ _MODULES = """
     WHERE build_id IN (SELECT value FROM json_each(?)) AND constant_bytes IS NOT NULL ORDER BY name"""
 
 
-def load_figures(connection: Connection, build_id: int, kernel_ids: Iterable[int] | None = None) -> list[Measured]:
-    """The kernels of one build, or those of them that are named."""
-    cursor = connection.connection.cursor()
+def load_figures(
+    connection: Connection, build_id: int, kernel_ids: Iterable[int] | None = None, *, sizes: bool = True
+) -> list[Measured]:
+    """The kernels of one build, or those of them that are named. Without `sizes`, equal costs are equal figures."""
+    cursor, query = connection.connection.cursor(), _WITH_SIZES if sizes else _WITHOUT_SIZES
     if kernel_ids is None:
-        cursor.execute(_KERNELS, {"build": build_id})
+        cursor.execute(query, {"build": build_id})
     else:
-        cursor.execute(_KERNELS + _ONLY_THESE, {"build": build_id, "kernels": as_json(list(kernel_ids))})
+        cursor.execute(query + _ONLY_THESE, {"build": build_id, "kernels": as_json(list(kernel_ids))})
     ((rows, origin),) = cursor.fetchall()
     logs = _log_producers(origin)
     return [(row[0], row[1], KernelFigures._make([*row[2:], row[1] in logs])) for row in from_json(rows)]

@@ -94,6 +94,8 @@ METRICS: dict[str, Metric] = {
     if hasattr(hint, "__metadata__")
 }
 
+SIZES = tuple(name for name, metric in METRICS.items() if metric.judged == "as a size")
+
 TITLES = {name: ", ".join(filter(None, (metric.label, metric.unit))) for name, metric in METRICS.items()}
 TITLES |= {"occupancy": "occupancy", "max_block_size": "largest block"}
 """Every figure that can be shown over toolkits."""

@@ -1,26 +1,29 @@
 """Which toolkit is best for some cases on some archs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeGuard
 
 from sqlalchemy import Connection
 
 from ...common.arch import arch_order
+from ...common.compilers import NVCC
 from ...common.text import counted
+from ...db.builds import StoredBuild
+from ...db.cases import StoredCase, load_cases
+from ...db.labels import label_subject
 from ...db.results import Selection
 from ...db.toolkits import StoredToolkit, load_toolkits
-from ..findings.wording import case_label
-from ..rules.judge import CONSTANTS_RULE, CRITICAL, MAJOR, MINOR
+from ..findings.contexts import Contexts
+from ..rules import CRITICAL, MAJOR, MINOR
 from . import queries
-from .comparison import EVERYTHING, Cases, remembered
-from .matching import COLUMNS, Skipped, absence, describe
-from .queries import Build
-from .ranking import Ranking, Shortfall, Standing, in_rank_order, score_slot, verdict, winners
-from .text import by_reason
+from .comparison import EVERYTHING, module_sentence
+from .kept import remembered
+from .matching import Skipped, absence, by_reason, slot_order
+from .ranking import RankedToolkit, Ranking, Scorecard, Shortfall, in_rank_order, verdict, winners
+from .shortfalls import Scorer
 
-Slots = dict[tuple[int, str], dict[int, Build]]
+Slots = dict[tuple[int, str], dict[int, StoredBuild]]
 """By case and arch, each toolkit's build of the current revision."""
 
 
@@ -31,80 +34,90 @@ def best_toolkits(connection: Connection, selection: Selection = EVERYTHING) -> 
 
 
 def _rankings(connection: Connection, selection: Selection) -> list[Ranking]:
-    stored = load_toolkits(connection)
-    wanted_ids, current = selection.toolkit_ids or list(stored), queries.current_revisions(connection)
+    stored, ages = load_toolkits(connection), queries.revision_ages(connection)
+    wanted = [stored[toolkit_id] for toolkit_id in selection.toolkit_ids or stored]
     slots: Slots = defaultdict(dict)
-    for build in queries.load_builds(connection, wanted_ids, selection.case_ids, selection.archs):
-        if build.revision_id == current[build.case_id]:
-            slots[build.case_id, build.arch][build.toolkit_id] = build
-    asked = {slot: builds for slot, builds in slots.items() if any(map(_has_figures, builds.values()))}
-    # What was asked for by name stays in, so that no toolkit wins by leaving it out.
-    asked = asked or dict(slots)
+    for build in queries.selected_builds(connection, wanted, selection):
+        if ages[build.revision_id] == 0:
+            slots[build.case_id, build.arch][build.toolkit.id] = build
+    if not (asked := _asked(slots, selection)):
+        return []
+    seen = {toolkit_id for builds in slots.values() for toolkit_id in builds} | set(selection.toolkit_ids)
+    groups = _by_compiler([toolkit for toolkit in stored.values() if toolkit.id in seen])
+    rankings = [_rank(connection, group, asked, len(slots.keys() - asked.keys())) for group in groups]
+    return sorted(rankings, key=lambda ranking: not ranking.has_winner)
+
+
+def _asked(slots: Slots, selection: Selection) -> Slots:
+    """What some toolkit has built, and what was asked for by name, so that no toolkit wins by leaving that out."""
+    asked = {slot: builds for slot, builds in slots.items() if any(map(_has_figures, builds.values()))} or dict(slots)
     case_ids, archs = {case_id for case_id, _ in asked}, {arch for _, arch in asked}
     for case_id in case_ids | set(selection.case_ids):
         for arch in archs | set(selection.archs):
             if case_id not in case_ids or arch not in archs:
                 asked[case_id, arch] = slots.get((case_id, arch), {})
-
-    seen = {toolkit_id for builds in slots.values() for toolkit_id in builds} | set(selection.toolkit_ids)
-    by_compiler: dict[str, list[StoredToolkit]] = defaultdict(list)
-    for toolkit in reversed(stored.values()):
-        if toolkit.id in seen:
-            by_compiler[toolkit.compiler].append(toolkit)
-    versions = Counter(toolkit.version for toolkits in by_compiler.values() for toolkit in toolkits)
-    # A bridge alone is only the other half of a toolkit that is ranked already.
-    groups = [g for g in by_compiler.values() if g[1:] or g[0].compiler == "nvcc" or versions[g[0].version] == 1]
-    cases, unasked = Cases(connection), len(slots.keys() - asked.keys())
-    rankings = [_rank(connection, group[::-1], asked, unasked, cases) for group in groups if asked]
-    return sorted(rankings, key=lambda ranking: not ranking.rows[0]["best"])
+    return asked
 
 
-def _has_figures(build: Build | None) -> TypeGuard[Build]:
+def _by_compiler(toolkits: Sequence[StoredToolkit]) -> Iterable[list[StoredToolkit]]:
+    """The compiler of the newest toolkit comes first, and its toolkits oldest first."""
+    versions = Counter(toolkit.version for toolkit in toolkits)
+    for compiler in dict.fromkeys(toolkit.compiler for toolkit in reversed(toolkits)):
+        group = [toolkit for toolkit in toolkits if toolkit.compiler == compiler]
+        # A bridge alone is only the other half of a toolkit that is ranked already.
+        is_a_bridge = len(group) == 1 and compiler != NVCC and versions[group[0].version] > 1
+        if not is_a_bridge:
+            yield group
+
+
+def _has_figures(build: StoredBuild | None) -> TypeGuard[StoredBuild]:
     return build is not None and build.status == "ok" and build.kernel_count > 0
 
 
-def _rank(
-    connection: Connection, toolkits: Sequence[StoredToolkit], slots: Slots, unasked: int, cases: Cases
-) -> Ranking:
-    standings = {toolkit.id: Standing(toolkit) for toolkit in toolkits}
-    first_id = queries.renamed_kernels(connection)
-    judged = left_out = 0
-    for (case_id, arch), builds in sorted(slots.items(), key=lambda item: (item[0][0], arch_order(item[0][1]))):
+def _rank(connection: Connection, toolkits: Sequence[StoredToolkit], slots: Slots, built_by_none: int) -> Ranking:
+    cases = {case.id: case for case in load_cases(connection)}
+    cards = {toolkit.id: Scorecard(toolkit) for toolkit in toolkits}
+    scorer = Scorer(connection, Contexts(connection), queries.kernel_histories(connection), cards)
+    for case_id, arch in sorted(slots, key=slot_order):
         good = []
         for toolkit in toolkits:
-            if _has_figures(build := builds.get(toolkit.id)):
+            if _has_figures(build := slots[case_id, arch].get(toolkit.id)):
                 good.append(build)
-                standings[toolkit.id].built += 1
+                cards[toolkit.id].built += 1
             else:
-                standings[toolkit.id].gaps.append(Skipped(case_id, arch, absence(toolkit, arch, build)))
+                cards[toolkit.id].gaps.append(Skipped(cases[case_id], arch, absence(toolkit, arch, build)))
         if good:
-            figures = [queries.figures_of_build(connection, build.id, COLUMNS) for build in good]
-            context_of = partial(cases.context, connection, case_id, arch=arch)
-            counts = score_slot(good, figures, standings, first_id, context_of)
-            judged, left_out = judged + counts[0], left_out + counts[1]
+            scorer.score(good)
 
-    def explained(shortfall: Shortfall) -> str:
-        severity, _, case_id, arch, kernel_id, better_id, better, own = shortfall
-        context, subject = cases.context(connection, case_id, kernel_id, arch), case_label(cases.name(case_id))
-        if kernel_id is None:
-            change = CONSTANTS_RULE.describe(better, own, context).sentence()
-        else:
-            subject += f" / {queries.kernels_by_id(connection, [kernel_id])[kernel_id].label}"
-            change = describe(dict(zip(COLUMNS, better, strict=True)), dict(zip(COLUMNS, own, strict=True)), context)
-        return f"{severity!s}: {subject} on {arch}, against {standings[better_id].toolkit.label}: {change}"
-
-    ranked = in_rank_order(standings.values())
-    best, rows = winners(ranked), []
-    for standing in ranked:
-        gaps = by_reason([cases.name(gap.case_id) | {"arch": gap.arch, "reason": gap.reason} for gap in standing.gaps])
-        toolkit = standing.toolkit
-        rows.append(
-            {"toolkit": toolkit.label, "version": toolkit.version, "compiler": toolkit.compiler}
-            | {"rank": 1 + sum(other.score < standing.score for other in ranked), "best": standing in best}
-            | {"built": standing.built, "missing": len(standing.gaps)}
-            | {str(level): standing.shortfalls[level] if standing.built else None for level in (CRITICAL, MAJOR, MINOR)}
-            | {"gaps": [f"{reason}: {names} ({counted(count, 'build')})" for reason, count, names, _ in gaps]}
-            | {"shortfalls": list(map(explained, standing.worst))}
+    ranked = in_rank_order(cards.values())
+    best = winners(ranked)
+    rows = [
+        RankedToolkit(
+            toolkit=card.toolkit.label,
+            version=card.toolkit.version,
+            compiler=card.toolkit.compiler,
+            rank=1 + sum(other.score < card.score for other in ranked),
+            best=card in best,
+            built=card.built,
+            missing=len(card.gaps),
+            critical=card.counts[CRITICAL] if card.built else None,
+            major=card.counts[MAJOR] if card.built else None,
+            minor=card.counts[MINOR] if card.built else None,
+            gaps=[f"{gap.reason}: {gap.cases} ({counted(gap.builds, 'build')})" for gap in by_reason(card.gaps)],
+            shortfalls=[_explained(connection, shortfall, cases) for shortfall in card.examples],
         )
+        for card in ranked
+    ]
     archs = sorted({arch for _, arch in slots}, key=arch_order)
-    return Ranking(toolkits[0].compiler, verdict(ranked), archs, len(slots), unasked, judged, left_out, rows)
+    compiler = toolkits[0].compiler
+    return Ranking(compiler, verdict(ranked), archs, len(slots), built_by_none, scorer.judged, scorer.left_out, rows)
+
+
+def _explained(connection: Connection, shortfall: Shortfall, cases: Mapping[int, StoredCase]) -> str:
+    worst, step, better, subject = shortfall
+    if isinstance(subject, str):
+        kernel, change = None, module_sentence(subject, step)
+    else:
+        kernel, change = queries.kernel_labels(connection, [subject])[subject].label, step.sentence()
+    where = label_subject(cases[better.case_id].name, cases[better.case_id].variant, kernel)
+    return f"{worst.severity!s}: {where} on {better.arch}, against {better.toolkit.label}: {change}"

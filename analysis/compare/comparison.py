@@ -1,84 +1,39 @@
-"""Two toolkits side by side. Results are kept until the database changes, so paging through one is cheap."""
+"""Two toolkits side by side."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import repeat
-from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
+from ...common.compilers import NVCC
 from ...common.errors import InputError
 from ...common.text import counted, listed
-from ...db.cases import load_cases
-from ...db.kernels import load_kernels
+from ...db.cases import StoredCase, load_cases
+from ...db.measurements import load_module_figures
+from ...db.records import LINKED
 from ...db.results import Selection
 from ...db.toolkits import StoredToolkit, load_toolkits, match_toolkits
-from ..rules.judge import MAJOR, Context
-from . import matching as rules
+from ..findings.contexts import Contexts
+from ..rules import MAJOR, Step, judge_modules
 from . import queries
-from .matching import COLUMNS, JUDGED, Outcome, Side, Weight
-from .queries import FELL, ROSE, KernelPair, Pairs
-
-T = TypeVar("T")
-Record = dict[str, Any]
+from .kept import remembered
+from .kernels import ComparedKernels, compare_kernels
+from .matching import BuildChange, Matched, Side, Skipped, bridged, match_builds
+from .queries import BuildPair
 
 EVERYTHING = Selection()
-_MOST_KEPT = 16
-_kept: dict[Hashable, Any] = {}
-
-
-def remembered(connection: Connection, question: Hashable, answer: Callable[[], T]) -> T:
-    key = queries.stamp(connection), question
-    found = _kept.pop(key, None) or answer()
-    _kept[key] = found
-    for oldest in list(_kept)[:-_MOST_KEPT]:
-        _kept.pop(oldest, None)
-    return found
-
-
-class Cases:
-    """The names of the stored cases, and the contexts in which their kernels are judged."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._cases = {case.id: case for case in load_cases(connection)}
-        self._contexts: dict[tuple[int, str | None, str, bool], Context] = {}
-        self._from_logs = queries.known_from_logs(connection)
-        # A name matters only for a library's kernel, and in a case that has settings by kernel.
-        self._briefs = queries.library_briefs(connection)
-
-    def name(self, case_id: int) -> Record:
-        return {"case": self._cases[case_id].name, "variant": self._cases[case_id].variant}
-
-    def context(self, connection: Connection, case_id: int, kernel_id: int | None, arch: str) -> Context:
-        case, brief = self._cases[case_id], None
-        if kernel_id is not None:
-            if case.settings.kernels and kernel_id not in self._briefs:
-                self._briefs |= {id_: kernel.brief for id_, kernel in load_kernels(connection, case.name).items()}
-            brief = self._briefs.get(kernel_id)
-        bounds_known = (kernel_id, arch) not in self._from_logs
-        if (key := (case_id, brief, arch, bounds_known)) not in self._contexts:
-            self._contexts[key] = Context.of(case.settings, brief, arch)._replace(bounds_known=bounds_known)
-        return self._contexts[key]
 
 
 @dataclass(frozen=True)
 class Comparison:
     before: str
     after: str
-    counts: dict[str, int]
-    """Kernels, once for each arch: `compared`, `same`, `paired`, `other producer`, and each outcome."""
-    serious: dict[str, int]
-    """How many of `hurt` and of `helped` are major or critical."""
-    metrics: list[Record]
-    builds: list[Record]
-    """Cases that newly fail or build, that lost all their kernels, or whose constants moved near the limit."""
-    skipped: list[Record]
-    """Each case and arch that could not be compared, with the reason."""
+    kernels: ComparedKernels
+    builds: list[BuildChange]
+    skipped: list[Skipped]
     notes: list[str]
-    pairs: Pairs
-    ranked: dict[Outcome, list[tuple[KernelPair, Weight | None]]]
-    cases: Cases
+    cases: Mapping[int, StoredCase]
 
 
 @dataclass(frozen=True)
@@ -116,87 +71,72 @@ def _answer(connection: Connection, first: str, second: str, selection: Selectio
         f"{a.label} ({a.compiler}) and {b.label} ({b.compiler}) share no compiler, and two compilers can differ on "
         "one source, so their figures are not compared."
     )
-    steps = [_compare(connection, *step, selection) for step in rules.bridged(before, after, stored)]
+    steps = [_compare(connection, *step, selection) for step in bridged(before, after, stored)]
     if steps:
         notice += f" In its place: {', then '.join(f'{step.before} against {step.after}' for step in steps)}."
-    if a.version != b.version and (nvcc := next((t for t in (a, b) if t.compiler == "nvcc"), None)):
+    if a.version != b.version and (nvcc := next((t for t in (a, b) if t.compiler == NVCC), None)):
         notice += f" For a direct comparison, add the toolkit {nvcc.release}:nvrtc to a run."
     return Answer(notice, steps)
 
 
 def _compare(connection: Connection, before: Side, after: Side, selection: Selection) -> Comparison:
-    toolkits, cases = {toolkit.id: toolkit for toolkit in (*before, *after)}, Cases(connection)
-    builds = queries.load_builds(connection, toolkits, selection.case_ids, selection.archs)
-    matched = rules.match_builds(builds, before, after)
-    for a, b in matched.pairs:
-        if a.constant_bytes != b.constant_bytes:
-            change = rules.constants_change(a, b, cases.context(connection, a.case_id, None, a.arch))
-            matched.changes += [change] if change else []
-
-    only_before, only_after = queries.unmatched(connection, matched.pairs)
-    kernels = queries.kernels_by_id(connection, (id_ for _, id_ in (*only_before, *only_after)))
-    renamed, lost, added = rules.pair_by_history(only_before, only_after, kernels)
-    pairs = Pairs(matched.pairs, renamed)
-    # A log can be partial, so a kernel that only one import has is neither lost nor added.
-    imports = {place for place, (_, b) in enumerate(matched.pairs) if toolkits[b.toolkit_id].imported}
-    one_sided = sum(pair.builds in imports for pair in (*lost, *added))
-    lost, added = ([pair for pair in side if pair.builds not in imports] for side in (lost, added))
-
-    by_weight: dict[Weight, list[KernelPair]] = defaultdict(list)
-    middle = 3 + len(COLUMNS)
-    for row in queries.differing(connection, pairs, JUDGED, COLUMNS):
-        build = matched.pairs[row[0]][0]
-        context = cases.context(connection, build.case_id, row[2], build.arch)
-        by_weight[rules.weigh(row[3:middle], row[middle:], context)].append(KernelPair._make(row[:3]))
-    ranked: dict[Outcome, list[tuple[KernelPair, Weight | None]]] = {"hurt": [], "helped": [], "mixed": []}
-    serious: Counter[Outcome] = Counter()
-    for weight in sorted(by_weight, reverse=True):
-        ranked[weight.outcome] += zip(by_weight[weight], repeat(weight))
-        serious[weight.outcome] += len(by_weight[weight]) * (weight.severity >= MAJOR)
-    ranked["added"], ranked["lost"] = [(pair, None) for pair in added], [(pair, None) for pair in lost]
-
-    movements = queries.movements(connection, pairs, JUDGED)
-    alike = [movement for movement in movements if movement.same_producer]
-    compared = sum(movement.count_ for movement in alike)
-    resized = sum(m.count_ for m in alike if not m.judged_differ and {ROSE, FELL} & set(m.directions.values()))
-    counts = {"compared": compared, **{outcome: len(entries) for outcome, entries in ranked.items()}}
-    counts |= {
-        "size only": resized,
-        "same": compared - sum(map(len, by_weight.values())) - resized,
-        "paired": len(renamed),
-    }
-    counts["other producer"] = sum(movement.count_ for movement in movements) - compared
+    cases = {case.id: case for case in load_cases(connection)}
+    ages, contexts = queries.revision_ages(connection), Contexts(connection)
+    builds = queries.selected_builds(connection, [*before, *after], selection)
+    matched = match_builds(builds, before, after, cases, ages)
+    kernels = compare_kernels(connection, matched.pairs, contexts)
     return Comparison(
-        before[-1].label,
-        after[-1].label,
-        counts,
-        {outcome: serious[outcome] for outcome in ("hurt", "helped")},
-        rules.metric_counts(movements),
-        [cases.name(c.case_id) | {"arch": c.arch, "outcome": c.outcome, "change": c.detail} for c in matched.changes],
-        [cases.name(s.case_id) | {"arch": s.arch, "reason": s.reason} for s in matched.skipped],
-        _notes(pairs, toolkits, queries.current_revisions(connection), one_sided),
-        pairs,
-        ranked,
-        cases,
+        before=_most_used(before, (pair.before.toolkit for pair in matched.chosen)).label,
+        after=_most_used(after, (pair.after.toolkit for pair in matched.chosen)).label,
+        kernels=kernels,
+        builds=[*matched.changes, *_constants_changes(connection, matched.pairs, cases, contexts)],
+        skipped=matched.skipped,
+        notes=_notes(matched, kernels, ages),
+        cases=cases,
     )
 
 
-def _notes(pairs: Pairs, toolkits: dict[int, StoredToolkit], current: dict[int, int], one_sided: int) -> list[str]:
+def _most_used(side: Side, used: Iterable[StoredToolkit]) -> StoredToolkit:
+    uses = Counter(used)
+    return max(reversed(side), key=uses.__getitem__)
+
+
+def _constants_changes(
+    connection: Connection, pairs: Sequence[BuildPair], cases: Mapping[int, StoredCase], contexts: Contexts
+) -> Iterator[BuildChange]:
+    """Only near the limit: elsewhere a module's constant bytes have no consequence."""
+    modules = load_module_figures(connection, (build.id for pair in pairs for build in pair))
+    for before, after in pairs:
+        context = contexts.of(after.case_id, None, after.arch)
+        for module, step in judge_modules(modules[before.id], modules[after.id], context).items():
+            if max(step.loss(), step.gain()) >= MAJOR:
+                outcome = "constants hurt" if step.loss() else "constants helped"
+                yield BuildChange(cases[after.case_id], after.arch, outcome, module_sentence(module, step))
+
+
+def module_sentence(module: str, step: Step) -> str:
+    (verdict,) = step.losses + step.gains
+    return verdict.change.sentence("" if module == LINKED else f" in {module}")
+
+
+def _notes(matched: Matched, kernels: ComparedKernels, ages: Mapping[int, int]) -> list[str]:
     """What else differs, besides the toolkit."""
-    used = [(toolkits[a], toolkits[b]) for a, b in sorted({(a.toolkit_id, b.toolkit_id) for a, b in pairs.builds})]
-    notes = []
+    pairs, notes = matched.pairs, []
     for what, sides in (
-        ("host compiler", [(a.host_compiler, b.host_compiler) for a, b in used]),
-        ("C++ standard", {(a.std, b.std) for a, b in pairs.builds}),
+        ("host compiler", {(a.toolkit.host_compiler, b.toolkit.host_compiler) for a, b in pairs}),
+        ("C++ standard", {(a.std, b.std) for a, b in pairs}),
     ):
         if changes := sorted(f"{old} -> {new}" for old, new in sides if old and new and old != new):
             notes.append(f"The {what} differs too: {listed(changes)}.")
-    if any(b.imported for _, b in used):
+    if matched.passed_over:
+        labels = listed(sorted(toolkit.label for toolkit in matched.passed_over))
+        notes.append(f"Not compared: {labels}, since another toolkit of the same version was. Name it to compare it.")
+    if any(pair.after.toolkit.imported for pair in pairs):
         notes.append("Imported builds are assumed to have the same source and flags on both sides.")
-    if one_sided:
-        notes.append(f"Not compared: {counted(one_sided, 'kernel')} that only one side's imports hold.")
-    if len({a.compiler for a, _ in used}) > 1:
+    if kernels.in_one_import:
+        notes.append(f"Not compared: {counted(kernels.in_one_import, 'kernel')} that only one side's imports hold.")
+    if len({pair.before.toolkit.compiler for pair in pairs}) > 1:
         notes.append("Where nvcc has not built a case under both, NVRTC's builds are compared.")
-    if earlier := sum(a.revision_id != current[a.case_id] for a, _ in pairs.builds):
+    if earlier := sum(ages[pair.before.revision_id] > 0 for pair in pairs):
         notes.append(f"{counted(earlier, 'build')} compared on an earlier revision, the newest that both have built.")
     return notes

@@ -1,98 +1,131 @@
-"""A comparison as pages of kernels, as flat records, and as a report."""
+"""A comparison as pages of kernels, and as flat records."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import get_args
+from dataclasses import dataclass, replace
+from typing import Any
 
 from sqlalchemy import Connection
 
-from ...common.blocks import Block, Paragraph
-from ...db.metrics import METRICS
-from . import matching as rules
-from . import queries, text
-from .comparison import Answer, Comparison, Record
-from .matching import JUDGED, Outcome, Weight
-from .queries import KernelPair
+from ...db.cases import StoredCase
+from ...db.metrics import METRICS, KernelFigures
+from ..findings.contexts import Contexts
+from ..rules import Severity, judge_step
+from . import queries
+from .comparison import Answer, Comparison
+from .kernels import OUTCOMES, KernelOutcome, ListedKernel, figures_of
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class KernelRow:
+    case: StoredCase
+    kernel: str
+    history: str
+    arch: str
+    outcome: KernelOutcome
+    severity: Severity | None
+    paired: bool
+    """Whether it has another name on each side."""
+    change: str | None
+    before: KernelFigures
+    after: KernelFigures
+    also: Sequence[str] = ()
+    """The other archs on which it has this outcome, in a list that shows a kernel once."""
+
+    def record(self) -> Record:
+        record = {"case": self.case.name, "variant": self.case.variant, "kernel": self.kernel, "history": self.history}
+        record |= {"arch": self.arch, "outcome": self.outcome, "severity": self.severity and str(self.severity)}
+        record |= {"paired": self.paired, "change": self.change}
+        for name in METRICS:
+            record |= {f"{name}_before": getattr(self.before, name), f"{name}_after": getattr(self.after, name)}
+        return record
 
 
 def kernel_page(
     connection: Connection,
     comparison: Comparison,
-    outcome: Outcome,
+    outcome: KernelOutcome,
     offset: int = 0,
     limit: int | None = None,
     search: str = "",
-) -> tuple[int, list[Record]]:
-    """How many kernels have this outcome and `search` in their case or name, and one page, weightiest first."""
+) -> tuple[int, list[KernelRow]]:
+    """How many kernels have this outcome and `search` in their case or name, and one page, worst first."""
     ids = queries.kernels_named(connection, search) if search else None
+    kernels = comparison.kernels.listed[outcome]
     if outcome == "size only":
-        total, pairs = queries.resized(connection, comparison.pairs, JUDGED, ids, offset, limit)
-        return total, kernel_records(connection, comparison, outcome, [(pair, None) for pair in pairs])
-    entries, wanted = comparison.ranked[outcome], set(ids or ())
-    if search:
-        entries = [entry for entry in entries if (entry[0].after or entry[0].before) in wanted]
-    return len(entries), kernel_records(connection, comparison, outcome, entries[offset:][:limit])
+        also = [kernel.pair for kernel in kernels]
+        total, pairs = queries.resized(connection, comparison.kernels.pairs, also, ids, offset, limit)
+        return total, _rows(connection, comparison, outcome, [ListedKernel(pair) for pair in pairs])
+    if ids is not None:
+        wanted = set(ids)
+        kernels = [kernel for kernel in kernels if kernel.pair.kernel_id in wanted]
+    return len(kernels), _rows(connection, comparison, outcome, kernels[offset:][:limit])
 
 
-def leading_kernels(connection: Connection, comparison: Comparison, outcome: Outcome, limit: int) -> list[Record]:
-    """The first kernels of an outcome, each on its weightiest arch, with the other archs under `also`."""
-    groups: dict[tuple[int, int | None], list[tuple[KernelPair, Weight | None]]] = defaultdict(list)
-    first_id = queries.renamed_kernels(connection)
-    for entry in comparison.ranked[outcome]:
-        id_ = entry[0].after or entry[0].before or 0
-        groups[comparison.pairs.builds[entry[0].builds][0].case_id, first_id.get(id_, id_)].append(entry)
+def leading_kernels(
+    connection: Connection, comparison: Comparison, outcome: KernelOutcome, limit: int
+) -> list[KernelRow]:
+    """The first kernels of an outcome, each on the arch where it changed most."""
+    builds, kernels = comparison.kernels.pairs.builds, comparison.kernels.listed[outcome]
+    labels = queries.kernel_labels(connection, (kernel.pair.kernel_id for kernel in kernels))
+    groups: dict[tuple[int, str], list[ListedKernel]] = defaultdict(list)
+    for kernel in kernels:
+        groups[builds[kernel.pair.place].after.case_id, labels[kernel.pair.kernel_id].history].append(kernel)
     leading = list(groups.values())[:limit]
-    records = kernel_records(connection, comparison, outcome, [group[0] for group in leading])
+    rows = _rows(connection, comparison, outcome, [first for first, *_ in leading])
     return [
-        record | {"also": [comparison.pairs.builds[place][0].arch for place in sorted(p.builds for p, _ in group[1:])]}
-        for record, group in zip(records, leading, strict=True)
+        replace(row, also=[builds[place].after.arch for place in sorted(other.pair.place for other in others)])
+        for row, (_, *others) in zip(rows, leading, strict=True)
     ]
 
 
-def kernel_records(
-    connection: Connection,
-    comparison: Comparison,
-    outcome: Outcome,
-    entries: Sequence[tuple[KernelPair, Weight | None]],
-) -> list[Record]:
-    builds = comparison.pairs.builds
-    wanted = [(b.id, id_) for pair, _ in entries for b, id_ in zip(builds[pair.builds], pair[1:], strict=True) if id_]
-    figures = queries.figures_of(connection, wanted)
-    kernels = queries.kernels_by_id(connection, (id_ for _, id_ in wanted))
-    records = []
-    for pair, weight in entries:
-        (a, b), kernel = builds[pair.builds], kernels[pair.after or pair.before or 0]
-        old, new = figures.get((a.id, pair.before), {}), figures.get((b.id, pair.after), {})
-        context = comparison.cases.context(connection, a.case_id, kernel.id, a.arch)
-        records.append(
-            comparison.cases.name(a.case_id)
-            | {"kernel": kernel.label, "history": kernel.history, "arch": a.arch, "outcome": outcome}
-            | {"severity": weight and str(weight.severity), "paired": bool(old and new) and pair.before != pair.after}
-            | {"change": rules.describe(old, new, context, outcome == "helped") if old and new else None}
-            | {f"{name}_{side}": row.get(name) for name in METRICS for side, row in (("before", old), ("after", new))}
-        )
-    return records
+def _rows(
+    connection: Connection, comparison: Comparison, outcome: KernelOutcome, kernels: Sequence[ListedKernel]
+) -> list[KernelRow]:
+    builds, pairs = comparison.kernels.pairs.builds, [kernel.pair for kernel in kernels]
+    figures = {pair: (before, after) for pair, before, after in figures_of(connection, builds, pairs)}
+    labels, contexts = queries.kernel_labels(connection, (pair.kernel_id for pair in pairs)), Contexts(connection)
+    rows = []
+    for pair, lead, context in kernels:
+        build, (history, label), (before, after) = builds[pair.place].after, labels[pair.kernel_id], figures[pair]
+        change, paired = None, False
+        if pair.before and pair.after:
+            change = judge_step(before, after, context or contexts.of(build.case_id, history, build.arch)).sentence()
+            paired = pair.before != pair.after
+        case, severity = comparison.cases[build.case_id], lead.severity if lead else None
+        rows.append(KernelRow(case, label, history, build.arch, outcome, severity, paired, change, before, after))
+    return rows
 
 
 def records(connection: Connection, answer: Answer) -> list[Record]:
     """All of an answer as flat objects, whose `record` says what each is."""
     found: list[Record] = [{"record": "notice", "text": answer.notice}] if answer.notice else []
     for each in answer.comparisons:
-        summary = {name.replace(" ", "_"): count for name, count in each.counts.items()} | {"notes": each.notes}
-        kernels = [row for outcome in get_args(Outcome) for row in kernel_page(connection, each, outcome)[1]]
-        parts = {"summary": [summary], "metric": each.metrics, "build": each.builds, "kernel": kernels}
-        for kind, rows in (parts | {"skipped": each.skipped}).items():
+        parts = {
+            "summary": [_summary(each)],
+            "metric": [count._asdict() for count in each.kernels.metrics],
+            "build": [_where(b.case, b.arch) | {"outcome": b.outcome, "change": b.change} for b in each.builds],
+            "kernel": [row.record() for outcome in OUTCOMES for row in kernel_page(connection, each, outcome)[1]],
+            "skipped": [_where(case, arch) | {"reason": reason} for case, arch, reason in each.skipped],
+        }
+        for kind, rows in parts.items():
             found += [{"record": kind, "before": each.before, "after": each.after} | row for row in rows]
     return found
 
 
-def report(connection: Connection, answer: Answer, top: int) -> list[Block]:
-    """An answer for people, with the first `top` kernels of each list."""
-    sections: list[Block] = [Paragraph(answer.notice)] if answer.notice else []
-    for each in answer.comparisons:
-        leading: dict[Outcome, list[Record]] = {
-            outcome: leading_kernels(connection, each, outcome, top) for outcome in text.LISTS
-        }
-        sections += text.summary(each.before, each.after, each.counts, each.serious, each.metrics)
-        sections += [*map(Paragraph, each.notes), *text.details(each.counts, each.builds, leading, each.skipped)]
-    return sections
+def _summary(comparison: Comparison) -> Record:
+    kernels = comparison.kernels
+    return {
+        "compared": kernels.compared,
+        **{outcome.replace(" ", "_"): count for outcome, count in kernels.counts.items()},
+        "same": kernels.same,
+        "paired": len(kernels.pairs.renamed),
+        "other_producer": kernels.other_producer,
+        "notes": comparison.notes,
+    }
+
+
+def _where(case: StoredCase, arch: str) -> Record:
+    return {"case": case.name, "variant": case.variant, "arch": arch}

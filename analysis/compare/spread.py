@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from . import queries
 from .comparison import Comparison
-from .queries import Row
+from .queries import ValuePair
 
 MOST_POINTS = 900
 
@@ -27,25 +27,26 @@ class Point(NamedTuple):
 
 
 def spread(connection: Connection, comparison: Comparison, metric: str) -> list[Point]:
-    groups = _merged(queries.value_pairs(connection, comparison.pairs, metric))
-    commonest = [max(group, key=lambda row: row[2]) for group in groups]
-    kernels = queries.kernels_by_id(connection, (row[4] for row in commonest))
+    pairs = comparison.kernels.pairs
+    groups = _merged(queries.value_pairs(connection, pairs, metric))
+    commonest = [max(group, key=lambda row: row.kernels) for group in groups]
+    labels = queries.kernel_labels(connection, (row.kernel_id for row in commonest))
     points = []
-    for group, (before, after, _, place, kernel_id) in zip(groups, commonest, strict=True):
-        build, kernel = comparison.pairs.builds[place][1], kernels[kernel_id]
-        example = comparison.cases.name(build.case_id) | {"kernel": kernel.label, "history": kernel.history}
-        count = sum(row[2] for row in group)
-        points.append(Point(before, after, count, len(group) > 1, example | {"arch": build.arch}))
+    for group, row in zip(groups, commonest, strict=True):
+        build, (history, label) = pairs.builds[row.place].after, labels[row.kernel_id]
+        case = comparison.cases[build.case_id]
+        example = {"case": case.name, "variant": case.variant, "kernel": label, "history": history, "arch": build.arch}
+        points.append(Point(row.before, row.after, sum(each.kernels for each in group), len(group) > 1, example))
     return points
 
 
-def _merged(rows: Sequence[Row]) -> list[list[Row]]:
+def _merged(rows: Sequence[ValuePair]) -> list[list[ValuePair]]:
     """On ever coarser logarithmic grids. What rose is never merged with what fell or stayed."""
     groups, cells_per_e = [[row] for row in rows], 32.0
     while len(groups) > MOST_POINTS:
-        cells: dict[tuple[int, int, bool, bool], list[Row]] = defaultdict(list)
+        cells: dict[tuple[int, int, bool, bool], list[ValuePair]] = defaultdict(list)
         for group in groups:
-            before, after = group[0][:2]
+            before, after = group[0].before, group[0].after
             x, y = int(math.log1p(before) * cells_per_e), int(math.log1p(after) * cells_per_e)
             cells[x, y, after > before, after < before] += group
         groups, cells_per_e = list(cells.values()), cells_per_e / 2

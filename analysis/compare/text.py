@@ -1,92 +1,87 @@
 """How a comparison and a ranking read."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from ...common.arch import arch_order
+from sqlalchemy import Connection
+
 from ...common.blocks import Block, Paragraph, Table
-from ...common.text import counted, listed
+from ...common.text import counted
+from ...db.labels import label_case, label_subject
 from ...db.metrics import METRICS
-from ..findings.wording import case_label, subject_label
-from .matching import Outcome
+from .comparison import Answer, Comparison
+from .kernels import KernelOutcome
+from .matching import BuildChange, by_reason
 from .ranking import Ranking
-
-Record = Mapping[str, Any]
-
-LISTS: dict[Outcome, str] = {"hurt": "Worst", "helped": "Best", "lost": "Lost", "added": "Added"}
-_COUNTS = ("helped", "hurt", "same", "unknown")
+from .rows import KernelRow, leading_kernels
 
 
-def summary(
-    before: str, after: str, counts: Mapping[str, int], serious: Mapping[str, int], metrics: Sequence[Record]
-) -> list[Block]:
-    if not counts["compared"]:
-        return [Paragraph(f"{before} -> {after}: no kernel could be compared.")]
+def report(connection: Connection, answer: Answer, top: int) -> list[Block]:
+    """An answer for people, with the first `top` kernels of each list."""
+    blocks: list[Block] = [Paragraph(answer.notice)] if answer.notice else []
+    for each in answer.comparisons:
+        blocks += [*_summary(each), *map(Paragraph, each.notes), *builds_section(each.builds)]
+        for outcome in ("hurt", "helped", "lost", "added"):
+            if rows := leading_kernels(connection, each, outcome, top):
+                blocks.append(_kernels(outcome_title(each, outcome), rows, each.kernels.counts[outcome]))
+        blocks += coverage_section(each)
+    return blocks
+
+
+def outcome_title(comparison: Comparison, outcome: KernelOutcome) -> str:
+    if outcome in ("lost", "added"):
+        return f"Only in {comparison.before if outcome == 'lost' else comparison.after}"
+    return outcome.capitalize()
+
+
+def _summary(comparison: Comparison) -> list[Block]:
+    kernels, counts = comparison.kernels, comparison.kernels.counts
+    move = f"{comparison.before} -> {comparison.after}"
+    if not kernels.compared:
+        return [Paragraph(f"{move}: no kernel could be compared.")]
     text = (
-        f"{before} -> {after}: {counted(counts['compared'], 'kernel')} compared, each arch counted apart. "
-        f"{counts['hurt']:,} hurt ({serious['hurt']:,} seriously), "
-        f"{counts['helped']:,} helped ({serious['helped']:,} seriously), {counts['mixed']:,} mixed, "
-        f"{counts['size only']:,} changed only in size, {counts['same']:,} the same."
+        f"{move}: {counted(kernels.compared, 'kernel and arch pair')} compared. "
+        f"{counts['hurt']:,} hurt ({kernels.major('hurt'):,} major), "
+        f"{counts['helped']:,} helped ({kernels.major('helped'):,} major), {counts['mixed']:,} mixed, "
+        f"{counts['size only']:,} changed only in size, {kernels.same:,} the same."
     )
-    rows = [[METRICS[row["metric"]].label, *(row[name] for name in _COUNTS)] for row in metrics]
-    return [Paragraph(text), Table("By metric", ["metric", *_COUNTS], rows)]
+    rows = [[METRICS[row.metric].label, row.helped, row.hurt, row.same, row.unknown] for row in kernels.metrics]
+    return [Paragraph(text), Table("By metric", ["metric", "helped", "hurt", "same", "unknown"], rows)]
 
 
-def details(
-    counts: Mapping[str, int],
-    builds: Sequence[Record],
-    leading: Mapping[Outcome, Sequence[Record]],
-    skipped: Sequence[Record],
-) -> list[Block]:
-    sections = builds_section(builds)
-    for outcome, records in leading.items():
-        if records:
-            sections.append(_kernels(outcome, records, counts[outcome]))
-    if counts["paired"]:
-        paired = counted(counts["paired"], "library kernel")
-        sections.append(Paragraph(f"{paired} changed name and were paired by family; the lists mark them (paired)."))
-    if counts["other producer"]:
-        unlike = counted(counts["other producer"], "kernel")
-        sections.append(Paragraph(f"Not compared: {unlike} whose figures came from a different tool on each side."))
-    if skipped:
-        sections.append(Table("Not compared", ["why", "builds", "cases", "archs"], by_reason(skipped)))
-    return sections
-
-
-def builds_section(builds: Sequence[Record]) -> list[Block]:
-    alike: dict[tuple[str, str, str | None], list[str]] = defaultdict(list)
-    for row in builds:
-        alike[row["outcome"], case_label(row), row["change"]].append(row["arch"])
-    rows = [[case, outcome, ", ".join(archs), change] for (outcome, case, change), archs in alike.items()]
+def builds_section(changes: Sequence[BuildChange]) -> list[Block]:
+    archs: dict[tuple[str, str, str | None], list[str]] = defaultdict(list)
+    for case, arch, outcome, change in changes:
+        archs[label_case(case.name, case.variant), outcome, change].append(arch)
+    rows = [[case, outcome, ", ".join(on), change] for (case, outcome, change), on in archs.items()]
     return [Table("Builds", ["case", "outcome", "archs", "detail"], rows)] if rows else []
 
 
-def by_reason(skipped: Iterable[Record]) -> list[tuple[str, int, str, str]]:
-    """Each reason, with its count of builds, its cases and its archs."""
-    groups: dict[str, list[Record]] = defaultdict(list)
-    for row in skipped:
-        groups[row["reason"]].append(row)
-    return [
-        (reason, len(rows), listed(map(case_label, rows), 3), listed(sorted({r["arch"] for r in rows}, key=arch_order)))
-        for reason, rows in groups.items()
-    ]
+def coverage_section(comparison: Comparison) -> list[Block]:
+    """What was compared under another name, and what was not compared."""
+    blocks: list[Block] = []
+    if renamed := comparison.kernels.pairs.renamed:
+        paired = counted(len(renamed), "library kernel")
+        blocks.append(Paragraph(f"{paired} changed name and were paired by family; the lists mark them (paired)."))
+    if comparison.kernels.other_producer:
+        unlike = counted(comparison.kernels.other_producer, "kernel")
+        blocks.append(Paragraph(f"Not compared: {unlike} whose figures came from a different tool on each side."))
+    if comparison.skipped:
+        blocks.append(Table("Not compared", ["why", "builds", "cases", "archs"], by_reason(comparison.skipped)))
+    return blocks
 
 
-def _kernels(outcome: Outcome, records: Sequence[Record], total: int) -> Table:
-    shown = sum(1 + len(record["also"]) for record in records)
-    title = LISTS[outcome] + (f" ({shown:,} of {total:,})" if shown < total else "")
-    header = ["kernel", "arch", *["severity", "change"] * (outcome in ("hurt", "helped"))]
-    rows = [
-        [
-            subject_label(record) + " (paired)" * record["paired"],
-            record["arch"] + (f" (also {', '.join(record['also'])})" if record["also"] else ""),
-            record["severity"],
-            record["change"],
-        ][: len(header)]
-        for record in records
-    ]
-    return Table(title, header, rows)
+def _kernels(title: str, kernels: Sequence[KernelRow], total: int) -> Table:
+    shown = sum(1 + len(kernel.also) for kernel in kernels)
+    if shown < total:
+        title += f" ({shown:,} of {total:,})"
+    rows = []
+    for kernel in kernels:
+        subject = label_subject(kernel.case.name, kernel.case.variant, kernel.kernel)
+        archs = f"{kernel.arch} (also {', '.join(kernel.also)})" if kernel.also else kernel.arch
+        verdict = [str(kernel.severity), kernel.change] if kernel.severity else []
+        rows.append([f"{subject} (paired)" if kernel.paired else subject, archs, *verdict])
+    return Table(title, ["kernel", "arch", "severity", "change"] if kernels[0].severity else ["kernel", "arch"], rows)
 
 
 def ranking_sections(ranking: Ranking) -> list[Block]:
@@ -95,12 +90,12 @@ def ranking_sections(ranking: Ranking) -> list[Block]:
         f"{counted(ranking.kernels, 'kernel')} judged"
     )
     columns = ["rank", "toolkit", "built", "missing", "critical", "major", "minor"]
-    sections: list[Block] = [Table(title, columns, [[row[name] for name in columns] for row in ranking.rows])]
-    sections.append(Paragraph(ranking.verdict))
+    blocks: list[Block] = [Table(title, columns, [[getattr(row, name) for name in columns] for row in ranking.rows])]
+    blocks.append(Paragraph(ranking.verdict))
     if ranking.kernels_left_out:
-        sections.append(Paragraph(f"Left out: {counted(ranking.kernels_left_out, 'kernel')} that not all have alike."))
+        blocks.append(Paragraph(f"Left out: {counted(ranking.kernels_left_out, 'kernel')} that not all have alike."))
     if ranking.built_by_none:
-        sections.append(Paragraph(f"Left out: {counted(ranking.built_by_none, 'build')} that no toolkit has made."))
-    if reasons := [[row["toolkit"], text] for row in ranking.rows for text in (*row["gaps"], *row["shortfalls"])]:
-        sections.append(Table("Reasons", ["toolkit", "what is missing, and the weightiest shortfalls"], reasons))
-    return sections
+        blocks.append(Paragraph(f"Left out: {counted(ranking.built_by_none, 'build')} that no toolkit has made."))
+    if reasons := [[row.toolkit, text] for row in ranking.rows for text in (*row.gaps, *row.shortfalls)]:
+        blocks.append(Table("Reasons", ["toolkit", "what is missing, and the worst shortfalls"], reasons))
+    return blocks

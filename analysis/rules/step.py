@@ -150,7 +150,7 @@ def _as_a_trade(registers: Verdict, local: Verdict) -> tuple[Verdict, Verdict]:
 
 
 def _worst_first(verdicts: Iterable[Verdict]) -> tuple[Verdict, ...]:
-    return tuple(sorted(verdicts, key=lambda each: (each.severity, each.is_cost, each.change.size), reverse=True))
+    return tuple(sorted(verdicts, key=lambda verdict: verdict.weight, reverse=True))
 
 
 def judge_modules(

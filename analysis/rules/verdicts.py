@@ -61,6 +61,11 @@ class Verdict(NamedTuple):
     change: Change
     is_cost: bool = True
 
+    @property
+    def weight(self) -> tuple[Severity, bool, float]:
+        """To put verdicts in order. More is worse, or for a gain, better."""
+        return self.severity, self.is_cost, self.change.size
+
 
 def arrow(label: str, before: int, after: int, unit: str = "") -> str:
     return f"{label} {before:,} -> {after:,} {unit}".rstrip()

@@ -1,19 +1,20 @@
 """Compare two toolkits."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from dash import html
 
 from ...analysis.compare import text as compare_text
 from ...analysis.compare.best_toolkit import best_toolkits
 from ...analysis.compare.comparison import Comparison, compare
-from ...analysis.compare.matching import Outcome
+from ...analysis.compare.kernels import OUTCOMES, KernelOutcome
 from ...analysis.compare.rows import kernel_page
 from ...analysis.compare.spread import spread
 from ...analysis.findings.wording import subject_label
 from ...analysis.kernels import listings
 from ...common.arch import arch_order
+from ...common.blocks import Paragraph
 from ...common.errors import unknown
 from ...db.cases import case_locations
 from ...db.metrics import METRICS
@@ -36,7 +37,7 @@ class Query(Params, frozen=True):
     arch: str = ""
     case: str = ""
     metric: str = "registers"
-    outcome: Outcome | None = None
+    outcome: KernelOutcome | None = None
     q: str = ""
     advice: Literal["two", "all"] = "two"
 
@@ -69,17 +70,17 @@ def render(view: View[Query]) -> list[Any]:
     body = [_tiles(view, found), *map(ui.note, map(ui.sentence, found.notes))]
     if changes := compare_text.builds_section(found.builds):
         body.append(ui.card(None, ui.blocks(view, "builds", changes)))
-    if found.counts["compared"]:
+    if found.kernels.compared:
         scatter = _scatter(view, answers, question, before, after, scope)
         body.append(ui.columns(scatter, _by_metric(view, found), aside=True))
     body += [_kernels(view, found), _advice(view, answers, question, Selection(scope.case_ids, (), scope.archs), found)]
-    if rest := compare_text.details(found.counts, [], {}, found.skipped):
+    if rest := compare_text.coverage_section(found):
         body.append(ui.card(None, ui.blocks(view, "skipped", rest)))
     return [*top, answers.notice(), *body]
 
 
 def _sides(toolkits: Sequence[StoredToolkit], params: Query) -> tuple[StoredToolkit, StoredToolkit]:
-    """By default the newest, and the one before it that has its compiler."""
+    """By default the newest, and the version before it that has its compiler."""
 
     def named(name: str) -> StoredToolkit:
         matches = match_toolkits(toolkits, name[:200])
@@ -87,9 +88,17 @@ def _sides(toolkits: Sequence[StoredToolkit], params: Query) -> tuple[StoredTool
 
     after = named(params.after) if params.after else toolkits[-1]
     others = [toolkit for toolkit in toolkits if toolkit is not after]
-    nearest = min(
-        others, key=lambda t: (t.compiler != after.compiler, t.order > after.order, abs(t.order - after.order))
-    )
+
+    def distance(other: StoredToolkit) -> tuple[bool, bool, bool, int]:
+        is_later = other.order > after.order
+        return (
+            other.compiler != after.compiler,
+            other.version == after.version,
+            is_later,
+            abs(other.order - after.order),
+        )
+
+    nearest = min(others, key=distance)
     return named(params.before) if params.before else nearest, after
 
 
@@ -105,23 +114,22 @@ def _controls(view: View[Query], toolkits: Sequence[StoredToolkit], before: Stor
 
 
 def _tiles(view: View[Query], found: Comparison) -> Any:
-    counts = found.counts
-    failing = sum(row["outcome"] in ("newly failing", "lost all kernels") for row in found.builds)
-    building = sum(row["outcome"] == "newly building" for row in found.builds)
+    kernels = found.kernels
+    failing = sum(build.outcome in ("newly failing", "lost all kernels") for build in found.builds)
+    building = sum(build.outcome == "newly building" for build in found.builds)
 
     def count(number: int, tone: str) -> Any:
         return html.Span(f"{number:,}", className=tone if number else "")
 
+    def tile(outcome: KernelOutcome, tone: str) -> Any:
+        major = f"{kernels.major(outcome):,} major"
+        return outcome.capitalize(), count(kernels.counts[outcome], tone), major, view.url(outcome=outcome)
+
     return ui.stats(
-        ("Hurt", count(counts["hurt"], "worse"), f"{found.serious['hurt']:,} seriously", view.url(outcome="hurt")),
-        (
-            "Helped",
-            count(counts["helped"], "better"),
-            f"{found.serious['helped']:,} seriously",
-            view.url(outcome="helped"),
-        ),
+        tile("hurt", "worse"),
+        tile("helped", "better"),
         ("Builds that break", count(failing, "worse"), f"{building:,} newly building", None),
-        ("Kernels compared", f"{counts['compared']:,}", f"{counts['same']:,} the same in every figure", None),
+        ("Kernels compared", f"{kernels.compared:,}", f"{kernels.same:,} the same", None),
     )
 
 
@@ -156,24 +164,24 @@ def _by_metric(view: View[Query], found: Comparison) -> Any:
         return ui.Column(key, key.capitalize(), cell, numeric=True, sortable=False)
 
     columns = [ui.Column("metric", "Metric", metric, sortable=False), count("hurt", "worse"), count("helped", "better")]
+    rows = [each._asdict() for each in found.kernels.metrics]
     csv = ("metric", "hurt", "helped", "same", "unknown")
-    return ui.card(
-        "By metric", ui.table(view, "metrics", [*columns, count("same", "muted")], found.metrics, csv_columns=csv)
-    )
+    return ui.card("By metric", ui.table(view, "metrics", [*columns, count("same", "muted")], rows, csv_columns=csv))
 
 
 def _kernels(view: View[Query], found: Comparison) -> Any:
-    outcomes: tuple[Outcome, ...] = get_args(Outcome)
-    filled: list[Outcome] = [each for each in outcomes if found.counts[each]]
-    outcome: Outcome = view.params.outcome or (filled[0] if filled else "hurt")
+    counts = found.kernels.counts
+    filled: list[KernelOutcome] = [each for each in OUTCOMES if counts[each]]
+    outcome: KernelOutcome = view.params.outcome or (filled[0] if filled else "hurt")
     search, size = view.params.q.strip(), 15
-    first = ui.window_of(view, "kernels", found.counts[outcome], size)
-    total, page = kernel_page(view.connection, found, outcome, first.offset, size, search)
+    first = ui.window_of(view, "kernels", counts[outcome], size)
+    total, first_page = kernel_page(view.connection, found, outcome, first.offset, size, search)
 
     def rows(window: ui.Window) -> list[Any]:
-        if window == first:
-            return page
-        return kernel_page(view.connection, found, outcome, window.offset, window.limit, search)[1]
+        page = first_page
+        if window != first:
+            _, page = kernel_page(view.connection, found, outcome, window.offset, window.limit, search)
+        return [row.record() for row in page]
 
     def kernel(row: Row) -> Any:
         toolkit = found.before if outcome == "lost" else found.after
@@ -184,18 +192,18 @@ def _kernels(view: View[Query], found: Comparison) -> Any:
         return row["severity"] and ui.badge("helped" if outcome == "helped" else row["severity"], row["severity"])
 
     columns = [
-        ui.Column("severity", "Weight", severity, sortable=False),
+        ui.Column("severity", "Severity", severity, sortable=False),
         ui.Column("kernel", "Kernel", kernel, sortable=False),
         ui.Column("arch", "Arch", sortable=False),
         ui.Column("change", "Change", lambda r: r["change"] and ui.sentence(r["change"]), False, False, "wide"),
     ]
-    tabs = {name: f"{name.capitalize()} {found.counts[name]:,}" for name in outcomes}
+    tabs = {name: f"{compare_text.outcome_title(found, name)} {counts[name]:,}" for name in OUTCOMES}
     return ui.card(
         "Kernels",
         ui.tabs(view, "outcome", tabs, outcome),
         ui.table(view, "kernels", columns, rows, total, page_size=size, csv_columns=_CSV, nothing="No such kernel."),
         actions=[ui.search(view, "q", "Search", "case or kernel")],
-        about="The weightiest first.",
+        about="The largest change first.",
     )
 
 
@@ -210,8 +218,8 @@ def _advice(view: View[Query], answers: Answers, question: Any, scope: Selection
     rankings = None if answers.empty_handed else answers.get(("advice", *question[2 * everything :]), rank)
     body: list[Any] = [waiting("Ranking…", 750)] if rankings is None else []
     for ranking in rankings or ():
-        sections = [s for s in compare_text.ranking_sections(ranking) if s.text != ranking.verdict]
-        narrower = [] if ranking.rows[0]["best"] or scope.archs else ranking.archs
+        sections = [s for s in compare_text.ranking_sections(ranking) if s != Paragraph(ranking.verdict)]
+        narrower = [] if ranking.has_winner or scope.archs else ranking.archs
         ways = [part for arch in narrower for part in (" ", ui.link(f"Only {arch}.", view.url(arch=arch)))]
         body += [ui.note([ranking.verdict, *ways]), ui.blocks(view, f"advice-{ranking.compiler}", sections)]
     tabs = ui.tabs(view, "advice", {"two": "These two", "all": "All toolkits"})

@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import pytest
 from command_line import ptxwatch, rows
-from made_up import built, kernel, toolkit_record
+from made_up import built, kernel, toolkit_record, with_modules
 from ptxwatch.analysis.compare import comparison as api
 from ptxwatch.analysis.compare import rows as compare_rows
+from ptxwatch.analysis.compare.text import report
 from ptxwatch.analysis.kernels.listings import select
 from ptxwatch.common.blocks import to_markdown
 from ptxwatch.common.errors import InputError
@@ -36,6 +37,8 @@ def metric(records, name):
         (kernel(registers=168), kernel(registers=64, stack=4096), "hurt", "major"),
         (kernel(registers=41, smem=64), kernel(registers=42, smem=32), "mixed", "minor"),
         (kernel(code_size=100), kernel(code_size=900), "size only", None),
+        (kernel(code_size=100, max_threads=1024), kernel(code_size=900), "size only", None),
+        (kernel(), kernel(max_threads=256), "hurt", "critical"),
     ],
 )
 def test_a_kernel_is_judged_by_consequence(history, before, after, outcome, severity):
@@ -86,6 +89,39 @@ def test_constants_count_only_near_the_limit(history):
             {"12.0": built(kernel(), constant_bytes=8), "12.9": built(kernel(), constant_bytes=size)}, case=case
         )
     assert [(row["case"], row["outcome"]) for row in of(ask(history), "build")] == [("tight", "constants hurt")]
+
+
+def test_each_module_has_the_limit_to_itself(history):
+    history.add({"12.0": with_modules(a=62_000, b=40_000), "12.9": with_modules(a=62_000, b=61_000)})
+    assert [(row["outcome"], row["change"]) for row in of(ask(history), "build")] == [
+        ("constants hurt", "constant memory 40,000 -> 61,000 bytes in b.cu: 4,536 bytes left of 65,536")
+    ]
+    assert [row["outcome"] for row in of(ask(history, "12.9", "12.0"), "build")] == ["constants helped"]
+
+
+def test_a_step_is_judged_whole(history):
+    history.add({"12.0": kernel(registers=80, stack=288), "12.9": 108})
+    (trade,) = of(ask(history), "kernel")
+    assert (trade["outcome"], trade["severity"]) == ("mixed", "minor")
+    assert trade["change"].startswith("registers 80 -> 108, in trade for stack 288 -> 0 bytes")
+    (back,) = of(ask(history, "12.9", "12.0"), "kernel")
+    assert (back["outcome"], back["change"]) == ("hurt", "stack 0 -> 288 bytes: first stack frame")
+
+
+@pytest.mark.parametrize(("first", "second"), [("gcc 11", "gcc 13"), ("gcc 13", "gcc 11")])
+def test_a_host_compilers_name_does_not_choose_between_toolkits_of_one_version(history, first, second):
+    def under(version, host_compiler):
+        return toolkit_record(version, host_compiler=host_compiler)
+
+    history.add([(under("12.0", "gcc 9"), 64), (under("12.9", first), 32), (under("12.9", second), 200)])
+    (summary,) = of(ask(history), "summary")
+    assert (summary["after"], summary["hurt"]) == (f"12.9 ({second})", 1)
+    assert f"Not compared: 12.9 ({first})" in summary["notes"][-1]
+    assert of(ask(history, after=f"12.9 ({first})"), "summary")[0]["helped"] == 1
+
+    history.add([(under("12.4", first), 64)])
+    (summary,) = of(ask(history, before="12.4"), "summary")
+    assert (summary["after"], summary["helped"]) == (f"12.9 ({first})", 1)
 
 
 def test_a_renamed_library_kernel_is_paired_and_another_is_lost_and_added(history):
@@ -147,15 +183,15 @@ def test_pages_are_in_order_and_can_be_searched(history):
 
         def page(*arguments, **more):
             total, found = compare_rows.kernel_page(connection, answer.comparisons[0], *arguments, **more)
-            return total, [row["kernel"] for row in found]
+            return total, [row.kernel for row in found]
 
         assert page("hurt", 0, 2) == (3, ["r4", "r2"])
         assert page("size only", 1, 5) == (3, ["s|2", "s|1"])
         assert page("hurt", search="R1") == (1, ["r1"])
         assert page("size only", search="|4") == (1, ["s|4"])
         assert page("size only", search="%'") == (0, [])
-        text = to_markdown(compare_rows.report(connection, api.compare(connection, "12.0", "12.9"), top=1))
-    assert "Worst (2 of 6)" in text
+        text = to_markdown(report(connection, api.compare(connection, "12.0", "12.9"), top=1))
+    assert "Hurt (2 of 6)" in text
     assert "| c / r4 | sm_80 (also sm_90) | major |" in text
 
 

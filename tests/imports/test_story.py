@@ -92,15 +92,15 @@ def test_other_producers_and_compilers_are_not_compared(imports):
     imports(linked(registers=128, arch="sm_80"), toolkit="12.9")
     imports(record(registers=128), toolkit="13.0:clang")
     assert imports.findings() == []
-    assert compared(imports).counts["other producer"] == 1
+    assert compared(imports).kernels.other_producer == 1
 
 
 def test_a_bare_release_is_compared_beside_built_patches(imports, history):
     history.add({"12.4.131": 32, "12.9.86": 32})
     imports(record(registers=32), toolkit="12.4")
     imports(record(registers=128), toolkit="12.9")
-    counts = compared(imports).counts
-    assert (counts["compared"], counts["hurt"]) == (2, 1)
+    kernels = compared(imports).kernels
+    assert (kernels.compared, kernels.counts["hurt"]) == (2, 1)
     assert [toolkit.label for toolkit in imports.ask(load_toolkits).values()][:2] == ["12.4", "12.4.131"]
 
 
@@ -109,7 +109,7 @@ def test_a_partial_log_loses_no_kernel(imports, later):
     imports(record("a") + record("b"), toolkit="12.4")
     imports(later, toolkit="12.9", arch="sm_80")
     comparison = compared(imports)
-    assert (imports.findings(), comparison.counts["lost"], comparison.builds) == ([], 0, [])
+    assert (imports.findings(), comparison.kernels.counts["lost"], comparison.builds) == ([], 0, [])
     assert "only one side" in comparison.notes[-1]
 
 
@@ -250,4 +250,4 @@ def test_a_log_does_not_say_that_a_kernel_may_get_1024_threads(imports, register
     imports(record(registers=64), toolkit="12.4", block_size=block_size)
     imports(record(registers=registers), toolkit="12.9")
     assert [finding.severity for finding in imports.findings()] == [severity]
-    assert [str(weight.severity) for _, weight in compared(imports).ranked["hurt"]] == [severity]
+    assert [str(kernel.lead.severity) for kernel in compared(imports).kernels.listed["hurt"]] == [severity]

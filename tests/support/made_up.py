@@ -31,6 +31,13 @@ def built(*kernels, constant_bytes=None, families=None):
     )
 
 
+def with_modules(**constant_bytes):
+    """A build of one kernel, with a module NAME.cu for each keyword."""
+    result = built(kernel())
+    modules = tuple(Module(f"{name}.cu", constant_bytes=size) for name, size in constant_bytes.items())
+    return replace(result, figures=replace(result.figures, modules=modules))
+
+
 def toolkit_record(name, **more):
     """`12.9`, `12.9.41` or `11.2:nvrtc`."""
     version, _, compiler = name.partition(":")

@@ -1,0 +1,81 @@
+"""Where one toolkit falls short of another, among builds of one case on one arch."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from ...db.builds import StoredBuild
+from ...db.measurements import load_figures, load_module_figures
+from ..findings.contexts import Contexts
+from ..rules import MAJOR, Context, Figures, judge_step
+from .ranking import Scorecard, Shortfall
+
+Variants = dict[Figures, list[StoredBuild]]
+"""The different figures of one kernel or module, each with the builds that gave them."""
+
+
+@dataclass
+class Scorer:
+    connection: Connection
+    contexts: Contexts
+    histories: Mapping[int, str]
+    """By kernel id."""
+    cards: Mapping[int, Scorecard]
+    """By toolkit id."""
+    judged: int = 0
+    left_out: int = 0
+    """Kernels that some build lacks, or has from another producer."""
+
+    def score(self, builds: Sequence[StoredBuild]) -> None:
+        """`builds` succeeded under one compiler, and come oldest first."""
+        for build, shortfall in (*self._of_kernels(builds), *self._of_modules(builds)):
+            self.cards[build.toolkit.id].add(shortfall)
+
+    def _of_kernels(self, builds: Sequence[StoredBuild]) -> Iterator[tuple[StoredBuild, Shortfall]]:
+        measured = [set(load_figures(self.connection, build.id, sizes=False)) for build in builds]
+        unchanging = set.intersection(*measured)
+        self.judged += len(unchanging)
+        kernels: dict[tuple[str, str], Variants] = defaultdict(lambda: defaultdict(list))
+        ids: dict[str, int] = {}
+        for build, rows in zip(builds, measured, strict=True):
+            for kernel_id, producer, figures in rows - unchanging:
+                history = self.histories[kernel_id]
+                kernels[history, producer][figures].append(build)
+                ids[history] = kernel_id
+        left_out = set()
+        for (history, _), variants in sorted(kernels.items()):
+            if sum(map(len, variants.values())) < len(builds):
+                left_out.add(history)
+            else:
+                self.judged += 1
+                yield from _shortfalls(
+                    ids[history], variants, self.contexts.of(builds[0].case_id, history, builds[0].arch)
+                )
+        self.left_out += len(left_out)
+
+    def _of_modules(self, builds: Sequence[StoredBuild]) -> Iterator[tuple[StoredBuild, Shortfall]]:
+        """Only near the limit: elsewhere a module's constant bytes have no consequence."""
+        measured = load_module_figures(self.connection, (build.id for build in builds))
+        modules: dict[str, Variants] = defaultdict(lambda: defaultdict(list))
+        for build in builds:
+            for name, figures in measured[build.id].items():
+                modules[name][figures].append(build)
+        context = self.contexts.of(builds[0].case_id, None, builds[0].arch)
+        for name, variants in modules.items():
+            for build, shortfall in _shortfalls(name, variants, context):
+                if shortfall.worst.severity >= MAJOR:
+                    yield build, shortfall
+
+
+def _shortfalls(subject: int | str, variants: Variants, context: Context) -> Iterator[tuple[StoredBuild, Shortfall]]:
+    """Each build that a move from some other would hurt, with the move that would hurt most."""
+    for own, builds in variants.items():
+        found = []
+        for other, better in variants.items():
+            if other is not own and (step := judge_step(other, own, context)).outcome == "hurt":
+                found.append(Shortfall(step.losses[0], step, better[-1], subject))
+        if found:
+            worst = max(found, key=lambda shortfall: shortfall.worst.weight)
+            yield from ((build, worst) for build in builds)
