@@ -59,7 +59,8 @@ class RegressedArch:
     after: Side
     """The first bad build."""
 
-    # Minor findings and improvements, which are a hundred times as many as the others, have none of the rest.
+    # Minor findings and improvements, which are a hundred times as many as the others, have none of the rest, but
+    # for `latest` where the finding's summary gives its figures.
     summary: str | None = None
     last_good: str | None = None
     first_bad: str | None = None
@@ -100,16 +101,19 @@ class RegressedArch:
                 "latest": self.latest and self.latest.as_json(),
                 "fixed": self.fixed and self.fixed.as_json(),
             }
+        elif self.latest:
+            fields["latest"] = self.latest.as_json()
         return fields
 
     @classmethod
     def from_json(cls, fields: Json) -> "RegressedArch":
         before, after = _side(fields["before"]), Side.from_json(fields["after"])
         arch = cls(fields["arch"], fields["status"], fields["severity"], before, after)
+        arch.latest = _side(fields.get("latest"))
         if "summary" in fields:
             arch.summary, arch.worsened_in = fields["summary"], fields["worsened_in"]
             arch.last_good, arch.first_bad, arch.fixed_in = fields["last_good"], fields["first_bad"], fields["fixed_in"]
-            arch.good, arch.latest, arch.fixed = _side(fields["good"]), _side(fields["latest"]), _side(fields["fixed"])
+            arch.good, arch.fixed = _side(fields["good"]), _side(fields["fixed"])
         return arch
 
 

@@ -1,7 +1,8 @@
 """A kernel's figures, and the one table of metrics. It drives storage, judging, baselines and display."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, NamedTuple, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_type_hints
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,14 @@ class BuildOutcome(NamedTuple):
     status: str = "ok"
     has_kernels: bool = True
     reason: str | None = None
+
+
+Record = TypeVar("Record", bound=KernelFigures | ModuleFigures | BuildOutcome)
+
+
+def pick(record: type[Record], values: Mapping[str, Any]) -> Record:
+    """A record of figures from the values that it has a field for. The fields that are left out are unknown."""
+    return record(**{name: values[name] for name in record._fields if name in values})
 
 
 METRICS: dict[str, Metric] = {

@@ -89,7 +89,7 @@ def _occurrences(
         episodes = [] if serious_only else wanted(episodes)
         for episode in episodes:
             # Only a baseline carried over from NVRTC could make it more, and drift does not cross compilers.
-            episode.first_severity = episode.latest_severity = episode.worst_severity = MINOR
+            episode.latest_severity = episode.worst_severity = MINOR
     return [Occurrence(group, still_built) for group in _overlapping(episodes, still_built)] if episodes else []
 
 

@@ -47,7 +47,6 @@ class Episode:
     """The last point that was still bad."""
     baseline: Point
     """What `latest` is worst against."""
-    first_severity: Severity
     latest_severity: Severity
     worst_severity: Severity
     worsened: Point | None = None
@@ -138,7 +137,7 @@ def _trace_lane(
                 episode.worsened = point
         else:
             before = previous if step == severity else baseline
-            episode = Episode(before, previous, point, point, baseline, severity, severity, severity)
+            episode = Episode(before, previous, point, point, baseline, severity, severity)
             begun.append(episode)
         previous = point
     return begun

@@ -3,6 +3,7 @@
 from ...common.versions import version_order
 from ...db.finding_record import Finding, RegressedArch, Side
 from ...db.finding_snapshot import ArchSnapshot, FindingSnapshot, SnapshotSide
+from ...db.metrics import pick
 from ..rules import MAJOR, Context, Severity, Step, judge_step, rule_of
 from .contexts import Contexts
 
@@ -16,7 +17,7 @@ def snapshot_of(finding: Finding) -> FindingSnapshot:
     by_arch = {
         arch.arch: ArchSnapshot(arch.before and kept(arch.before), kept(arch.latest))
         for arch in finding.per_arch
-        if arch.latest
+        if arch.latest and finding.is_serious
     }
     bad_in = max((arch.last_bad.version for arch in finding.regressed), key=version_order)
     return FindingSnapshot(bad_in, finding.severity, by_arch)
@@ -40,7 +41,7 @@ def worse_than(snapshot: FindingSnapshot, finding: Finding, contexts: Contexts) 
 
 
 def _arch_worse(snapshot: FindingSnapshot, finding: Finding, now: RegressedArch, context: Context) -> str | None:
-    if now.latest is None:
+    if now.latest is None or not finding.is_serious:
         return None
     then = snapshot.by_arch.get(now.arch)
     if then and then.latest.compiler == now.latest.compiler and not _source_got_worse(finding, then, now, context):
@@ -61,6 +62,5 @@ def _source_got_worse(finding: Finding, then: ArchSnapshot, now: RegressedArch, 
 
 
 def _step(finding: Finding, then: SnapshotSide, now: Side, context: Context) -> Step:
-    record, rule = rule_of(finding.kind, of_kernel=bool(finding.history))
-    before, after = ({name: side.figures[name] for name in rule.reads if name in side.figures} for side in (then, now))
-    return judge_step(record(**before), record(**after), context)
+    record, _ = rule_of(finding.kind, of_kernel=bool(finding.history))
+    return judge_step(pick(record, then.figures), pick(record, now.figures), context)

@@ -7,7 +7,7 @@ from ...common.blocks import Block, Paragraph, Table
 from ...common.compilers import NVCC, toolkit_title
 from ...common.text import percent
 from ...db.finding_record import ArchDetail, Finding, OtherArch, Side
-from ...db.metrics import TITLES
+from ...db.metrics import TITLES, KernelFigures, pick
 from .wording import archs_label, remarks, standing
 
 Figures = Mapping[str, Any]
@@ -69,13 +69,26 @@ def _roles(finding: Finding, arch: ArchDetail) -> list[tuple[str, Side | None]]:
 def before_and_after(arch: str, shown: list[ShownSide], of_kernel: bool) -> Table:
     """Figures that are 0 or unknown on every side are left out."""
     names = [*_FIRST, *(name for name in _LABELS if name not in _FIRST)]
-    names = [name for name in names if not (of_kernel and name in ("status", "reason"))]
-    rows = [
-        [_LABELS[name], *(_shown(name, side.figures.get(name)) for side in shown)]
-        for name in names
-        if any(side.figures.get(name) for side in shown)
-    ]
+    if of_kernel:
+        names = [name for name in names if name not in ("status", "reason")]
+    rows = []
+    for name in names:
+        values = [_shown(name, side.figures.get(name)) for side in shown]
+        if any(side.figures.get(name) for side in shown):
+            rows.append([_LABELS[name], *values])
+            rows += _total_rows(name, [pick(KernelFigures, side.figures) for side in shown])
     return Table(f"Before and after, on {arch}", ["figure", *(side.title for side in shown)], rows)
+
+
+def _total_rows(name: str, sides: list[KernelFigures]) -> list[list[object]]:
+    """Under a figure of the callees, its sum with the kernel's own, which is what a headline gives."""
+    if name == "callee_spill_stores":
+        return [["spill stores with callees, bytes", *(side.total_spill_stores for side in sides)]]
+    if name == "callee_spill_loads":
+        return [["spill loads with callees, bytes", *(side.total_spill_loads for side in sides)]]
+    if name == "callee_stack" and any(side.cumulative_stack is None for side in sides):
+        return [["stack with callees, bytes", *(side.total_stack for side in sides)]]
+    return []
 
 
 def verdict_of(finding: Finding, arch: ArchDetail) -> str:

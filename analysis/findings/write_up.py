@@ -1,4 +1,4 @@
-"""Writes episodes up as one finding: its headline, and the detail for each arch."""
+"""Writes episodes up as one finding, with the detail for each arch."""
 
 from collections.abc import Sequence
 from operator import attrgetter
@@ -21,8 +21,9 @@ from ...db.metrics import OCCUPANCY_KINDS, KernelFigures
 from ...db.recipe import digest
 from ...db.records import DEFAULT_VARIANT
 from ...db.results import SHORT_HASH
-from ..rules import MAJOR, Change, Severity, judge_step, occupancy_of
+from ..rules import MAJOR, Severity, occupancy_of
 from .episodes import Episode
+from .headline import headline_of
 from .lanes import Point
 from .series import RevisionFigures
 from .subjects import Subject
@@ -90,7 +91,7 @@ def write_finding(
     arch = lead.first_bad.build.arch
     severity = severity_of(lead)
     serious = severity >= MAJOR and not improvement
-    change = _describe(subject, lead.before, lead.first_bad)
+    headline = headline_of(lead, subject.rule.kind, subject.contexts[arch], improvement)
     history = subject.kernel and subject.kernel.history
     if serious:
         per_arch = [_arch_detail(subject, shown, each) for each in sorted(subject.points, key=arch_order)]
@@ -112,8 +113,8 @@ def write_finding(
         severity="improvement" if improvement else _SEVERITY_NAMES[severity],
         status=status,
         state="new" if status == "open" else status,
-        rank=100 * group + 10 * severity + change.size + (case.variant == DEFAULT_VARIANT) / 10,
-        summary=_summary(subject, lead, change),
+        rank=100 * group + 10 * severity + headline.size + (case.variant == DEFAULT_VARIANT) / 10,
+        summary=headline.sentence,
         arch=arch,
         block_size=subject.contexts[arch].block_size,
         notes=_notes(subject, shown),
@@ -121,6 +122,8 @@ def write_finding(
         per_arch=per_arch,
         newest=lead.latest.build.toolkit.release,
     )
+    if headline.of_latest and not serious:
+        finding.lead.latest = _brief_side(subject, lead.latest)
     span = shown.span
     if improvement:
         finding.improved_in, finding.weight = span.first_bad, _SEVERITY_NAMES[severity]
@@ -128,27 +131,6 @@ def write_finding(
         finding.last_good, finding.first_bad, finding.fixed_in = span.last_good, span.first_bad, span.fixed_in
         finding.episodes = [occurrence.span for occurrence in occurrences]
     return finding
-
-
-def _describe(subject: Subject, before: Point, after: Point) -> Change:
-    """For two points of an episode, between which there always is a verdict."""
-    change = judge_step(before.figures, after.figures, subject.contexts[after.build.arch]).change(subject.rule.kind)
-    assert change is not None
-    return change
-
-
-def _summary(subject: Subject, episode: Episode, change: Change) -> str:
-    first_bad = episode.first_bad.build.toolkit.number_beside(episode.last_good.build.toolkit)
-    drifted = episode.before.figures != episode.last_good.figures
-    since = episode.before.build.toolkit.number_beside(episode.first_bad.build.toolkit)
-    summary = change.sentence(f" in steps from {since} to {first_bad}" if drifted else f" in {first_bad}")
-    moved = episode.worsened or episode.latest_severity != episode.first_severity
-    if moved and episode.is_open and episode.latest.figures != episode.first_bad.figures:
-        now = _describe(subject, episode.baseline, episode.latest)
-        summary += (
-            f"; by {episode.latest.build.toolkit.number_beside(episode.first_bad.build.toolkit)}, {now.sentence()}"
-        )
-    return summary
 
 
 def _span(episode: Episode, fixed: Point | None, archs: Sequence[str]) -> EpisodeSpan:
@@ -214,7 +196,7 @@ def _arch_detail(subject: Subject, occurrence: Occurrence, arch: str) -> ArchDet
         severity=_SEVERITY_NAMES[severity_of(episode)],
         before=_side(subject, episode.before),
         after=_side(subject, episode.first_bad),
-        summary=_summary(subject, episode, _describe(subject, episode.before, episode.first_bad)),
+        summary=headline_of(episode, subject.rule.kind, subject.contexts[arch]).sentence,
         last_good=span.last_good,
         first_bad=span.first_bad,
         fixed_in=span.fixed_in,

@@ -9,6 +9,9 @@ from .verdicts import MAJOR, MINOR, NONE, Change, Severity, arrow
 
 LOCAL_FIGURES = tuple(name for name, metric in METRICS.items() if metric.kind == "local memory")
 
+_OWN_FIGURE = {"spill stores": "spill_stores", "spill loads": "spill_loads", "stack": "stack"}
+"""By the label of a total, the kernel's own part of it."""
+
 _LEFT_WHEN_GONE = 0.25
 """A frame that went away may leave a little, such as the 32 bytes of `sin`."""
 
@@ -72,8 +75,21 @@ def describe_local(before: KernelFigures, after: KernelFigures, context: Context
         effects.append("first spills")
     elif stack.after and not stack.before:
         effects.append("first stack frame")
-    if all(getattr(before, own) == getattr(after, own) for own in ("stack", "spill_stores", "spill_loads")):
+    if all(getattr(before, own) == getattr(after, own) for own in _OWN_FIGURE.values()):
         effects.append("in a function that it calls")
     most = max(abs(total.after - total.before) for total in changed)
-    text = ", ".join(arrow(*total) for total in changed) + " bytes"
+    text = ", ".join(arrow(*total) for total in changed) + " bytes" + _without_callees(changed, before, after)
     return Change(text, tuple(effects), min(1, math.log2(1 + most) / 16))
+
+
+def _without_callees(totals: list[Total], before: KernelFigures, after: KernelFigures) -> str:
+    """Tables and plots show a kernel's own figures, so totals that differ from those name them too."""
+    own = []
+    for total in totals:
+        old, new = getattr(before, _OWN_FIGURE[total.label]), getattr(after, _OWN_FIGURE[total.label])
+        if old is None or new is None:
+            return ""
+        own.append(Total(total.label, old, new))
+    if own == totals:
+        return ""
+    return f" with callees (its own: {', '.join(f'{each.before:,} -> {each.after:,}' for each in own)})"

@@ -7,12 +7,7 @@ from pydantic import BaseModel, PlainSerializer, PlainValidator
 
 from ...analysis.rules import Figures
 from ...analysis.rules.advisories import new_advisories
-from ...db.metrics import BuildOutcome, KernelFigures, ModuleFigures
-
-
-def pick(record: type[Any], values: Mapping[str, Any]) -> Any:
-    """A record of figures from the values that it has a field for. The fields that are left out are unknown."""
-    return record(**{name: values[name] for name in record._fields if name in values})
+from ...db.metrics import BuildOutcome, KernelFigures, ModuleFigures, pick
 
 
 def _from_json(value: Figures | Mapping[str, Any] | None) -> Figures | None:

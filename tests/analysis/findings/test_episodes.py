@@ -28,7 +28,7 @@ def verdicts(finding):
 def test_a_small_step_before_a_jump_does_not_blur_it(history):
     finding = history.add({"12.0": 57, "12.1": 58, "12.2": 163, "12.3": 160}, block_size=256).finding()
     assert span(finding) == ("12.1", "12.2", None, "new")
-    assert finding.summary.startswith("registers 58 -> 163 in 12.2: occupancy 50% -> 12.5%")
+    assert finding.summary.endswith("occupancy 50% -> 12.5%; it began with registers 58 -> 163 in 12.2")
     assert "1024" not in finding.summary
     assert finding.newest == "12.3"
 
@@ -59,7 +59,7 @@ def test_a_fixed_regression_keeps_its_finding_and_its_id_when_it_returns(history
 def test_a_regression_that_gets_worse_says_so(history):
     finding = history.add({"12.0": 32, "12.1": 64, "12.2": 72}, block_size=1024).finding()
     assert (finding.severity, finding.first_bad) == ("critical", "12.1")
-    assert "by 12.2, registers 32 -> 72: cannot launch 1024 threads" in finding.summary
+    assert finding.summary.startswith("registers 32 -> 72 from 12.0 to 12.2: cannot launch 1024 threads")
 
 
 def test_one_finding_covers_all_archs(history):

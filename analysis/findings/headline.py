@@ -1,0 +1,56 @@
+"""An episode in one sentence. While it is open, that sentence holds for its newest toolkit."""
+
+from typing import NamedTuple
+
+from ..rules import Change, Context, judge_step
+from .episodes import Episode, judge_of
+from .lanes import Point
+
+
+class Headline(NamedTuple):
+    sentence: str
+    size: float
+    """Of the change that it speaks of, from 0 to 1."""
+    of_latest: bool = False
+    """Whether it gives the newest toolkit's figures, as they are no longer those of the first bad one."""
+
+
+def headline_of(episode: Episode, kind: str, context: Context, improvement: bool = False) -> Headline:
+    first = _change(episode.before, episode.first_bad, kind, context)
+    began = _where_it_began(episode)
+    if not episode.is_open or episode.latest.figures == episode.first_bad.figures:
+        return Headline(first.sentence(began), first.size)
+
+    start = _start_of(episode, kind, context, improvement)
+    now = _change(start, episode.latest, kind, context)
+    if now == first:
+        return Headline(first.sentence(began), first.size)
+    newest = _number(episode.latest, beside=episode.first_bad)
+    if now.text == first.text:
+        return Headline(now.sentence(f"{began}; in {newest}" if now.effects else began), now.size, of_latest=True)
+    today = now.sentence(f" from {_number(start, beside=episode.latest)} to {newest}")
+    return Headline(f"{today}; it began with {first.text}{began}", now.size, of_latest=True)
+
+
+def _start_of(episode: Episode, kind: str, context: Context, improvement: bool) -> Point:
+    """The side that is shown as `before`, unless only a better toolkit accounts for today's severity."""
+    against_before = judge_of(kind, context, improvement)(episode.before.figures, episode.latest.figures)
+    return episode.before if against_before.severity >= episode.latest_severity else episode.baseline
+
+
+def _where_it_began(episode: Episode) -> str:
+    first_bad = _number(episode.first_bad, beside=episode.last_good)
+    if episode.before.figures == episode.last_good.figures:
+        return f" in {first_bad}"
+    return f" in steps from {_number(episode.before, beside=episode.first_bad)} to {first_bad}"
+
+
+def _change(before: Point, after: Point, kind: str, context: Context) -> Change:
+    """For two points of an episode, between which there always is a verdict."""
+    change = judge_step(before.figures, after.figures, context).change(kind)
+    assert change is not None
+    return change
+
+
+def _number(point: Point, beside: Point) -> str:
+    return point.build.toolkit.number_beside(beside.build.toolkit)
