@@ -210,5 +210,5 @@ def test_a_retuned_library_kernel_weighs_the_same_as_in_findings(history, name, 
     families = {name: name} if name.startswith("cub::") else None
     old, new = (built(kernel(name, 32, smem=smem), families=families) for smem in (1024, 40_000))
     history.add({"12.0": old, "12.9": new}, block_size=256)
-    assert [finding["severity"] for finding in history.findings(everything=True)] == [severity]
+    assert [finding.severity for finding in history.findings(everything=True)] == [severity]
     assert [row["severity"] for row in of(ask(history), "kernel")] == [severity]
