@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-from ..common.errors import InputError, WorkError
-from ..common.locations import database_path
+from ..common.errors import InputError
 from .options import Config, Db, Finding, FindingArch, Jobs, ReportFormat, RunnerOption
-from .output import notice, print_blocks, print_json
+from .output import notice, opened, print_blocks, print_json
 
 
 def investigate(
@@ -41,32 +40,40 @@ def investigate(
       ptxwatch investigate 46a0 --patch best | patch -p1
       ptxwatch investigate 46a0 --reduce --reduced-to small/
     """
-    from ..db.database import Database
     from ..db.findings import load_finding
     from ..evidence.investigate import products
-    from ..evidence.investigate import steps as api
+    from ..evidence.investigate.steps import investigate as run_steps
+    from ..evidence.investigate.steps import stored_investigation
     from .progress import TerminalProgress
 
     if patch is not None and (diff or output_format != "table"):
         raise InputError("--patch prints only the patch, so leave out --diff and --format.")
     if reduced_to:
         products.require_empty(reduced_to)
-    with Database(database_path(db)) as database:
+    with opened(db) as database:
         with database.read() as connection:
-            row = load_finding(connection, finding)
-            reduce |= bool(reduced_to) and api.stored_investigation(connection, row, arch).reduction is None
+            found = load_finding(connection, finding)
+            if reduced_to and stored_investigation(connection, found, arch).reduction is None:
+                reduce = True
         with TerminalProgress() as progress:
-            where = {"jobs": jobs, "config": config, "runner": runner, "progress": progress}
-            result = api.investigate(database, row.id, arch=arch, reduce=reduce, budget=budget, again=again, **where)
+            result = run_steps(
+                database,
+                found.id,
+                arch=arch,
+                reduce=reduce,
+                budget=budget,
+                again=again,
+                jobs=jobs,
+                config=config,
+                runner=runner,
+                progress=progress,
+            )
     if patch is not None:
         sys.stdout.buffer.write(products.patch_of(result, patch))
     elif output_format == "json":
         print_json(result.model_dump(mode="json"))
     else:
-        print_blocks(products.report(row, result, diff), output_format)
+        print_blocks(products.report(found, result, diff), output_format)
     if reduced_to:
         notice(f"Wrote {', '.join(products.write_reduced(result, reduced_to))} into {reduced_to}")
-    if result.problems:
-        raise WorkError("; ".join(f"{step}: {why}" for step, why in result.problems.items()))
-    if result.confirmation and not result.confirmation.reproduced:
-        raise WorkError("the regression did not reproduce, so there is nothing to look into")
+    products.require_complete(result)

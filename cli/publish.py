@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from ..common.text import counted
 from .options import Cases, Db
 from .output import notice, reading
 
@@ -34,7 +33,5 @@ def publish(
     with reading(db) as connection:
         case_ids = listings.select(connection, cases or ()).case_ids
         done = publish_site(connection, folder.expanduser(), Options(title, case_ids, notes, most_kernels))
-    notice(f"Published {counted(done.findings, 'finding')} and {counted(done.kernels, 'kernel page')}.")
-    if done.kernels_left_out:
-        notice(f"{counted(done.kernels_left_out, 'kernel')} got no page. Raise --most-kernels, or choose with --case.")
+    notice(done.summary())
     print(folder / "index.html")

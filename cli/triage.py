@@ -32,18 +32,18 @@ def triage(
       ptxwatch triage 46a0 reported --bug 5123456
       ptxwatch triage 46a0
     """
-    from ..analysis.findings import triage as api
+    from ..analysis.findings import triage as triaging
     from ..analysis.findings.list_text import history_table
 
     with opened(db) as database:
-        if (state, bug, note) != (None, None, None):
-            row = api.triage(database, finding, state, bug=bug, note=note, author=author or _login())
-            if row.status != "open":
-                notice(f"Recorded. Its state stays `{row.state}`, which the figures set.")
+        if state is not None or bug is not None or note is not None:
+            changed = triaging.triage(database, finding, state, bug=bug, note=note, author=author or _login())
+            if changed.status != "open":
+                notice(f"Recorded. Its state stays `{changed.state}`, which the figures set.")
             if output_format == "table":
-                print_findings([row])
+                print_findings([changed])
         with database.read() as connection:
-            history = api.triage_history(connection, finding)
+            history = triaging.triage_history(connection, finding)
     if output_format == "json":
         print_json(history)
     else:

@@ -31,8 +31,9 @@ def hold(folder: Path) -> None:
 def claimed(folder: Path) -> Iterator[bool]:
     """Whether no process holds it. If so, none can begin to until the block ends."""
     descriptor, byte = _lock_file(cache_folder()), _byte_of(folder)
+    free = folder not in _held
     try:
-        if free := folder not in _held:
+        if free:
             fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
     except (BlockingIOError, PermissionError):
         free = False

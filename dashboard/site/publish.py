@@ -48,6 +48,13 @@ class Published(NamedTuple):
     kernels: int
     kernels_left_out: int
 
+    def summary(self) -> str:
+        text = f"Published {counted(self.findings, 'finding')} and {counted(self.kernels, 'kernel page')}."
+        if self.kernels_left_out:
+            left_out = counted(self.kernels_left_out, "kernel")
+            text += f"\n{left_out} got no page. Raise --most-kernels, or choose with --case."
+        return text
+
 
 def publish_site(connection: Connection, folder: Path, options: Options) -> Published:
     """The folder is touched only once the whole site has been made."""

@@ -37,6 +37,13 @@ def patch_of(result: Investigation, which: str) -> bytes:
     return chosen.patch
 
 
+def require_complete(result: Investigation) -> None:
+    if result.problems:
+        raise WorkError("; ".join(f"{step}: {why}" for step, why in result.problems.items()))
+    if result.confirmation and not result.confirmation.reproduced:
+        raise WorkError("the regression did not reproduce, so there is nothing to look into")
+
+
 def require_empty(folder: Path) -> None:
     """The reduced files have the names of the user's own, which must never be overwritten."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
