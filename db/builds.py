@@ -1,6 +1,6 @@
 """Stores builds with their figures, and reads how they ended."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -99,7 +99,7 @@ def load_builds(
     connection: Connection, toolkits: Mapping[int, StoredToolkit], *conditions: ColumnElement[bool]
 ) -> list[StoredBuild]:
     """Oldest toolkit first. `conditions` are on the tables `builds` and `revisions`."""
-    rows = connection.execute(_STORED_BUILDS.where(*conditions))
+    rows: Iterable[Any] = connection.execute(_STORED_BUILDS.where(*conditions))
     stored = [StoredBuild(build_id, toolkits[toolkit_id], *rest) for build_id, toolkit_id, *rest in rows]
     return sorted(stored, key=lambda build: (build.toolkit.order, build.id))
 

@@ -69,17 +69,29 @@ def load_toolkits(connection: Connection) -> dict[int, StoredToolkit]:
 
 def in_order(unordered: Sequence[StoredToolkit]) -> list[StoredToolkit]:
     ordered = sorted(unordered, key=lambda toolkit: toolkit_order(toolkit.version, toolkit.compiler))
-    patches = Counter(release_of(version) for version in {toolkit.version for toolkit in ordered})
-    labels = [toolkit.release if patches[toolkit.release] == 1 else toolkit.version for toolkit in ordered]
-    for suffix in (
-        lambda toolkit: "" if toolkit.compiler == NVCC else f":{toolkit.compiler}",
-        lambda toolkit: " (imported)" if toolkit.imported else "",
-        lambda toolkit: f" ({toolkit.host_compiler})" if toolkit.host_compiler else "",
-        lambda toolkit: f" #{toolkit.id}",
-    ):
-        uses = Counter(labels)
-        labels = [label + suffix(t) if uses[label] > 1 else label for label, t in zip(labels, ordered, strict=True)]
+    labels = _shortest_labels(ordered)
     return [replace(toolkit, order=index, label=labels[index]) for index, toolkit in enumerate(ordered)]
+
+
+def _shortest_labels(stored: Sequence[StoredToolkit]) -> list[str]:
+    """Each begins as a release, and gains one detail after another for as long as two are the same."""
+    patches = Counter(release_of(version) for version in {toolkit.version for toolkit in stored})
+    labels = [toolkit.release if patches[toolkit.release] == 1 else toolkit.version for toolkit in stored]
+    for detail_of_each in zip(*map(_details, stored), strict=True):
+        uses = Counter(labels)
+        for index, detail in enumerate(detail_of_each):
+            if uses[labels[index]] > 1:
+                labels[index] += detail
+    return labels
+
+
+def _details(toolkit: StoredToolkit) -> list[str]:
+    return [
+        "" if toolkit.compiler == NVCC else f":{toolkit.compiler}",
+        " (imported)" if toolkit.imported else "",
+        f" ({toolkit.host_compiler})" if toolkit.host_compiler else "",
+        f" #{toolkit.id}",
+    ]
 
 
 def match_toolkits(stored: Sequence[StoredToolkit], name: str) -> list[StoredToolkit]:

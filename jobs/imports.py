@@ -19,7 +19,7 @@ from ..collector.imports.files import read_file
 from ..collector.imports.ledger import read_ledger
 from ..collector.imports.logs import IN_DOUBT
 from ..collector.imports.placing import Placed, place
-from ..collector.imports.sightings import Contents, Record, Sighting
+from ..collector.imports.sightings import FileSightings, Record, Sighting
 from ..collector.names import kernel_name
 from ..common.arch import arch_order, parse_arch
 from ..common.compilers import NVCC, NVRTC
@@ -149,7 +149,7 @@ def _label(what: str, given: str) -> str:
     return label
 
 
-def _read(paths: Sequence[Path], report: ImportReport) -> list[Contents]:
+def _read(paths: Sequence[Path], report: ImportReport) -> list[FileSightings]:
     useful, empty = [], []
     for path in dict.fromkeys(paths):
         inside = read_file(path)
@@ -170,7 +170,7 @@ def _counted(count: int, what: str) -> str:
     return f"{count:,} {what.replace('(s)', '' if count == 1 else 's')}"
 
 
-def _why_empty(name: str, inside: Sequence[Contents], left_out: Counter[str]) -> str:
+def _why_empty(name: str, inside: Sequence[FileSightings], left_out: Counter[str]) -> str:
     if left_out[IN_DOUBT]:
         return f"{name} holds no whole record of a kernel. Build with ninja or `make -O`, or import the binary itself."
     if inside and all(contents.is_log for contents in inside):

@@ -10,7 +10,7 @@ from ..analysis.findings.analyse import analyse, analyse_case
 from ..analysis.findings.record_news import record_changes
 from ..analysis.rules.occupancy import known_archs
 from ..collector.build.execute import Abandoned, Finished, execute
-from ..collector.build.plan import Plan, make_plan
+from ..collector.build.plan import BuildPlan, make_plan
 from ..collector.build.progress import SILENT, Progress
 from ..collector.build.provision import checked_archs, provision, supply_jobs
 from ..collector.build.runners import open_runner, require_engine
@@ -167,7 +167,7 @@ def run_matrix(
 
 
 def _on_this_machine(
-    plan: Plan, prepared: PreparedRun, progress: Progress, opened: ExitStack
+    plan: BuildPlan, prepared: PreparedRun, progress: Progress, opened: ExitStack
 ) -> tuple[str, Generator[Finished, None, None]]:
     """The runner's name, and the jobs as they end. None begins until the first is asked for."""
     toolkits = list({job.slot.toolkit_id: job.toolkit for job in plan.jobs}.values())
@@ -179,7 +179,7 @@ def _on_this_machine(
 
 
 def _on_cluster(
-    plan: Plan, prepared: PreparedRun, progress: Progress, opened: ExitStack
+    plan: BuildPlan, prepared: PreparedRun, progress: Progress, opened: ExitStack
 ) -> tuple[str, Generator[Finished, None, None]]:
     from ..collector.cluster.dispatch import Dispatcher
     from ..collector.cluster.link import Link
@@ -194,7 +194,11 @@ def _on_cluster(
 
 
 def _build_and_judge(
-    plan: Plan, finished: Generator[Finished, None, None], database: Database, report: RunReport, progress: Progress
+    plan: BuildPlan,
+    finished: Generator[Finished, None, None],
+    database: Database,
+    report: RunReport,
+    progress: Progress,
 ) -> set[str]:
     """Returns the cases that were finished. Those that were not become partial."""
     left = Counter(job.slot.case for job in plan.jobs)

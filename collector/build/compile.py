@@ -16,7 +16,7 @@ from ..compilers.failures import Failure, classify
 from ..names import kernel_name
 from ..readers.figures import ModuleOutput, read_linked, read_module
 from ..sources.flags import STD, SYSTEM_FOLDER, last_value, read_flags
-from ..toolkits.contents import Progress
+from ..toolkits.contents import DownloadProgress
 from ..toolkits.on_demand import ensure_libnvvm, header_folders
 from .library_constants import mark_library_constants
 
@@ -55,7 +55,7 @@ def build(
         return _Build(runner, recipe, sources, toolkit, arch, timeout, Path(out)).run(parts or Parts())
 
 
-def supply(recipe: Recipe, toolkit: Toolkit, progress: Progress | None = None) -> list[str]:
+def supply(recipe: Recipe, toolkit: Toolkit, progress: DownloadProgress | None = None) -> list[str]:
     """Fetches what the recipe needs beyond the toolkit as installed, and returns the flags that find it."""
     if recipe.optimizes_at_link:
         ensure_libnvvm(toolkit, progress)

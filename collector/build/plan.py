@@ -32,7 +32,7 @@ class BuildJob:
 
 
 @dataclass
-class Plan:
+class BuildPlan:
     matrix: Matrix
     case_ids: list[int]
     jobs: list[BuildJob] = field(default_factory=list)
@@ -51,13 +51,13 @@ def make_plan(
     timeout: float,
     rebuild: bool = False,
     shard: Shard | None = None,
-) -> Plan:
+) -> BuildPlan:
     """Also stores the toolkits, cases and revisions."""
     by_key = {toolkit_key(toolkit.record): toolkit for toolkit in toolkits}
     toolkit_ids = {key: store_toolkit(connection, toolkit.record) for key, toolkit in by_key.items()}
     stored_toolkits = load_toolkits(connection)
     revision_ids: list[int] = []
-    plan = Plan(Matrix(revision_ids, list(toolkit_ids.values()), archs), [])
+    plan = BuildPlan(Matrix(revision_ids, list(toolkit_ids.values()), archs), [])
     for case, revision in cases:
         recipe = revision.recipe
         case_id = store_case(connection, case.name, case.variant, case.settings, case.why, case.location)

@@ -8,7 +8,7 @@ from ...common.locations import cache_folder
 from ...common.text import counted
 from ..toolkits import Toolkit, Wanted, download_size, installed, obtain
 from .compile import supply
-from .plan import Plan
+from .plan import BuildPlan
 from .progress import Progress
 
 
@@ -27,7 +27,7 @@ def provision(wanted: Sequence[Wanted], progress: Progress) -> tuple[list[Toolki
     return toolkits, problems
 
 
-def supply_jobs(plan: Plan, progress: Progress) -> list[str]:
+def supply_jobs(plan: BuildPlan, progress: Progress) -> list[str]:
     """Fetches the headers and libraries that the jobs need. Those that cannot have them are dropped, with a reason."""
     problems: dict[object, str | None] = {}
     jobs = []

@@ -8,7 +8,7 @@ from ..readers.cubin import USER_BANK, Code, Cubin, code_hash, read_cubin
 from ..readers.elf import Elf
 from .fatbins import UNREADABLE, Bytes, FoundCubin, find_cubins
 from .limits import Allowance
-from .sightings import Contents, ModuleSighting, Place, Sighting
+from .sightings import CompiledFor, FileSightings, ModuleSighting, Sighting
 
 _HEADER = struct.Struct("<8xB11xI24xI")
 _NEWER_LAYOUT = 8
@@ -20,8 +20,8 @@ _NOTED_ARCH = re.compile(rb"-arch (sm_[0-9]+[af]?)")
 _LARGEST_FIGURE = 2**48
 
 
-def read_binary(name: str, data: Bytes, allowance: Allowance) -> Contents:
-    contents = Contents(name, is_log=False)
+def read_binary(name: str, data: Bytes, allowance: Allowance) -> FileSightings:
+    contents = FileSightings(name, is_log=False)
     for image in find_cubins(name, data, allowance, contents.left_out):
         try:
             cubin = read_cubin(image.cubin, name)
@@ -43,7 +43,7 @@ def read_binary(name: str, data: Bytes, allowance: Allowance) -> Contents:
     return contents
 
 
-def _place(image: FoundCubin) -> Place:
+def _place(image: FoundCubin) -> CompiledFor:
     """The older layout has the release in its header. The newer has a note with the tool's version and options."""
     layout, release, flags = _HEADER.unpack_from(image.cubin)
     note = Elf(image.cubin).data_of(".note.nv.tkinfo")
@@ -52,12 +52,12 @@ def _place(image: FoundCubin) -> Place:
     else:
         version = f"{release // 10}.{release % 10}" if 50 <= release < 1000 else None
     if image.arch:
-        return Place(version, image.arch)
+        return CompiledFor(version, image.arch)
     if noted := _NOTED_ARCH.search(note):
-        return Place(version, noted[1].decode())
+        return CompiledFor(version, noted[1].decode())
     if layout >= _NEWER_LAYOUT:
-        return Place(version, f"sm_{flags >> 8 & 0xFF}{'a' if flags & _NEWER_ARCH_SPECIFIC else ''}")
-    return Place(version, f"sm_{flags & 0xFF}{'a' if flags & _OLDER_ARCH_SPECIFIC else ''}")
+        return CompiledFor(version, f"sm_{flags >> 8 & 0xFF}{'a' if flags & _NEWER_ARCH_SPECIFIC else ''}")
+    return CompiledFor(version, f"sm_{flags & 0xFF}{'a' if flags & _OLDER_ARCH_SPECIFIC else ''}")
 
 
 def _is_plausible(cubin: Cubin) -> bool:

@@ -23,7 +23,7 @@ from . import limits
 from .binaries import read_binary
 from .fatbins import FATBIN_MAGIC
 from .logs import read_build_log
-from .sightings import Contents
+from .sightings import FileSightings
 
 STANDARD_INPUT = Path("-")
 CUT_OFF = "compressed end(s), where the file is cut off"
@@ -41,7 +41,7 @@ _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError, z
 _TAR_MARK = slice(257, 262)
 
 
-def read_file(path: Path) -> list[Contents]:
+def read_file(path: Path) -> list[FileSightings]:
     """Raises InputError for a file that cannot be read, or is beyond the limits."""
     name = "standard input" if path == STANDARD_INPUT else str(path)
     try:
@@ -92,7 +92,7 @@ class _Unpacker:
 
     def read(
         self, name: str, source: _Counted, on_disk: IO[bytes] | None = None, depth: int = 0, logs: bool = True
-    ) -> Iterator[Contents]:
+    ) -> Iterator[FileSightings]:
         stream: Any = io.BufferedReader(source, _BUFFER_BYTES)
         head = stream.peek(_TAR_MARK.stop)
         opener = next((opener for mark, opener in _COMPRESSED.items() if head.startswith(mark)), None)
@@ -115,7 +115,7 @@ class _Unpacker:
         elif logs:
             yield _noting_cut(read_build_log(name, stream), source)
 
-    def _zip(self, name: str, file: IO[bytes], depth: int, logs: bool) -> Iterator[Contents]:
+    def _zip(self, name: str, file: IO[bytes], depth: int, logs: bool) -> Iterator[FileSightings]:
         try:
             with zipfile.ZipFile(file) as archive:
                 members = [member for member in archive.infolist() if member.file_size]
@@ -132,7 +132,7 @@ class _Unpacker:
         except (RuntimeError, ValueError) as error:  # A password, an unknown method, or a damaged name or offset.
             raise zipfile.BadZipFile(error) from None
 
-    def _tar(self, name: str, stream: io.BufferedReader, depth: int, logs: bool) -> Iterator[Contents]:
+    def _tar(self, name: str, stream: io.BufferedReader, depth: int, logs: bool) -> Iterator[FileSightings]:
         with tarfile.open(fileobj=stream, mode="r|") as archive:
             for member in archive:
                 limits.check_size(f"{name}:{member.name}", member.size)
@@ -141,13 +141,13 @@ class _Unpacker:
                 else:
                     self._allowance.member(name)
 
-    def _member(self, name: str, stream: IO[bytes], depth: int, logs: bool) -> Iterator[Contents]:
+    def _member(self, name: str, stream: IO[bytes], depth: int, logs: bool) -> Iterator[FileSightings]:
         self._allowance.member(name)
         name = name.encode(errors="replace").decode()
         return self.read(name, _Counted(name, stream, self._allowance), None, depth, logs)
 
 
-def _noting_cut(contents: Contents, source: _Counted) -> Contents:
+def _noting_cut(contents: FileSightings, source: _Counted) -> FileSightings:
     contents.left_out[CUT_OFF] += source.cut_off
     return contents
 

@@ -11,7 +11,7 @@ from ..readers.diagnostics import read_foreign_diagnostic
 from ..readers.log.reader import LoggedFunction, LoggedKernel, LoggedModule, read_log
 from . import limits
 from .log_text import log_lines
-from .sightings import Banks, Contents, ModuleSighting, Place, Sighting
+from .sightings import Banks, CompiledFor, FileSightings, ModuleSighting, Sighting
 
 IN_DOUBT = "kernel record(s) that were cut off, or mixed with another compiler's lines beyond recovery"
 FRAME_IN_DOUBT = "line(s) of stack frame and spills that were missing or mixed up; those figures are unknown"
@@ -20,8 +20,8 @@ FRAME_IN_DOUBT = "line(s) of stack frame and spills that were missing or mixed u
 _UNKNOWN_STACK = re.compile(r"Stack size for entry function .* cannot be statically determined")
 
 
-def read_build_log(name: str, stream: io.BufferedReader) -> Contents:
-    contents = Contents(name, is_log=True)
+def read_build_log(name: str, stream: io.BufferedReader) -> FileSightings:
+    contents = FileSightings(name, is_log=True)
     log = _Log(contents)
     for record in read_log(log_lines(stream, contents.versions), read_foreign_diagnostic):
         if isinstance(record, LoggedKernel):
@@ -37,12 +37,12 @@ def read_build_log(name: str, stream: io.BufferedReader) -> Contents:
 
 
 @cache
-def _place(arch: str | None) -> Place:
-    return Place(None, arch)
+def _place(arch: str | None) -> CompiledFor:
+    return CompiledFor(None, arch)
 
 
 class _Log:
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, contents: FileSightings) -> None:
         self._contents = contents
         self._advisories: dict[str, dict[Diagnostic, None]] = defaultdict(dict)
         self._unknown_stacks: set[str] = set()

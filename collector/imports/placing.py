@@ -8,7 +8,7 @@ from ...common.arch import RESERVED_SMEM, arch_order
 from ...common.errors import InputError
 from ...common.versions import release_of, version_order
 from ..readers.cubin import counts_reserve
-from .sightings import Contents, Record, Sighting
+from .sightings import FileSightings, Record, Sighting
 
 
 @dataclass
@@ -18,7 +18,7 @@ class Placed:
     notes: list[str] = field(default_factory=list)
 
 
-def place(files: Sequence[Contents], version: str | None, arch: str | None) -> Placed:
+def place(files: Sequence[FileSightings], version: str | None, arch: str | None) -> Placed:
     """Files that are imported together are one build, so one can fill another's gaps. Empties the files' records."""
     placed = Placed()
     named = _most_exact(version for file in files for version in file.versions)
@@ -49,7 +49,7 @@ def _most_exact(versions: Iterable[str]) -> list[str]:
     return sorted(versions - vague, key=version_order)
 
 
-def _version(file: Contents, own: str | None, given: str | None, named: list[str], notes: list[str]) -> str:
+def _version(file: FileSightings, own: str | None, given: str | None, named: list[str], notes: list[str]) -> str:
     in_file = [own] if own else _most_exact(file.versions)
     if given and own and len(_most_exact([own, given])) > 1:
         notes.append(f"{file.name} holds code from CUDA {own}, which is stored as that and not as {given}.")
@@ -72,7 +72,7 @@ def _made_exact(version: str, named: list[str]) -> str:
 
 
 class _MissingOption(InputError):
-    def __init__(self, message: str, file: Contents) -> None:
+    def __init__(self, message: str, file: FileSightings) -> None:
         if not file.records and file.diagnostics:
             first = next(iter(file.diagnostics))
             message += (
@@ -84,7 +84,7 @@ class _MissingOption(InputError):
 class _Archs:
     """A link for one arch names none, but ptxas has named it for the same kernels."""
 
-    def __init__(self, files: Sequence[Contents], given: str | None) -> None:
+    def __init__(self, files: Sequence[FileSightings], given: str | None) -> None:
         self._given = given
         self._all = sorted({arch for file in files for _, arch in file.records if arch}, key=arch_order)
         self._assembled: dict[str, set[str]] = defaultdict(set)
@@ -92,7 +92,7 @@ class _Archs:
             for arch, symbol in _assembled(files):
                 self._assembled[symbol].add(arch)
 
-    def of(self, record: Record, file: Contents) -> str:
+    def of(self, record: Record, file: FileSightings) -> str:
         symbol = record.symbol if isinstance(record, Sighting) else getattr(record, "kernel", "")
         is_linked = not isinstance(record, Sighting) or record.producer == "nvlink"
         assembled = self._assembled.get(symbol, set()) if is_linked else set()
@@ -104,18 +104,18 @@ class _Archs:
             return self._all[0]
         raise self._missing_arch(file)
 
-    def for_diagnostics(self, file: Contents) -> list[str]:
+    def for_diagnostics(self, file: FileSightings) -> list[str]:
         if not self._given and not self._all:
             raise self._missing_arch(file)
         return [self._given] if self._given else self._all
 
-    def _missing_arch(self, file: Contents) -> InputError:
+    def _missing_arch(self, file: FileSightings) -> InputError:
         return _MissingOption(
             f"{file.name} does not say which arch it is for. Name the arch, as in --arch sm_80.", file
         )
 
 
-def _assembled(files: Sequence[Contents]) -> Iterator[tuple[str, str]]:
+def _assembled(files: Sequence[FileSightings]) -> Iterator[tuple[str, str]]:
     for file in files:
         for (_, arch), records in file.records.items():
             if arch:

@@ -40,18 +40,18 @@ class ModuleSighting(NamedTuple):
 Record = Sighting | ModuleSighting | Diagnostic
 
 
-class Place(NamedTuple):
+class CompiledFor(NamedTuple):
     version: str | None
     arch: str | None
 
 
 @dataclass
-class Contents:
+class FileSightings:
     """Of one log or binary. The dicts are sets that keep their order."""
 
     name: str
     is_log: bool
-    records: dict[Place, dict[Record, None]] = field(default_factory=lambda: defaultdict(dict))
+    records: dict[CompiledFor, dict[Record, None]] = field(default_factory=lambda: defaultdict(dict))
     diagnostics: dict[Diagnostic, None] = field(default_factory=dict)
     """Those whose arch the file does not tell."""
     versions: set[str] = field(default_factory=set)
@@ -61,7 +61,7 @@ class Contents:
     _count: int = 0
     _levels: Counter[str] = field(default_factory=Counter)
 
-    def add(self, place: Place, record: Record) -> bool:
+    def add(self, place: CompiledFor, record: Record) -> bool:
         """Whether it is new."""
         known = self.records[place]
         if record in known:

@@ -11,7 +11,7 @@ from ...common.versions import version_order
 from . import conda, wheels
 from .machine import this_machine
 from .memory import recall
-from .package import Source
+from .package import PackageSource
 
 OLDEST = (11, 1)
 """11.0's NVRTC stops at PTX, so it has no true figures."""
@@ -19,7 +19,7 @@ OLDEST = (11, 1)
 _SECONDS_WHEN_HURRIED = 15
 
 # In order of preference. cudatoolkit is last because its NVRTC comes with 600 MB of libraries.
-_CARRIERS: tuple[tuple[CompilerName, Source, str], ...] = (
+_CARRIERS: tuple[tuple[CompilerName, PackageSource, str], ...] = (
     (NVCC, "conda-forge", "cuda-nvcc-impl"),
     (NVCC, "wheels", "nvidia-cuda-nvcc"),
     (NVRTC, "conda-forge", "cuda-nvrtc"),
@@ -47,7 +47,7 @@ _CUDATOOLKIT_COMPILERS = {
 class Offer:
     compiler: CompilerName
     version: str
-    source: Source
+    source: PackageSource
     package: str
     package_version: str
 

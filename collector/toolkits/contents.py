@@ -10,7 +10,7 @@ from pathlib import Path
 from . import conda, wheels
 from .package import Package
 
-Progress = Callable[[str, int, int], None]
+DownloadProgress = Callable[[str, int, int], None]
 """Told a label, the bytes that have arrived, and the bytes in all."""
 
 
@@ -28,7 +28,7 @@ class PackageSet:
     def parts(self) -> dict[str, str]:
         return {package.name: package.version for package in sorted(self.packages, key=lambda one: one.name)}
 
-    def fetch(self, folder: Path, label: str, progress: Progress | None = None) -> None:
+    def fetch(self, folder: Path, label: str, progress: DownloadProgress | None = None) -> None:
         done = 0
 
         def report(arrived: int) -> None:

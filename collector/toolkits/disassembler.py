@@ -10,10 +10,10 @@ from ...common.errors import WorkError
 from ...common.versions import version_order
 from ..compilers import Toolkit
 from . import conda, store, wheels
-from .contents import PackageSet, Progress
+from .contents import DownloadProgress, PackageSet
 from .machine import this_machine
 from .memory import recall
-from .package import Source
+from .package import PackageSource
 
 _CONDA_PACKAGE, _WHEEL = "cuda-nvdisasm", "nvidia-cuda-nvdisasm"
 _OLDEST_PUBLISHED_MAJOR = 12
@@ -26,7 +26,7 @@ class Disassembler:
     version: str
 
 
-def obtain_disassembler(toolkit: Toolkit, progress: Progress | None = None) -> Disassembler:
+def obtain_disassembler(toolkit: Toolkit, progress: DownloadProgress | None = None) -> Disassembler:
     """The toolkit's own, else a fitting one from the cache, else the nearest on offer. Raises WorkError."""
     if not toolkit.image and (own := toolkit.program.with_name("nvdisasm")).is_file():
         return Disassembler(own, toolkit.version)
@@ -63,16 +63,16 @@ def _is_whole(folder: Path) -> bool:
     return (folder / "nvdisasm").is_file()
 
 
-def _offers() -> tuple[dict[str, list[Source]], list[str]]:
+def _offers() -> tuple[dict[str, list[PackageSource]], list[str]]:
     """The sources of each version, and why a source could not be asked."""
     question = ("versions", conda.channel(), this_machine().conda_subdir, [_CONDA_PACKAGE])
     listed, conda_problem = recall(question, partial(conda.versions, [_CONDA_PACKAGE]))
     links, wheel_problem = recall(wheels.links_question(_WHEEL), partial(wheels.links, _WHEEL))
-    by_source: dict[Source, list[str]] = {
+    by_source: dict[PackageSource, list[str]] = {
         "conda-forge": (listed or {}).get(_CONDA_PACKAGE, []),
         "wheels": links or [],
     }
-    offers: dict[str, list[Source]] = {}
+    offers: dict[str, list[PackageSource]] = {}
     for source, versions in by_source.items():
         for version in versions:
             # 12.9.88
@@ -81,7 +81,7 @@ def _offers() -> tuple[dict[str, list[Source]], list[str]]:
     return offers, [problem for problem in (conda_problem, wheel_problem) if problem]
 
 
-def _fill(source: Source, version: str, progress: Progress | None, draft: Path) -> None:
+def _fill(source: PackageSource, version: str, progress: DownloadProgress | None, draft: Path) -> None:
     packages = wheels.packages({_WHEEL: version}) if source == "wheels" else conda.alone(_CONDA_PACKAGE, version)
     PackageSet(packages, {r"(?:nvidia/[^/]+/)?bin/(nvdisasm)": r"\1"}).fetch(draft, f"nvdisasm {version}", progress)
     if not _is_whole(draft):

@@ -5,12 +5,12 @@ from ...common.errors import InputError, WorkError
 from ...db.records import ToolkitRecord
 from ...db.toolkits import toolkit_key
 from ..compilers import Toolkit
-from .contents import Progress
+from .contents import DownloadProgress
 from .install import obtain
 from .specs import resolve
 
 
-def published(record: ToolkitRecord, progress: Progress | None = None) -> Toolkit:
+def published(record: ToolkitRecord, progress: DownloadProgress | None = None) -> Toolkit:
     """The one of the record's version and compiler, downloaded if need be. Its host compiler may differ."""
     try:
         (wanted,) = resolve([f"{record.version}:{record.compiler}"])

@@ -8,7 +8,7 @@ from pathlib import Path
 from ...common.errors import WorkError
 from ..compilers import Toolkit
 from . import conda, store
-from .contents import PackageSet, Progress
+from .contents import DownloadProgress, PackageSet
 from .machine import this_machine
 from .memory import remembered, write_json
 
@@ -27,7 +27,7 @@ _FILES = (
 )
 
 
-def with_our_gcc(toolkit: Toolkit, progress: Progress | None = None) -> Toolkit:
+def with_our_gcc(toolkit: Toolkit, progress: DownloadProgress | None = None) -> Toolkit:
     folder = _installed() or _install(f"{toolkit.release}'s host compiler", progress)
     parts = json.loads((folder / _PARTS).read_bytes())
     return dataclasses.replace(
@@ -55,7 +55,7 @@ def _is_whole(place: Path) -> bool:
     return (place / _PARTS).exists() and any(place.glob("bin/*-g++"))
 
 
-def _install(label: str, progress: Progress | None) -> Path:
+def _install(label: str, progress: DownloadProgress | None) -> Path:
     def fill(draft: Path) -> None:
         contents = _contents()
         contents.fetch(draft, label, progress)

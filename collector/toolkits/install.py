@@ -12,7 +12,7 @@ from ...common.versions import release_of
 from ..compilers import COMPILERS, Toolkit
 from . import host_compiler, image, local, store
 from .catalogue import Offer
-from .contents import PackageSet, Progress
+from .contents import DownloadProgress, PackageSet
 from .machine import this_machine
 from .package import Package
 from .proof import prove, unproved
@@ -20,7 +20,7 @@ from .recipes import contents_of
 from .wanted import Wanted
 
 
-def obtain(wanted: Wanted, progress: Progress | None = None) -> Toolkit:
+def obtain(wanted: Wanted, progress: DownloadProgress | None = None) -> Toolkit:
     """Raises WorkError, with the cause at each source, if it cannot be had."""
     if wanted.image:
         if wanted.problem:
@@ -77,7 +77,7 @@ def _first_plan(wanted: Wanted) -> PackageSet | None:
     return None
 
 
-def _fill(offer: Offer, label: str, progress: Progress | None, draft: Path) -> None:
+def _fill(offer: Offer, label: str, progress: DownloadProgress | None, draft: Path) -> None:
     contents, compiler = contents_of(offer), COMPILERS[offer.compiler]
     contents.fetch(draft, label, progress)
     program = min(draft.glob(compiler.program_pattern), default=None)

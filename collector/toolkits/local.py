@@ -13,7 +13,7 @@ from ...common.locations import cache_folder, cache_name
 from ..compilers import Toolkit
 from . import host_compiler, store
 from .catalogue import refuse_too_old
-from .contents import Progress
+from .contents import DownloadProgress
 from .proof import REPORTED_VERSION, prove, unproved
 from .wanted import Wanted
 
@@ -35,7 +35,7 @@ def wanted_at(spec: str) -> Wanted:
     return Wanted(version[1], NVCC, spec, path=nvcc)
 
 
-def obtain(nvcc: Path, progress: Progress | None) -> Toolkit:
+def obtain(nvcc: Path, progress: DownloadProgress | None) -> Toolkit:
     """The proof is kept until nvcc or the machine's g++ changes."""
     gcc = shutil.which("g++")
     programs = [nvcc, Path(gcc).resolve()] if gcc else [nvcc]
@@ -62,7 +62,7 @@ def remembered_toolkits() -> list[Toolkit]:
     return list(filter(None, map(store.load, cache_folder().glob("by-path/[!.]*"))))
 
 
-def _with_each_host_compiler(nvcc: Path, gcc: str | None, progress: Progress | None) -> Iterator[Toolkit]:
+def _with_each_host_compiler(nvcc: Path, gcc: str | None, progress: DownloadProgress | None) -> Iterator[Toolkit]:
     version = wanted_at(str(nvcc)).version
     toolkit = unproved(version, NVCC, nvcc, (nvcc.parents[1],), {"nvcc": version}, "path")
     if gcc:

@@ -13,7 +13,7 @@ from ...common.errors import WorkError
 from ...config.libraries import LIBRARIES, Library
 from ..compilers import Toolkit
 from . import conda, store, wheels
-from .contents import PackageSet, Progress
+from .contents import DownloadProgress, PackageSet
 from .memory import write_json
 from .package import Package
 
@@ -23,7 +23,7 @@ _LIBNVVM = {r"(?:nvidia/[^/]+/)?(?:nvvm/)?lib(?:64)?/(libnvvm\.so[\d.]*)": r"\1"
 _HOLDERS_OF_LIBNVVM = ("nvidia-nvvm", "cuda-nvvm-impl", "cuda-nvcc-impl")
 
 
-def header_folders(toolkit: Toolkit, libraries: Sequence[str], progress: Progress | None = None) -> list[Path]:
+def header_folders(toolkit: Toolkit, libraries: Sequence[str], progress: DownloadProgress | None = None) -> list[Path]:
     """Fetched if need be. Raises WorkError."""
     if not toolkit.fetches_parts:
         return []
@@ -38,7 +38,7 @@ def header_packages(toolkit: Toolkit, libraries: Sequence[str]) -> dict[str, str
     return {name: version for record in records for name, version in json.loads(record.read_bytes()).items()}
 
 
-def ensure_libnvvm(toolkit: Toolkit, progress: Progress | None = None) -> None:
+def ensure_libnvvm(toolkit: Toolkit, progress: DownloadProgress | None = None) -> None:
     """nvlink loads it for link-time optimization, from a place that no option moves. Raises WorkError."""
     if toolkit.fetches_parts:
         store.ensure(toolkit.folders[0] / "nvvm" / "lib64", partial(_fill_libnvvm, toolkit, progress))
@@ -48,7 +48,7 @@ def _folder(toolkit: Toolkit, library: str) -> Path:
     return toolkit.folders[0] / "on-demand" / library
 
 
-def _fill_headers(toolkit: Toolkit, library: Library, progress: Progress | None, draft: Path) -> None:
+def _fill_headers(toolkit: Toolkit, library: Library, progress: DownloadProgress | None, draft: Path) -> None:
     label = f"{library.title} for {toolkit.release}"
     # conda-forge packs headers on their own. A wheel has the whole library, of up to some hundred MB.
     sources: dict[str, Callable[[], list[Package]]] = {
@@ -80,7 +80,7 @@ def _pinned_wheel(toolkit: Toolkit, library: Library) -> list[Package]:
     )
 
 
-def _fill_libnvvm(toolkit: Toolkit, progress: Progress | None, draft: Path) -> None:
+def _fill_libnvvm(toolkit: Toolkit, progress: DownloadProgress | None, draft: Path) -> None:
     label = f"libnvvm for {toolkit.release}"
     try:
         name = next((name for name in _HOLDERS_OF_LIBNVVM if name in toolkit.parts), None)

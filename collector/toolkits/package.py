@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-Source = Literal["conda-forge", "wheels"]
+PackageSource = Literal["conda-forge", "wheels"]
 
 Received = Callable[[int], None]
 """Told how many bytes of a download have arrived so far."""
@@ -14,7 +14,7 @@ Received = Callable[[int], None]
 class Package:
     name: str
     version: str
-    source: Source
+    source: PackageSource
     size: int
     url: str = ""
     """Empty for a wheel, which pip finds and verifies."""

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ...collector.toolkits import Wanted
 from ..investigate.investigation import Investigation
-from ..rebuild.samples import label_of
 from ..rebuild.session import RebuildSession
 from .archive import Files, as_json, with_manifest
 from .contents import RunnablePart, ptx_only, with_source
@@ -54,8 +53,8 @@ def assemble(
         "finding": regression.finding.id,
         "kind": regression.kind,
         "arch": regression.arch,
-        "good": label_of(session.good.toolkit),
-        "bad": label_of(session.bad.toolkit),
+        "good": session.good.toolkit.title,
+        "bad": session.bad.toolkit.title,
         "revision": regression.bad.recipe.hash,
         "sources": [f"source/{name}" for name in sources],
         "made_by": f"ptxwatch {version('ptxwatch')}",

@@ -9,7 +9,6 @@ from ...common.errors import InputError, WorkError
 from ...db.recipe import Recipe
 from ..blame.parts import assembler_for, ptx_of
 from ..investigate.investigation import Investigation
-from ..rebuild.samples import label_of
 from ..rebuild.session import RebuildSession
 from .archive import Files, as_json
 from .expected import expectation
@@ -115,7 +114,7 @@ def ptx_only(
 
 
 def _what_is_assembled(session: RebuildSession, same_ptx: bool) -> str:
-    good, bad = label_of(session.good.toolkit), label_of(session.bad.toolkit)
+    good, bad = session.good.toolkit.title, session.bad.toolkit.title
     if same_ptx:
         return f"Both sides assemble the same PTX, made by {good}."
     return f"The PTX was made by {good} and {bad}. The folders only assemble it, so their front ends play no part."

@@ -8,8 +8,9 @@ from sqlalchemy import Connection, select
 
 from ...analysis.rules import occupancy_of
 from ...common.arch import arch_order
+from ...common.compilers import toolkit_order
 from ...common.text import write_csv
-from ...common.versions import release_of, version_order
+from ...common.versions import release_of
 from ...db.metrics import METRICS, KernelFigures
 from ...db.results import Selection, result_rows
 from ...db.schema import builds, modules
@@ -57,11 +58,9 @@ def with_samples(regression: Regression, rows: Sequence[Row], samples: Iterable[
             figures["kernels"] = 0
         row = _row(regression, sample.version, sample.compiler, regression.arch, sample.observation.status, figures)
         merged.setdefault((regression.arch, sample.version, sample.compiler), row)
-    return sorted(merged.values(), key=lambda row: (arch_order(row["arch"]), toolkit_order(row)))
-
-
-def toolkit_order(row: Row) -> tuple[tuple[int, ...], bool]:
-    return version_order(row["version"]), row["compiler"] != "nvrtc"
+    return sorted(
+        merged.values(), key=lambda row: (arch_order(row["arch"]), toolkit_order(row["version"], row["compiler"]))
+    )
 
 
 def as_csv(rows: Sequence[Row]) -> bytes:

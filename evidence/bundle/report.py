@@ -10,7 +10,6 @@ from ...common.blocks import Block, Listing, Paragraph, Table
 from ...common.text import counted
 from ...db.finding_record import Side
 from ..investigate.investigation import TITLES, Investigation
-from ..rebuild.samples import label_of
 from ..rebuild.session import RebuildSession
 from ..timing import timing_blocks
 from .contents import RunnablePart
@@ -110,7 +109,7 @@ def _commands(session: RebuildSession, contents: RunnablePart) -> Iterator[Block
     yield Listing(f"Run in {where}, with an empty environment", "\n".join(contents.commands), "sh")
     sides = [session.good.toolkit, session.bad.toolkit]
     rows: list[Sequence[object]] = [
-        ["compiler", *map(label_of, sides)],
+        ["compiler", *(side.title for side in sides)],
         ["host compiler", *(each.host_compiler for each in sides)],
         ["-std", *(trial.compiled.result.std for trial in (session.good, session.bad))],
         ["from", *({"path": "a local installation"}.get(each.source, each.source) for each in sides)],

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...collector.build.compile import supply
-from ...collector.compilers import tool_command
+from ...collector.compilers import compiler_of, tool_command
 from ...collector.sources.snapshot import write_files
 from ...db.blobs import content_hash
 from ...db.recipe import Recipe, Unit
@@ -132,7 +132,7 @@ def _dependencies(session: RebuildSession, recipe: Recipe, cwd: Path) -> str | N
     listing = ""
     for trial in (session.good, session.bad):
         for unit in recipe.units:
-            if trial.toolkit.compiler != "nvcc":
+            if not compiler_of(trial.toolkit).has_host_compiler:
                 return None
             mode = ["-rdc=true"] if recipe.separate else []
             flags = [*unit.flags, *supply(recipe, trial.toolkit)]

@@ -7,7 +7,6 @@ from ...common.text import percent
 from ..blame.result import CULPRIT_NAMES
 from ..investigate.confirm import newest_sentence
 from ..investigate.investigation import Investigation
-from ..rebuild.samples import label_of
 from ..rebuild.session import RebuildSession
 from ..timing import Timing
 from ..workarounds import Workaround
@@ -21,7 +20,7 @@ def title_of(session: RebuildSession, known: Investigation) -> str:
     change = regression.change(session.good.observation, session.bad.observation)
     subject = finding.kernel or finding.case_label
     subject = subject if len(subject) <= _LONGEST_NAME else subject[: _LONGEST_NAME - 3] + "..."
-    span = f"from {label_of(session.good.toolkit)} to {session.bad.toolkit.version}"
+    span = f"from {session.good.toolkit.title} to {session.bad.toolkit.version}"
     title = f"{subject}: {change.text} {span} on {regression.arch}"
     if known.bisection and known.bisection.first_bad.version != session.bad.toolkit.version:
         title += f", first in {known.bisection.first_bad.version}"
@@ -30,8 +29,8 @@ def title_of(session: RebuildSession, known: Investigation) -> str:
 
 def summary_of(session: RebuildSession, known: Investigation, no_source: bool) -> Iterator[tuple[str, str]]:
     regression, good, bad = session.regression, session.good, session.bad
-    yield "Expected", f"{regression.figure(good.observation)}, as under {label_of(good.toolkit)}"
-    yield "Actual", f"{regression.figure(bad.observation)}, under {label_of(bad.toolkit)}"
+    yield "Expected", f"{regression.figure(good.observation)}, as under {good.toolkit.title}"
+    yield "Actual", f"{regression.figure(bad.observation)}, under {bad.toolkit.title}"
     yield "Occupancy and launch", _effect(session)
     if span := known.bisection:
         doubt = f" ({', '.join(each.version for each in span.untried)} could not be tried)" if span.untried else ""

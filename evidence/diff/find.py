@@ -13,9 +13,8 @@ from ...db.metrics import METRICS, KernelFigures
 from ...db.records import LINKED, Measurement
 from ..lines.chains import own_symbol
 from ..lines.find import Refused, analyse_lines, disassemble
-from ..rebuild.samples import label_of
 from ..rebuild.session import RebuildSession, Trial
-from ..rebuild.stored_build import StoredBuild
+from ..rebuild.stored_build import BuildInputs
 from .code import NormalisedCode, compare_code, declared_bytes, ptx_code, sass_code
 from .result import Count, Differences, LineChange
 
@@ -26,7 +25,7 @@ _LONGEST_MESSAGE = 400
 def find_differences(session: RebuildSession) -> tuple[Differences, WorkError | None]:
     """The differences, and an error if they lack a part that another try may give."""
     good, bad = session.sides()
-    labels = label_of(good.toolkit), label_of(bad.toolkit)
+    labels = good.toolkit.title, bad.toolkit.title
     old, new = (_ptx(session, side) for side in (good, bad))
     result = Differences(
         ptx=compare_code(old, new, labels) if old and new else None,
@@ -92,7 +91,7 @@ def _ptx(session: RebuildSession, side: Trial) -> NormalisedCode | None:
 
 
 def _machine_code(
-    session: RebuildSession, stored: StoredBuild, side: Trial, disassembler: Disassembler
+    session: RebuildSession, stored: BuildInputs, side: Trial, disassembler: Disassembler
 ) -> tuple[NormalisedCode, LineReport | None]:
     kernel = session.regression.kernel_in(side.compiled.result)
     assert kernel is not None

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from ...collector.toolkits import Wanted
 from ...common.blocks import Block, Paragraph, Table
+from ...common.compilers import compiler_title
 from ...common.text import listed
 from ...common.versions import version_order
 from ..rebuild.regression import Regression, sides_of
@@ -118,7 +119,7 @@ def _not_offered(good: Sample, bad: Sample, offered: Sequence[Wanted]) -> list[U
     low, high = version_order(good.version)[:2], version_order(bad.version)[:2]
     between = {f"{major}.{n}" for major, minor in known for n in range(minor + 1) if low < (major, n) < high}
     missing = between - _NEVER_RELEASED - {each.release for each in offered if each.compiler == bad.compiler}
-    why = f"no package source offers its {'NVRTC' if bad.compiler == 'nvrtc' else 'nvcc'}"
+    why = f"no package source offers its {compiler_title(bad.compiler)}"
     return [Untried(version=release, compiler=bad.compiler, why=why) for release in missing]
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from ...collector.toolkits import Wanted
 from ...common.blocks import Block, Paragraph, Table
+from ...common.compilers import compiler_order
 from ...common.versions import version_order
 from ..rebuild.regression import good_and_bad
 from ..rebuild.samples import Sample, Untried, try_toolkit
@@ -75,8 +76,8 @@ def _newest(session: RebuildSession, offered: Sequence[Wanted]) -> tuple[Sample 
     bad, untried = session.bad, []
     left = [each for each in offered if version_order(each.version) > version_order(bad.toolkit.version)]
     left.sort(key=lambda each: each.order)
-    if bad.toolkit.compiler == "nvcc":
-        left = [each for each in left if each.compiler == "nvcc"]
+    # nvcc may speak for NVRTC, but NVRTC never for nvcc.
+    left = [each for each in left if compiler_order(each.compiler) >= compiler_order(bad.toolkit.compiler)]
     while left:
         wanted = left.pop()
         result = try_toolkit(session, wanted)

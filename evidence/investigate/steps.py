@@ -9,8 +9,9 @@ from sqlalchemy import Connection
 
 from ...collector.build.progress import SILENT, Progress
 from ...collector.toolkits import Toolkit, Wanted, installed, obtain
-from ...collector.toolkits.package import Source
+from ...collector.toolkits.package import PackageSource
 from ...collector.toolkits.specs import on_offer
+from ...common.compilers import toolkit_title
 from ...common.errors import WorkError
 from ...common.versions import version_order
 from ...config.runners import RunnerChoice
@@ -22,7 +23,6 @@ from ...db.toolkits import load_toolkits
 from ..blame.search import blame
 from ..diff.find import find_differences
 from ..rebuild.regression import Regression, evidence_key, load_regression, sides_of
-from ..rebuild.samples import toolkit_label
 from ..rebuild.session import RebuildSession, open_session
 from ..reduce import reduce as reduce_source
 from ..workarounds import find_workarounds
@@ -46,7 +46,7 @@ def stored_investigation(connection: Connection, finding: Finding, arch: str | N
     """Reads the stored steps. It never compiles, and needs no network."""
     steps = load_steps(connection, evidence_key(finding, arch))
     stored = Investigation.from_steps(finding.id, sides_of(finding, arch).arch, steps)
-    published = [each for each in load_toolkits(connection).values() if each.source in get_args(Source)]
+    published = [each for each in load_toolkits(connection).values() if each.source in get_args(PackageSource)]
     known = [(toolkit.version, toolkit.compiler) for toolkit in published]
     return stored.model_copy(update={"outdated": _outdated(stored, known)})
 
@@ -112,7 +112,7 @@ def _outdated(stored: Investigation, known: Sequence[tuple[str, str]]) -> dict[s
     if untried := stored.new_destinations:
         outdated["workarounds"] = f"they do not include a move to {untried[0]}. {advice}"
     for version, compiler in known:
-        order, label = version_order(version), toolkit_label(version, compiler)
+        order, label = version_order(version), toolkit_title(version, compiler)
         if stored.confirmation and order > version_order(stored.confirmation.newest_known):
             outdated["confirmation"] = f"{label} has appeared since. {advice}"
         if (span := stored.bisection) and compiler == span.first_bad.compiler and version not in span.candidates:

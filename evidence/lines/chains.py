@@ -11,7 +11,7 @@ from ...collector.names.naming import function_name
 from ...collector.readers.ptx_lines import inlined_functions
 from ...collector.readers.sass import Instruction, Place
 from ...db.lines import Chain, Frame
-from ..rebuild.stored_build import StoredBuild
+from ..rebuild.stored_build import BuildInputs
 
 _LONGEST_TEXT = 200
 # caf\303\251.cu, which ptxas makes caf\303/251.cu, taking the last backslash for the end of a folder
@@ -25,7 +25,7 @@ def own_symbol(function: str) -> str:
 
 
 class Chains:
-    def __init__(self, stored: StoredBuild, ptx: Iterable[str]) -> None:
+    def __init__(self, stored: BuildInputs, ptx: Iterable[str]) -> None:
         self._stored, self._sources = stored, stored.sources()
         self._name_of = cache(self._file_name)
         self._lines_of = cache(self._file_lines)

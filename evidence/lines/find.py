@@ -19,7 +19,7 @@ from ...containers.runner import Command, Runner
 from ...db.lines import Cause, Chain, LineReport, LocalLine, PressureLine
 from ...db.metrics import METRICS
 from ...db.records import LINKED, Function, Measurement
-from ..rebuild.stored_build import StoredBuild, rebuild
+from ..rebuild.stored_build import BuildInputs, rebuild
 from .chains import Chains, own_symbol
 from .spills import causes
 
@@ -43,7 +43,7 @@ class Refused(WorkError):
     """nvdisasm ran, and does not read this cubin."""
 
 
-def build_with_lines(runner: Runner, stored: StoredBuild, toolkit: Toolkit) -> Compiled:
+def build_with_lines(runner: Runner, stored: BuildInputs, toolkit: Toolkit) -> Compiled:
     """One such build serves all its kernels."""
     compiled = rebuild(runner, stored, toolkit, ["-lineinfo"])
     if compiled.result.status != "ok":
@@ -61,7 +61,7 @@ def find_kernel(compiled: Compiled, module: str, full_name: str) -> Measurement:
 
 def analyse_lines(
     runner: Runner,
-    stored: StoredBuild,
+    stored: BuildInputs,
     compiled: Compiled,
     kernel: Measurement,
     recorded: Mapping[str, Any],

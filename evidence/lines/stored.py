@@ -12,7 +12,7 @@ from ...common.errors import WorkError
 from ...config.runners import RunnerChoice
 from ...db.database import Database
 from ...db.lines import LineReport, load_lines, recorded_kernel, store_lines
-from ..rebuild.stored_build import load_build, same_toolkit
+from ..rebuild.stored_build import load_inputs, same_toolkit
 from .find import analyse_lines, build_with_lines, find_kernel
 
 
@@ -35,7 +35,7 @@ def kernel_lines(
         recorded = recorded_kernel(connection, build_id, history)
         if report := load_lines(connection, build_id, recorded["id"]):
             return report
-        stored = load_build(connection, build_id)
+        stored = load_inputs(connection, build_id)
     progress.notice(f"Building again with -lineinfo under {stored.toolkit.version} for {stored.arch}")
     toolkit = same_toolkit(stored, progress.downloading)
     try:

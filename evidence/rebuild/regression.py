@@ -32,15 +32,15 @@ from ...db.measurements import kernel_figures
 from ...db.metrics import METRICS, BuildOutcome, KernelFigures, ModuleFigures
 from ...db.records import Measurement
 from .observation import Observation, pick
-from .stored_build import StoredBuild, load_build
+from .stored_build import BuildInputs, load_inputs
 
 
 @dataclass(frozen=True)
 class Regression:
     finding: Finding
-    good: StoredBuild
+    good: BuildInputs
     """What the first bad build was judged against: the last good one, or after a drift the best one."""
-    bad: StoredBuild
+    bad: BuildInputs
     context: Context
     kernel_keys: frozenset[str]
     """One for each name that the kernel has had. Empty for a finding about a module or a build."""
@@ -196,8 +196,8 @@ def load_regression(connection: Connection, finding: Finding, arch: str | None =
     family = next((member.family for member in members if member.history != member.key), None)
     return Regression(
         finding,
-        load_build(connection, good.build),
-        load_build(connection, bad.build),
+        load_inputs(connection, good.build),
+        load_inputs(connection, bad.build),
         Contexts(connection).of(finding.case_id, finding.history, sides_of(finding, arch).arch),
         frozenset(member.key for member in members),
         family,

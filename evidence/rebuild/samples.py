@@ -5,19 +5,12 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from ...collector.toolkits import Toolkit, Wanted, obtain
+from ...common.compilers import toolkit_title
 from ...common.errors import InputError, WorkError
 from .observation import Observation
 from .session import RebuildSession, Trial
 
 SampleVerdict = Literal["good", "bad", "unknown"]
-
-
-def toolkit_label(version: str, compiler: str) -> str:
-    return f"{'NVRTC' if compiler == 'nvrtc' else compiler} {version}"
-
-
-def label_of(toolkit: Toolkit) -> str:
-    return toolkit_label(toolkit.version, toolkit.compiler)
 
 
 def verdict_of(session: RebuildSession, observation: Observation) -> SampleVerdict:
@@ -46,7 +39,7 @@ class Sample(BaseModel, frozen=True):
 
     @property
     def label(self) -> str:
-        return toolkit_label(self.version, self.compiler)
+        return toolkit_title(self.version, self.compiler)
 
 
 class Untried(BaseModel, frozen=True):
@@ -58,13 +51,13 @@ class Untried(BaseModel, frozen=True):
 
     @property
     def label(self) -> str:
-        return toolkit_label(self.version, self.compiler)
+        return toolkit_title(self.version, self.compiler)
 
 
 def toolkit_for(session: RebuildSession, wanted: Wanted) -> Toolkit | Untried:
     """Gets the toolkit, installing it if need be, or says why it cannot be tried."""
     if not wanted.installed:
-        session.notice(f"Getting {toolkit_label(wanted.version, wanted.compiler)}")
+        session.notice(f"Getting {toolkit_title(wanted.version, wanted.compiler)}")
     try:
         toolkit = obtain(wanted, session.downloading)
     except (InputError, WorkError) as error:

@@ -11,7 +11,7 @@ from ...collector.build.compile import Compiled
 from ...collector.build.configured_runner import configured_runner
 from ...collector.build.progress import SILENT, Progress
 from ...collector.toolkits import Toolkit
-from ...collector.toolkits.contents import Progress as DownloadProgress
+from ...collector.toolkits.contents import DownloadProgress
 from ...common.machine import usable_cores
 from ...config.project import load_project
 from ...config.runners import RunnerChoice
@@ -20,7 +20,7 @@ from ...db.database import Database
 from ...db.findings import load_finding
 from .observation import Observation
 from .regression import Regression, load_regression
-from .stored_build import StoredBuild, rebuild, same_toolkit
+from .stored_build import BuildInputs, rebuild, same_toolkit
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class RebuildSession:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _again(self, side: _Side, stored: StoredBuild) -> Trial:
+    def _again(self, side: _Side, stored: BuildInputs) -> Trial:
         with side.lock:
             side.trial = side.trial or self.trial(same_toolkit(stored, self.downloading))
             return side.trial

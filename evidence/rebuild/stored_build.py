@@ -10,7 +10,7 @@ from ...collector.build.compile import Compiled, build
 from ...collector.sources.flags import read_flags, refuse_shell_text
 from ...collector.sources.snapshot import snapshot
 from ...collector.toolkits import Toolkit, image, local
-from ...collector.toolkits.contents import Progress
+from ...collector.toolkits.contents import DownloadProgress
 from ...collector.toolkits.exact import described, published, require_same
 from ...common.errors import InputError, WorkError
 from ...containers.runner import Runner
@@ -24,7 +24,7 @@ from .absolute_includes import require_as_measured
 
 
 @dataclass(frozen=True)
-class StoredBuild:
+class BuildInputs:
     """All that a rebuild needs, so that no transaction stays open while it compiles."""
 
     id: int
@@ -40,7 +40,7 @@ class StoredBuild:
         return snapshot(self.recipe, self.contents.__getitem__)
 
 
-def load_build(connection: Connection, build_id: int) -> StoredBuild:
+def load_inputs(connection: Connection, build_id: int) -> BuildInputs:
     """Raises WorkError for imported figures, which have no sources."""
     query = select(*builds.c["revision_id", "arch", "command"], toolkits).select_from(builds.join(toolkits))
     row = connection.execute(query.where(builds.c.id == build_id)).one_or_none()
@@ -54,10 +54,10 @@ def load_build(connection: Connection, build_id: int) -> StoredBuild:
     contents = {key: load_blob(connection, key) for key in recipe.files.values()}
     archs = row.archs and tuple(row.archs)
     record = ToolkitRecord(row.version, row.compiler, row.host_compiler, row.default_std, row.parts, row.source, archs)
-    return StoredBuild(build_id, recipe, contents, record, row.arch, row.command)
+    return BuildInputs(build_id, recipe, contents, record, row.arch, row.command)
 
 
-def same_toolkit(stored: StoredBuild, progress: Progress | None = None) -> Toolkit:
+def same_toolkit(stored: BuildInputs, progress: DownloadProgress | None = None) -> Toolkit:
     """The toolkit that made the build, downloaded if need be. Raises WorkError rather than give one like it."""
     record = stored.toolkit
     if record.source == "path":
@@ -70,7 +70,7 @@ def same_toolkit(stored: StoredBuild, progress: Progress | None = None) -> Toolk
 
 def rebuild(
     runner: Runner,
-    stored: StoredBuild,
+    stored: BuildInputs,
     toolkit: Toolkit,
     extra_flags: Sequence[str] = (),
     *,
@@ -89,7 +89,7 @@ def rebuild(
     return compiled
 
 
-def _by_path(stored: StoredBuild, progress: Progress | None) -> Toolkit:
+def _by_path(stored: BuildInputs, progress: DownloadProgress | None) -> Toolkit:
     """Only toolkits that the user has named on this machine are tried: a path in a database is never run."""
     key = toolkit_key(stored.toolkit)
     known = [each for each in local.remembered_toolkits() if toolkit_key(each.record) == key]

@@ -14,6 +14,7 @@ from ...collector.build.configured_runner import configured_runner
 from ...collector.build.progress import SILENT, Progress
 from ...collector.cases import corpus_folders, gather_cases
 from ...collector.toolkits import Toolkit, obtain, resolve
+from ...common.compilers import NVCC
 from ...common.errors import InputError, WorkError, unknown
 from ...common.machine import usable_cores
 from ...config.launch import Launch
@@ -29,12 +30,12 @@ from ...db.timings import builds_by_toolkit, builds_on, side_keys
 from ...db.toolkits import load_toolkits
 from ..rebuild.regression import sides_of
 from ..rebuild.session import open_session
-from ..rebuild.stored_build import StoredBuild, load_build, rebuild, same_toolkit
+from ..rebuild.stored_build import BuildInputs, load_inputs, rebuild, same_toolkit
 from ..workarounds import Workaround
 from .binding import launches_of_kernel
 from .of_finding import add_finding, nearest_arch
 from .pack import Pack, PackSubject
-from .packer import BuildToTime, Packer, SetupCompiler, toolkit_name
+from .packer import BuildToTime, Packer, SetupCompiler
 
 DEFAULT_WORKAROUNDS = 8
 
@@ -134,17 +135,17 @@ def build_pack(
     return packer.pack(subject)
 
 
-def _one_build_by_toolkit(connection: Connection, revision: int) -> list[StoredBuild]:
+def _one_build_by_toolkit(connection: Connection, revision: int) -> list[BuildInputs]:
     """One build of the revision for each toolkit, oldest first."""
     ids = builds_by_toolkit(connection, revision)
     if not ids:
         raise WorkError("the present sources have no build yet. Run `ptxwatch run` first")
-    return [load_build(connection, ids[toolkit]) for toolkit in load_toolkits(connection) if toolkit in ids]
+    return [load_inputs(connection, ids[toolkit]) for toolkit in load_toolkits(connection) if toolkit in ids]
 
 
-def _newest_nvcc(stored: Sequence[StoredBuild], arch: str, how: Packing) -> Toolkit:
+def _newest_nvcc(stored: Sequence[BuildInputs], arch: str, how: Packing) -> Toolkit:
     for build in reversed(stored):
-        if build.toolkit.compiler == "nvcc" and arch in (build.toolkit.archs or ()):
+        if build.toolkit.compiler == NVCC and arch in (build.toolkit.archs or ()):
             return same_toolkit(build, how.progress.downloading)
     (latest,) = _obtained(["latest"], how)
     if arch not in latest.archs:
@@ -161,7 +162,7 @@ def _add_finding(
     database: Database,
     finding: Finding,
     arch: str,
-    stored: list[StoredBuild],
+    stored: list[BuildInputs],
     how: Packing,
     workarounds_on: WorkaroundsOn,
 ) -> None:
@@ -178,12 +179,12 @@ def _add_case(
     database: Database,
     variants: Sequence[StoredCase],
     archs: Sequence[str],
-    stored: list[StoredBuild],
+    stored: list[BuildInputs],
     how: Packing,
 ) -> None:
     with database.read() as connection:
         ids = {case.variant: builds_by_toolkit(connection, revision_ids(connection, case.id)[0]) for case in variants}
-        sources = {variant: load_build(connection, min(each.values())) for variant, each in ids.items() if each}
+        sources = {variant: load_inputs(connection, min(each.values())) for variant, each in ids.items() if each}
     if how.toolkits:
         toolkits = _obtained(how.toolkits, how)
     else:
@@ -193,8 +194,8 @@ def _add_case(
     runner = configured_runner(how.progress, toolkits, config=how.config, choice=how.runner)
     with ThreadPoolExecutor(how.jobs or usable_cores()) as threads, closing(runner):
 
-        def built(arch: str, wanted: list[tuple[str, StoredBuild, Toolkit]]) -> list[BuildToTime]:
-            def one(label: str, source: StoredBuild, toolkit: Toolkit) -> BuildToTime:
+        def built(arch: str, wanted: list[tuple[str, BuildInputs, Toolkit]]) -> list[BuildToTime]:
+            def one(label: str, source: BuildInputs, toolkit: Toolkit) -> BuildToTime:
                 return BuildToTime(
                     label, toolkit, rebuild(runner, replace(source, arch=arch), toolkit, timeout=timeout)
                 )
@@ -207,6 +208,6 @@ def _add_case(
                 raise InputError(f"none of these toolkits builds {arch}. Name one that does with --toolkit")
             how.progress.notice(f"Building cubins for {arch}")
             setup = SetupCompiler(runner, able[-1], timeout)
-            packer.add("toolkits", arch, built(arch, [(toolkit_name(t), stored[0], t) for t in able]), setup)
+            packer.add("toolkits", arch, built(arch, [(t.title, stored[0], t) for t in able]), setup)
             if len(sources) > 1:
                 packer.add("variants", arch, built(arch, [(*each, able[-1]) for each in sources.items()]), setup)

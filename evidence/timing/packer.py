@@ -33,10 +33,6 @@ class BuildToTime:
     """Its kernel, where a finding has already said which."""
 
 
-def toolkit_name(toolkit: Toolkit) -> str:
-    return f"{toolkit.compiler} {toolkit.version}"
-
-
 @dataclass(frozen=True)
 class SetupCompiler:
     runner: Runner
@@ -49,7 +45,7 @@ class SetupCompiler:
             Path(folder, unit.source).write_text(code, encoding="utf-8")
             compiled = build(self.runner, Recipe((unit,), {}), Path(folder), self.toolkit, arch, self.timeout)
         if compiled.result.status != "ok" or (cubin := compiled.modules[0].cubin) is None:
-            raise InputError(f"setup_code does not compile with {toolkit_name(self.toolkit)}: {compiled.result.reason}")
+            raise InputError(f"setup_code does not compile with {self.toolkit.title}: {compiled.result.reason}")
         return cubin
 
 
@@ -99,7 +95,11 @@ class Packer:
                 except InputError as error:
                     misfits.append(error)
                     known = {"error": str(error)}
-            rows.append(Timed(label=candidate.label, toolkit=toolkit_name(candidate.toolkit), **known))
+            rows.append(
+                Timed(
+                    label=candidate.label, toolkit=f"{candidate.toolkit.compiler} {candidate.toolkit.version}", **known
+                )
+            )
             entries.append(entry)
         first = next(filter(None, entries), None)
         if first is None and misfits:

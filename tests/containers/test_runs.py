@@ -19,7 +19,7 @@ from ptxwatch.collector.build.runners import open_runner
 from ptxwatch.common.errors import InputError, WorkError
 from ptxwatch.containers.engine import BASE_DOCKERFILE
 from ptxwatch.db.database import Database
-from ptxwatch.evidence.rebuild.stored_build import load_build, rebuild, same_toolkit
+from ptxwatch.evidence.rebuild.stored_build import load_inputs, rebuild, same_toolkit
 from ptxwatch.jobs.run import RunRequest, prepare, run_matrix
 from real_toolkits import toolkit
 
@@ -170,7 +170,7 @@ def test_an_image_is_a_toolkit_recorded_and_run_by_digest(cuda_image, cache, eng
         run(toolkits=())
     engine.api.remove_image("ptxwatch-test-cuda")
     with Database(tmp_path / "ptxwatch.db") as database, database.read() as connection:
-        stored = load_build(connection, inside["build"])
+        stored = load_inputs(connection, inside["build"])
     assert stored.toolkit.parts["image"] == cuda_image
     with closing(open_runner("auto", "not a name")) as runner:
         (again,) = rebuild(runner, stored, same_toolkit(stored)).result.figures.measurements

@@ -14,7 +14,7 @@ from ptxwatch.db.results import Selection
 from ptxwatch.db.schema import measurements
 from ptxwatch.evidence.lines import stored as api
 from ptxwatch.evidence.lines.spills import causes
-from ptxwatch.evidence.rebuild.stored_build import load_build, same_toolkit
+from ptxwatch.evidence.rebuild.stored_build import load_inputs, same_toolkit
 from ptxwatch.jobs.run import RunRequest, prepare, run_matrix
 from real_toolkits import toolkit
 
@@ -119,7 +119,7 @@ def test_without_a_disassembler_the_reason_is_given_and_nothing_is_kept(database
 def test_only_the_very_toolkit_will_do(database, measured):
     row = measured("11.3", "sm_80")["both"]
     with database.read() as connection:
-        stored = load_build(connection, row["build"])
+        stored = load_inputs(connection, row["build"])
     assert same_toolkit(stored) == toolkit("11.3")
     for change, message in (
         ({"host_compiler": "gcc 4.8.5"}, "made by NVRTC 11.3.109 with gcc 4.8.5"),

@@ -9,7 +9,7 @@ from ptxwatch.db.kernels import kernel_key
 from ptxwatch.db.recipe import Recipe, Unit
 from ptxwatch.evidence.rebuild.regression import Regression
 from ptxwatch.evidence.rebuild.session import RebuildSession
-from ptxwatch.evidence.rebuild.stored_build import StoredBuild
+from ptxwatch.evidence.rebuild.stored_build import BuildInputs
 from real_toolkits import toolkit
 
 
@@ -21,7 +21,7 @@ def session_for(
     units = tuple(Unit(name, tuple(flags)) for name in files if name.endswith(".cu"))
     recipe = Recipe(units, hashes, separate=separate)
     contents = {hashes[name]: content for name, content in files.items()}
-    good, bad = (StoredBuild(0, recipe, contents, toolkit(spec).record, "sm_75", None) for spec in sides)
+    good, bad = (BuildInputs(0, recipe, contents, toolkit(spec).record, "sm_75", None) for spec in sides)
     module, settings = module or units[0].source, CaseSettings(block_size=256)
     finding = SimpleNamespace(id="0", case="case", module=module, kind=kind, severity=severity)
     keys = frozenset([kernel_key("case", module, kernel)] if kernel else [])
