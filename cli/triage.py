@@ -34,6 +34,7 @@ def triage(
     """
     from ..analysis.findings import triage as triaging
     from ..analysis.findings.list_text import history_table
+    from ..analysis.findings.triage_history import triage_history
 
     with opened(db) as database:
         if state is not None or bug is not None or note is not None:
@@ -43,9 +44,9 @@ def triage(
             if output_format == "table":
                 print_findings([changed])
         with database.read() as connection:
-            history = triaging.triage_history(connection, finding)
+            history = triage_history(connection, finding)
     if output_format == "json":
-        print_json(history)
+        print_json([event._asdict() for event in history])
     else:
         print_blocks([history_table(history)])
 

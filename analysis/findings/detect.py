@@ -11,9 +11,10 @@ from ...db.kernels import StoredKernel
 from ..rules import MAJOR, MINOR, Severity
 from .contexts import Contexts
 from .episodes import Episode, judge_of, trace
+from .occurrences import Occurrence
 from .series import RevisionFigures
 from .subjects import Subject, subjects_of
-from .write_up import Occurrence, write_finding
+from .write_up import write_finding
 
 _NEVER = (float("inf"),)
 

@@ -1,10 +1,10 @@
 """How several findings read together, and one finding's triage history."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from ...common.blocks import Item, ItemList, Table
 from ...db.finding_record import Finding
+from .triage_history import HistoryEvent
 from .wording import archs_label, remarks, standing
 
 
@@ -38,9 +38,9 @@ def no_findings_sentence(everything: bool) -> str:
     return "No findings." if everything else "No major or critical findings. `ptxwatch findings --all` lists the rest."
 
 
-def history_table(history: Iterable[Mapping[str, Any]]) -> Table:
+def history_table(history: Iterable[HistoryEvent]) -> Table:
     rows = []
-    for entry in history:
-        minute = entry["time"][:16].replace("T", " ")
-        rows.append([minute, entry["author"] or f"({entry['by']})", entry["state"], entry["bug"], entry["note"]])
+    for event in history:
+        minute = event.time[:16].replace("T", " ")
+        rows.append([minute, event.author or f"({event.by})", event.state, event.bug, event.note])
     return Table("", ["time (UTC)", "by", "state", "bug", "note"], rows)

@@ -16,7 +16,8 @@ from ...db.triage import STATES
 SEVERITIES = ("critical", "major", "minor", "improvement")
 ALL_STATES = (*STATES, "fixed", "ended", "superseded")
 
-_MOST_WORDS, _LONGEST_WORD = 20, 1000
+_MOST_WORDS = 20
+_LONGEST_WORD = 1000
 _AT_A_TIME = 1000
 
 _BEGAN = func.coalesce(findings.c.first_bad, func.json_extract(findings.c.detail, "$.improved_in"))
@@ -30,12 +31,12 @@ class Filter:
     states: Sequence[str] = ()
     kind: str | None = None
     release: str | None = None
-    """The one in which it began."""
+    """The release in which it began."""
     arch: str | None = None
     case: str | None = None
     """`name` or `name:variant`."""
     run: int | None = None
-    """One that had news of it."""
+    """A run that had news of it."""
     text: str = ""
     """Each word is in its id, names, kind, summary, bug number or notes."""
 
@@ -56,7 +57,9 @@ def search_findings(
     limit: int | None = None,
 ) -> Iterator[Finding]:
     """Among equals, the worst comes first."""
-    first = [key.desc() if descending else key for key in _sort_keys(connection, sort)] if sort else []
+    first = _sort_keys(connection, sort) if sort else []
+    if descending:
+        first = [key.desc() for key in first]
     query = select(findings.c.id).join_from(findings, cases).where(*_conditions(connection, wanted))
     query = query.order_by(*first, findings.c.rank.desc(), cases.c.name, cases.c.variant, findings.c.id)
     ids = connection.scalars(query.offset(offset).limit(limit)).all()
@@ -78,10 +81,13 @@ def serious_counts(connection: Connection) -> Sequence[Row]:
 def _conditions(connection: Connection, wanted: Filter) -> Iterator[ColumnElement[bool]]:
     if wanted.severities:
         yield findings.c.severity.in_(wanted.severities)
-    yield findings.c.state.in_(wanted.states) if wanted.states else findings.c.state != "superseded"
-    if wanted.states and "improvement" not in wanted.severities:
-        # An improvement is stored as new, but no one has to triage it.
-        yield findings.c.severity != "improvement"
+    if wanted.states:
+        yield findings.c.state.in_(wanted.states)
+        if "improvement" not in wanted.severities:
+            # An improvement is stored as new, but no one has to triage it.
+            yield findings.c.severity != "improvement"
+    else:
+        yield findings.c.state != "superseded"
     if wanted.kind:
         yield findings.c.kind == wanted.kind
     if wanted.release:
@@ -96,16 +102,16 @@ def _conditions(connection: Connection, wanted: Filter) -> Iterator[ColumnElemen
     if wanted.run is not None:
         yield findings.c.id.in_(select(changes.c.subject).where(changes.c.run_id == wanted.run))
     for word in wanted.text.replace("→", "->").split()[:_MOST_WORDS]:
-        noted = select(triage.c.finding).where(_holds(word, *triage.c["bug", "note"]))
-        own = _holds(word, *findings.c["kernel", "summary", "kind", "id"])
-        yield or_(_of_cases(_holds(word, variant)), own, findings.c.id.in_(noted))
+        noted = select(triage.c.finding).where(_contains(word, *triage.c["bug", "note"]))
+        own = _contains(word, *findings.c["kernel", "summary", "kind", "id"])
+        yield or_(_of_cases(_contains(word, variant)), own, findings.c.id.in_(noted))
 
 
 def _of_cases(condition: ColumnElement[bool]) -> ColumnElement[bool]:
     return findings.c.case_id.in_(select(cases.c.id).where(condition).correlate(None))
 
 
-def _holds(word: str, *texts: ColumnElement[str]) -> ColumnElement[bool]:
+def _contains(word: str, *texts: ColumnElement[str]) -> ColumnElement[bool]:
     pattern = "%" + re.sub(r"[%_/]", r"/\g<0>", word[:_LONGEST_WORD]) + "%"
     return or_(*(text.like(pattern, escape="/") for text in texts))
 
@@ -120,6 +126,7 @@ def _sort_keys(connection: Connection, sort: str) -> Sequence[ColumnElement[Any]
     def place_in(order: Iterable[str], column: ColumnElement[str]) -> ColumnElement[int]:
         return case({value: place for place, value in enumerate(order)}, value=column)
 
+    # The cast reads the digits at the start of `80", "sm_90"]`.
     first_arch = func.substr(findings.c.archs, len('["sm_') + 1)
     return {
         "severity": [place_in(SEVERITIES, findings.c.severity)],

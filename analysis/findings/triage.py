@@ -2,16 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from sqlalchemy import Connection
 
 from ...common.errors import InputError, unknown
-from ...db.changes import News, load_changes
 from ...db.database import Database, now
 from ...db.finding_record import Finding
 from ...db.findings import load_finding
-from ...db.schema import changes
 from ...db.triage import STATES, TriageEntry, add_entry, load_entries, set_triage_state
 from .contexts import Contexts
 from .snapshots import snapshot_of
@@ -55,24 +52,6 @@ def triage(
         return found
 
 
-def triage_history(connection: Connection, finding: str) -> list[dict[str, Any]]:
-    """Oldest first: what people decided (`by` is `person`) and what the figures showed (`data`).
-
-    The whole id also finds the history of a finding that is no more.
-    """
-    if finding not in load_entries(connection, finding):
-        finding = load_finding(connection, finding).id
-    rows = [
-        {"time": e.time, "by": "person", "author": e.author, "state": e.state, "bug": e.bug, "note": e.note}
-        for e in load_entries(connection, finding).get(finding, [])
-    ]
-    rows += [
-        {"time": c.time, "by": "data", "author": None, "state": c.state, "bug": None, "note": _data_note(c)}
-        for c in load_changes(connection, changes.c.subject == finding)
-    ]
-    return sorted(rows, key=lambda row: row["time"])
-
-
 def apply_triage(connection: Connection, found: Iterable[Finding]) -> None:
     """Gives findings that were just rebuilt, and are not stored yet, the state that their entries call for."""
     entries = load_entries(connection)
@@ -84,12 +63,6 @@ def apply_triage(connection: Connection, found: Iterable[Finding]) -> None:
 def _restate(connection: Connection, finding: Finding, entries: list[TriageEntry]) -> None:
     today = triage_state_of(finding, entries, Contexts(connection))
     finding.state, finding.bug, finding.came_back = today.state, today.bug, today.came_back
-
-
-def _data_note(news: News) -> str:
-    if news.change in ("fixed", "past"):
-        return f"fixed in {news.fixed_in}"
-    return f"{'found' if news.change == 'new' else news.change}: {news.why or news.summary}"
 
 
 def _checked_state(given: str | None) -> str | None:

@@ -1,16 +1,12 @@
 """Writes episodes up as one finding, with the detail for each arch."""
 
 from collections.abc import Sequence
-from operator import attrgetter
 
 from ...common.arch import arch_order
-from ...common.compilers import compiler_order
 from ...common.versions import version_order
 from ...db.cases import StoredCase
 from ...db.finding_record import (
     ArchDetail,
-    ArchStatus,
-    EpisodeSpan,
     Finding,
     FindingStatus,
     OtherArch,
@@ -25,58 +21,13 @@ from ..rules import MAJOR, Severity, occupancy_of
 from .episodes import Episode
 from .headline import headline_of
 from .lanes import Point
+from .occurrences import Occurrence, severity_of, span_of
 from .series import RevisionFigures
 from .subjects import Subject
 
 ID_LENGTH = 8
 
 _SEVERITY_NAMES = {severity: str(severity) for severity in Severity}
-_toolkit_order = attrgetter("build.toolkit.order")
-
-
-class Occurrence:
-    """One time that a finding went bad: its episodes on all archs."""
-
-    __slots__ = ("archs", "by_arch", "lead", "span", "status", "statuses")
-
-    def __init__(self, episodes: Sequence[Episode], still_built: Sequence[str] | None) -> None:
-        self.by_arch: dict[str, Episode] = {}
-        for episode in episodes:
-            arch = episode.first_bad.build.arch
-            if arch not in self.by_arch or _weight(episode) >= _weight(self.by_arch[arch]):
-                self.by_arch[arch] = episode
-        self.archs = sorted(self.by_arch, key=arch_order)
-        self.statuses: dict[str, ArchStatus] = {
-            arch: _status_of(episode, still_built) for arch, episode in self.by_arch.items()
-        }
-        statuses = set(self.statuses.values())
-        self.status: FindingStatus = (
-            "open" if "open" in statuses or statuses == {"dropped"} else "ended" if "ended" in statuses else "fixed"
-        )
-        self.lead = self.by_arch[min(self.archs, key=self._precedence)]
-        """The episode that the headline speaks of."""
-        fixes = [episode.fixed for episode in self.by_arch.values() if episode.fixed] if self.status == "fixed" else []
-        self.span = _span(self.lead, max(fixes, key=_toolkit_order) if fixes else None, self.archs)
-
-    def _precedence(self, arch: str) -> tuple[bool, int, int]:
-        episode = self.by_arch[arch]
-        return self.statuses[arch] != self.status, -severity_of(episode), episode.first_bad.build.toolkit.order
-
-
-def _weight(episode: Episode) -> tuple[bool, int, int]:
-    """An arch's open episode speaks for it, else its last, with what nvcc showed before what only NVRTC did."""
-    toolkit = episode.latest.build.toolkit
-    return episode.is_open, compiler_order(toolkit.compiler), toolkit.order
-
-
-def _status_of(episode: Episode, still_built: Sequence[str] | None) -> ArchStatus:
-    if not episode.is_open:
-        return "fixed" if episode.fixed else "ended"
-    return "open" if still_built is None or episode.latest.build.arch in still_built else "dropped"
-
-
-def severity_of(episode: Episode) -> Severity:
-    return episode.latest_severity if episode.is_open else episode.worst_severity
 
 
 def finding_id(case: StoredCase, history: str | None, kind: str, improvement: bool = False) -> str:
@@ -86,7 +37,8 @@ def finding_id(case: StoredCase, history: str | None, kind: str, improvement: bo
 def write_finding(
     case: StoredCase, revision: RevisionFigures, subject: Subject, occurrences: Sequence[Occurrence], improvement: bool
 ) -> Finding:
-    shown = max(reversed(occurrences), key=lambda occurrence: occurrence.status == "open")
+    still_open = [occurrence for occurrence in occurrences if occurrence.status == "open"]
+    shown = (still_open or occurrences)[-1]
     lead, status = shown.lead, shown.status
     arch = lead.first_bad.build.arch
     severity = severity_of(lead)
@@ -97,7 +49,6 @@ def write_finding(
         per_arch = [_arch_detail(subject, shown, each) for each in sorted(subject.points, key=arch_order)]
     else:
         per_arch = [_brief_arch_detail(subject, shown, each) for each in shown.archs]
-    group = 4 * serious + 2 * (not improvement) + (status == "open")
     finding = Finding(
         id=finding_id(case, history, subject.rule.kind, improvement),
         case=case.name,
@@ -113,7 +64,7 @@ def write_finding(
         severity="improvement" if improvement else _SEVERITY_NAMES[severity],
         status=status,
         state="new" if status == "open" else status,
-        rank=100 * group + 10 * severity + headline.size + (case.variant == DEFAULT_VARIANT) / 10,
+        rank=_rank(case, severity, improvement, status, headline.size),
         summary=headline.sentence,
         arch=arch,
         block_size=subject.contexts[arch].block_size,
@@ -133,12 +84,16 @@ def write_finding(
     return finding
 
 
-def _span(episode: Episode, fixed: Point | None, archs: Sequence[str]) -> EpisodeSpan:
-    good, bad = episode.last_good.build, episode.first_bad.build
-    fixed_in = fixed and fixed.build.toolkit.number_beside(episode.latest.build.toolkit)
-    return EpisodeSpan(
-        good.toolkit.number_beside(bad.toolkit), bad.toolkit.number_beside(good.toolkit), fixed_in, archs
-    )
+def _rank(case: StoredCase, severity: Severity, improvement: bool, status: FindingStatus, size: float) -> float:
+    """Serious regressions, minor ones, then improvements. In each, open ones come first, then the more severe."""
+    rank = 10 * severity + size
+    if not improvement:
+        rank += 600 if severity >= MAJOR else 200
+    if status == "open":
+        rank += 100
+    if case.variant == DEFAULT_VARIANT:
+        rank += 0.1
+    return rank
 
 
 def _notes(subject: Subject, occurrence: Occurrence) -> list[str]:
@@ -189,7 +144,7 @@ def _arch_detail(subject: Subject, occurrence: Occurrence, arch: str) -> ArchDet
     episode = occurrence.by_arch.get(arch)
     if episode is None:
         return _other_arch(subject, occurrence.lead, arch)
-    span = _span(episode, episode.fixed, [arch])
+    span = span_of(episode, episode.fixed, [arch])
     return RegressedArch(
         arch=arch,
         status=occurrence.statuses[arch],

@@ -1,11 +1,11 @@
 """A finding's triage: the form, and what has been decided so far."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from dash import html
 
-from ...analysis.findings.triage import LONGEST_AUTHOR, triage_history
+from ...analysis.findings.triage import LONGEST_AUTHOR
+from ...analysis.findings.triage_history import HistoryEvent, triage_history
 from ...db.finding_record import Finding
 from ...db.triage import STATES
 from ..page import View
@@ -13,14 +13,14 @@ from ..widgets import badge, card, clip, csv_link, pager, sentence, when, window
 from ..widgets.controls import Field, form, labelled
 
 _ENTRIES_A_PAGE = 5
-_CSV = ("time", "by", "author", "state", "bug", "note")
 
 
 def triage_card(view: View[Any], finding: Finding) -> Any:
     entries = triage_history(view.connection, finding.id)
     window = window_of(view, "triage", len(entries), _ENTRIES_A_PAGE)
     latest = [html.Li(_entry(entry)) for entry in entries[::-1][window.offset :][:_ENTRIES_A_PAGE]]
-    foot = pager(view, "triage", window, len(entries), csv_link(view, "triage", _CSV, lambda: entries))
+    download = csv_link(view, "triage", HistoryEvent._fields, lambda: [entry._asdict() for entry in entries])
+    foot = pager(view, "triage", window, len(entries), download)
     return card(
         "Triage",
         _form(finding) if view.jobs else html.P("This dashboard is read-only.", className="about"),
@@ -47,9 +47,9 @@ def _form(finding: Finding) -> Any:
     )
 
 
-def _entry(entry: Mapping[str, Any]) -> list[Any]:
-    person = entry["by"] == "person"
-    who = clip(entry["author"] or "", 40) if person else "ptxwatch"
-    top = [entry["state"] and badge(entry["state"]), entry["bug"] and html.Span(f"bug {entry['bug']}"), html.Span(who)]
-    note = entry["note"] and html.P(entry["note"] if person else sentence(entry["note"]), className="written")
-    return [html.Div([*top, when(entry["time"])], className="line with-end about"), note]
+def _entry(entry: HistoryEvent) -> list[Any]:
+    person = entry.by == "person"
+    who = clip(entry.author or "", 40) if person else "ptxwatch"
+    top = [entry.state and badge(entry.state), entry.bug and html.Span(f"bug {entry.bug}"), html.Span(who)]
+    note = entry.note and html.P(entry.note if person else sentence(entry.note), className="written")
+    return [html.Div([*top, when(entry.time)], className="line with-end about"), note]

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from ...analysis.findings.search import Filter, search_findings
 from ...analysis.findings.tables import before_and_after, shown_sides
-from ...analysis.findings.triage import triage_history
+from ...analysis.findings.triage_history import triage_history
 from ...analysis.kernels.constants.stored import constant_budgets
 from ...analysis.kernels.heat import HeatRow, heat_map
 from ...analysis.kernels.history import KernelHistory, gap_groups, kernel_history

@@ -6,7 +6,8 @@ import pytest
 from command_line import ptxwatch
 from made_up import History, kernel
 from nights import SOURCE, contents, dump, request, run
-from ptxwatch.analysis.findings.triage import triage, triage_history
+from ptxwatch.analysis.findings.triage import triage
+from ptxwatch.analysis.findings.triage_history import triage_history
 from ptxwatch.collector.build.shard import Shard
 from ptxwatch.common.errors import InputError
 from ptxwatch.db.blobs import content_hash, load_blob
@@ -90,7 +91,7 @@ def test_ids_are_translated_and_triage_is_joined(built, undisturbed, history, tm
     assert contents(other.path) == (results, findings)
     with Database(other.path) as database, database.read() as connection:
         assert half_built_cases(connection) == set()
-        assert [row["by"] for row in triage_history(connection, findings[1][0])] == ["person", "data"]
+        assert [row.by for row in triage_history(connection, findings[1][0])] == ["person", "data"]
     with history.database.read() as connection:
         assert connection.execute(select(source_lines.c.build_id, source_lines.c.kernel_id)).all() == [(7, 3)]
 

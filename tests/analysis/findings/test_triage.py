@@ -5,7 +5,8 @@ from command_line import ptxwatch
 from made_up import built, kernel
 from news import changes_of_run
 from ptxwatch.analysis.findings.record_news import record_changes
-from ptxwatch.analysis.findings.triage import triage, triage_history
+from ptxwatch.analysis.findings.triage import triage
+from ptxwatch.analysis.findings.triage_history import triage_history
 from ptxwatch.common.errors import InputError
 from ptxwatch.db.builds import BuildResult
 from ptxwatch.db.runs import Matrix, start_run
@@ -56,7 +57,7 @@ def test_the_data_fixes_it_and_a_new_episode_reopens_it(spilling):
     finding = spilling.add({"12.9": spills(100)}).finding()
     assert (finding.state, finding.bug, record(spilling)) == ("new", None, ["reopened"])
     with spilling.database.read() as connection:
-        told = [(row["by"], row["state"]) for row in triage_history(connection, finding.id)]
+        told = [(row.by, row.state) for row in triage_history(connection, finding.id)]
     assert told == [("data", "new"), ("person", "reported"), ("data", "fixed"), ("data", "new")]
 
 

@@ -80,7 +80,7 @@ def test_a_recursive_kernels_own_frame_counts_and_so_does_its_growth():
     before, after = (kernel(stack=own, callee_stack=96, cumulative_stack=None) for own in (64, 512))
     assert before.figures.total_stack == 160
     assert failures(state(before), state(after), budgets={"max_stack": 160}) == [
-        "stack 160 -> 608 bytes",
+        "stack 160 -> 608 bytes with callees (its own: 64 -> 512)",
         "stack 608 bytes (was 160 bytes), over the budget of 160 bytes",
     ]
 
