@@ -1,7 +1,7 @@
 """What became of each kernel in some pairs of builds. It does not matter here what makes the two sides differ."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
@@ -10,9 +10,9 @@ from sqlalchemy import Connection
 from ...db.measurements import load_figures
 from ...db.metrics import METRICS, SIZES, KernelFigures
 from ..findings.contexts import Contexts
-from ..rules import MAJOR, Context, Verdict, judge_step
+from ..rules import MAJOR, Context, Step, Verdict, judge_step
 from . import queries
-from .queries import FELL, ROSE, SAME, UNKNOWN, BuildPair, KernelPair, Movement, Pairs
+from .queries import FELL, ROSE, SAME, UNKNOWN, BuildPair, Difference, KernelPair, Movement, Pairs
 
 KernelOutcome = Literal["hurt", "helped", "mixed", "size only", "added", "lost"]
 OUTCOMES: tuple[KernelOutcome, ...] = get_args(KernelOutcome)
@@ -80,18 +80,13 @@ def compare_kernels(connection: Connection, builds: Sequence[BuildPair], context
     movements = queries.movements(connection, pairs)
     alike = [movement for movement in movements if movement.same_producer]
     size_only = sum(each.kernels for each in alike if any(each.directions[size] in (ROSE, FELL) for size in SIZES))
-    resized_too = queries.differing(connection, pairs)
-    for kernel, before, after in figures_of(connection, builds, resized_too, sizes=False):
-        build = builds[kernel.place].after
-        context = contexts.of(build.case_id, histories[kernel.kernel_id], build.arch)
-        step = judge_step(before, after, context)
-        if (outcome := step.outcome) != "same":
-            listed[outcome].append(ListedKernel(kernel, step.lead, context))
-            size_only -= resized_too[kernel]
-        elif resized_too[kernel]:
-            listed["size only"].append(ListedKernel(kernel))
-    for kernels in listed.values():
-        kernels.sort(key=lambda kernel: kernel.lead.weight if kernel.lead else (), reverse=True)
+    for step, context, differences in _steps(connection, pairs, contexts, histories):
+        outcome, lead = step.outcome, step.lead
+        if outcome == "same":
+            listed["size only"] += [ListedKernel(each.kernel) for each in differences if each.resized]
+        else:
+            listed[outcome] += [ListedKernel(each.kernel, lead, context) for each in differences]
+            size_only -= sum(each.resized for each in differences)
 
     return ComparedKernels(
         pairs,
@@ -102,6 +97,23 @@ def compare_kernels(connection: Connection, builds: Sequence[BuildPair], context
         in_one_import=len(one_sided) - len(listed["lost"]) - len(listed["added"]),
         metrics=[_metric_count(name, alike) for name in queries.JUDGED_METRICS],
     )
+
+
+def _steps(
+    connection: Connection, pairs: Pairs, contexts: Contexts, histories: Mapping[int, str]
+) -> list[tuple[Step, Context, list[Difference]]]:
+    """Each distinct step in costs, the largest first, with the kernels that take it. Only one of those is read."""
+    alike: dict[tuple[str, bool, Context], list[Difference]] = defaultdict(list)
+    for difference in queries.differing(connection, pairs):
+        build = pairs.builds[difference.kernel.place].after
+        context = contexts.of(build.case_id, histories[difference.kernel.kernel_id], build.arch)
+        alike[difference.costs, build.toolkit.imported, context].append(difference)
+    firsts = {differences[0].kernel: (context, differences) for (_, _, context), differences in alike.items()}
+    steps = []
+    for kernel, before, after in figures_of(connection, pairs.builds, firsts, sizes=False):
+        context, differences = firsts[kernel]
+        steps.append((judge_step(before, after, context), context, differences))
+    return sorted(steps, key=lambda each: lead.weight if (lead := each[0].lead) else (), reverse=True)
 
 
 def figures_of(

@@ -66,6 +66,14 @@ class Movement(NamedTuple):
     """SAME, ROSE, FELL or UNKNOWN for each metric."""
 
 
+class Difference(NamedTuple):
+    kernel: KernelPair
+    resized: bool
+    """Whether a size differs too."""
+    costs: str
+    """The same text for kernels that have one producer, and the same costs before and after."""
+
+
 class ValuePair(NamedTuple):
     """How many kernels have these values of one metric, and one of them."""
 
@@ -150,11 +158,12 @@ def movements(connection: Connection, pairs: Pairs) -> list[Movement]:
     ]
 
 
-def differing(connection: Connection, pairs: Pairs) -> dict[KernelPair, bool]:
-    """The kernels in which a cost differs, each with whether a size differs too."""
-    columns = f"place, a.kernel_id, b.kernel_id, ({_A_SIZE_DIFFERS}) IS TRUE"
+def differing(connection: Connection, pairs: Pairs) -> list[Difference]:
+    """The kernels in which a cost differs."""
+    costs = ", ".join(f"{side}.{name}" for side in "ab" for name in _COSTS)
+    columns = f"place, a.kernel_id, b.kernel_id, ({_A_SIZE_DIFFERS}) IS TRUE, json_array(a.producer, {costs})"
     rows = _paired(connection, pairs, columns, f"({_A_COST_DIFFERS}) AND {_SAME_PRODUCER}")
-    return {KernelPair(place, before, after): bool(resized) for place, before, after, resized in rows}
+    return [Difference(KernelPair(place, old, new), resized, costs) for place, old, new, resized, costs in rows]
 
 
 def resized(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ...config.settings import CaseSettings
 
-_LIBRARIES = ("cub::", "thrust::")
+LIBRARIES = ("cub::", "thrust::")
 
 
 class Context(NamedTuple):
@@ -23,5 +23,5 @@ class Context(NamedTuple):
     def of(cls, settings: CaseSettings, kernel: str | None, arch: str, *, edited: bool = False) -> "Context":
         """`kernel` is a brief name, or None for the case. `edited`: the source or its flags differ in the step."""
         shape = settings.shape_of(kernel) if kernel else settings
-        may_be_retuned = not edited and kernel is not None and kernel.startswith(_LIBRARIES)
+        may_be_retuned = not edited and kernel is not None and kernel.startswith(LIBRARIES)
         return cls(arch, shape.block_size, shape.dynamic_smem or 0, may_be_retuned, **vars(settings.thresholds))

@@ -1,6 +1,7 @@
 """The resources that decide how many warps are resident: registers, shared memory and barriers."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...common.arch import MAX_BLOCK_SIZE
@@ -43,6 +44,7 @@ class _Cost(NamedTuple):
     block_size: int | None
 
 
+@lru_cache(maxsize=64)
 def _cost(resource: str, lean: KernelFigures, heavy: KernelFigures, context: Context) -> _Cost | None:
     demand = demand_of(lean, context)
     if demand is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, Literal
 
 from ...db.metrics import METRICS, BuildOutcome, KernelFigures, Metric, ModuleFigures
@@ -86,7 +86,7 @@ class Step:
     def change(self, kind: str) -> Change | None:
         return next((verdict.change for verdict in self.losses + self.gains if verdict.kind == kind), None)
 
-    @property
+    @cached_property
     def outcome(self) -> Outcome:
         """A major loss is a loss, whatever was gained beside it."""
         loss, gain = self.loss(), self.gain()
@@ -98,7 +98,7 @@ class Step:
             return "mixed"
         return "size only" if self.losses or self.gains else "same"
 
-    @property
+    @cached_property
     def lead(self) -> Verdict | None:
         """The verdict that decides the outcome."""
         return next(iter(self._in_order()), None)
