@@ -135,3 +135,19 @@ def test_boids_by_variant_and_by_symbol(boids, monkeypatch):
     assert "The build with -lineinfo has the recorded figures" in text
     assert "No line touches local memory." in text
     assert shown(symbol, "--toolkit", "11.3")["lines"]["pressure"][0]["live_registers"] > 128
+
+
+def test_results_keep_revisions_apart_and_say_why_a_build_failed(history, command):
+    failed = BuildResult("failed", "k.cu(3): error: no", command="")
+    history.add({"12.0": 40}, revision="aa").add({"12.0": failed, "12.9": 50}, revision="bb")
+    text = command("results")
+    assert [line for line in text if line.split()[:1] == ["c"]] == ["c", "c (revision aa, not the present source)"]
+    assert {"failed [1] 12.0 sm_80 - - - - - -", "[1] failed: k.cu(3): error: no"} <= set(text)
+
+
+@pytest.mark.parametrize("arguments", [["show", "c/"], ["show", "k", "--no-lines"], ["stacks"], ["results"]])
+def test_tables_of_many_toolkits_fit_and_lose_no_figure(history, database, arguments):
+    history.add({f"12.{minor}:nvrtc": kernel(stack=1000 + minor) for minor in range(10)})
+    text = CliRunner().invoke(app, [*arguments, "--db", str(database.path)], env={"COLUMNS": "80"}).stdout
+    assert max(len(line) for line in text.splitlines() if line.startswith("--")) <= 100
+    assert {str(1000 + minor) for minor in range(10)} <= set(text.split())
