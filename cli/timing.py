@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from ..common.errors import InputError
-from ..common.text import counted
 from .options import Archs, Config, Db, Jobs, ReportFormat, RunnerOption, ToolkitSpecs
-from .output import notice, print_blocks, print_json
+from .output import notice, opened, print_blocks, print_json
 
 
 def time(
@@ -44,36 +43,31 @@ def time(
       python3 boids.zip     # on the GPU's machine
       ptxwatch time --import boids.result.json
     """
-    if sum([pack is not None, result is not None, stored]) > 1:
+    if [pack is not None, result is not None, stored].count(True) > 1:
         raise InputError("give only one of --pack, --import and --stored")
     if (name is None) == (result is None):
         raise InputError("name a finding or a case, or give --import FILE alone")
     if rounds and (pack or result or stored):
         raise InputError("--rounds is for a run. A pack takes it when it runs: python3 PACK --rounds N")
 
-    from ..common.locations import database_path
-    from ..db.database import Database
     from ..evidence.timing import Timing, timing_blocks
     from ..evidence.timing.build_pack import Packing
     from ..evidence.timing.stored import import_result, stored_timing
-    from ..jobs.timing import time_here, write_pack
+    from ..jobs.timing import packed_sentence, time_here, write_pack
     from .progress import TerminalProgress
 
-    with Database(database_path(db)) as database, TerminalProgress() as progress:
+    with opened(db) as database, TerminalProgress() as progress:
         how = Packing(toolkits or (), launches or (), workarounds, jobs, config, runner, progress)
         name = name or ""
         if pack:
-            groups = write_pack(database, name, pack, archs or (), how).manifest.groups
-            cubins = counted(len({entry.cubin for group in groups for entry in group.entries if entry}), "cubin")
-            built_for = ", ".join(dict.fromkeys(group.comparison.arch for group in groups))
-            notice(f"Wrote {pack}, with {cubins} for {built_for}. On the GPU's machine, run: python3 {pack.name}")
+            notice(packed_sentence(write_pack(database, name, pack, archs or (), how), pack))
             return
         if stored:
             with database.read() as connection:
                 timing = stored_timing(connection, name)
         else:
             done = import_result(database, result) if result else time_here(database, name, archs or (), rounds, how)
-            notice(f"Stored for {done.name}." if done.is_new else f"{done.name} has this run already, or a later one.")
+            notice(done.sentence())
             timing = Timing(runs=(done.run,))
     if output_format == "json":
         print_json([run.model_dump(mode="json") for run in timing.runs] if timing else [])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..common.arch import parse_arch
 from ..common.errors import InputError
+from ..common.text import counted
 from ..db.database import Database
 from ..db.finding_record import Finding
 from ..evidence.investigate.steps import investigate, stored_investigation
@@ -30,6 +31,13 @@ def write_pack(database: Database, name: str, path: Path, archs: Sequence[str] =
     pack = build_pack(database, what, archs, how, partial(_workarounds, database, how))
     pack.write(path)
     return pack
+
+
+def packed_sentence(pack: Pack, path: Path) -> str:
+    groups = pack.manifest.groups
+    cubins = counted(len({entry.cubin for group in groups for entry in group.entries if entry}), "cubin")
+    archs = ", ".join(dict.fromkeys(group.comparison.arch for group in groups))
+    return f"Wrote {path}, with {cubins} for {archs}. On the GPU's machine, run: python3 {path.name}"
 
 
 def time_here(

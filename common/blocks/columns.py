@@ -13,6 +13,9 @@ _GAP = 2
 _HEADER_PADDING = 2  # tabulate's
 _NARROWEST_PROSE = 20
 _PERCENTAGE = re.compile(r"[-+]?[\d.,]+%")
+# lu_solve<float, 8>    51 -> 156
+_KEPT_TOGETHER = re.compile(r"(?<=\w)<[^<>]{1,24}>|(?<=[\d%]) -> (?=\d)")
+_GLUE = "\N{NO-BREAK SPACE}"
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,9 @@ class _Column:
     @cached_property
     def narrowest(self) -> int:
         """A figure or a word is never broken, so that it can be searched for and copied."""
-        whole = set(self.cells) if self.figures else {word for cell in set(self.cells) for word in cell.split()}
+        whole = set(self.cells)
+        if not self.figures:
+            whole = {word for cell in whole for word in _glued(cell).split(" ")}
         header = max(map(len, self.header.split()), default=0) + _HEADER_PADDING
         return max([header, *map(len, whole)])
 
@@ -97,4 +102,10 @@ def _tabulated(columns: Sequence[_Column], width: int) -> str:
 
 
 def _wrapped(text: str, width: int) -> str:
-    return text if len(text) <= width else textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
+    if len(text) <= width:
+        return text
+    return textwrap.fill(_glued(text), width, break_long_words=False, break_on_hyphens=False).replace(_GLUE, " ")
+
+
+def _glued(text: str) -> str:
+    return _KEPT_TOGETHER.sub(lambda match: match[0].replace(" ", _GLUE), text)

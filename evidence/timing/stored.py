@@ -29,6 +29,9 @@ class Imported:
     is_new: bool
     """False if the database has this run already, or for a finding a later one on the same card."""
 
+    def sentence(self) -> str:
+        return f"Stored for {self.name}." if self.is_new else f"{self.name} has this run already, or a later one."
+
 
 def import_result(database: Database, path: Path) -> Imported:
     subject, run = read_result(path)

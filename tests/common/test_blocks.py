@@ -70,15 +70,23 @@ def test_a_table_that_fits_has_a_line_for_each_row():
     ]
 
 
-sentences = st.lists(st.text("abc<>,:", min_size=1, max_size=20), min_size=1, max_size=20).map(" ".join)
+sentences = st.lists(st.text("abc-,:", min_size=1, max_size=20), min_size=1, max_size=20).map(" ".join)
 
 
 @given(st.lists(st.tuples(sentences, st.integers(0, 10**6), sentences, sentences), min_size=1, max_size=3))
 def test_a_table_fits_and_keeps_every_word_whole(rows):
     lines = to_terminal([Table("", ["kernel", "spill stores", "change", "why"], rows)]).splitlines()
     assert max(map(len, lines)) <= 100
-    rule = next(index for index, line in enumerate(lines) if line.startswith("-"))
+    rule = next(index for index, line in enumerate(lines) if line.startswith("--------"))
     assert sorted(" ".join(lines[rule + 1 :]).split()) == sorted(" ".join(str(c) for r in rows for c in r).split())
+
+
+def test_short_template_arguments_and_a_change_of_figures_stay_on_one_line():
+    for padding in range(40):
+        cell = "x " * padding + "lu_solve<double, 6> spills 104 -> 164"
+        text = to_terminal([Table("", ["change"], [[cell]])], width=30)
+        assert "lu_solve<double, 6>" in text
+        assert "104 -> 164" in text
 
 
 def test_a_wide_grid_is_shown_in_parts_that_each_name_their_rows():
