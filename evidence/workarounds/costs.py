@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...analysis.rules import MAJOR, Context, Step, judge_modules, judge_step, occupancy_of
+from ...analysis.rules import MAJOR, Context, Step, Verdict, judge_modules, judge_step, occupancy_of
 from ...analysis.rules.pairing import NamedKernel, pair_kernels
 from ...db.builds import BuildResult
 from ...db.measurements import kernel_figures, module_figures
@@ -43,8 +43,7 @@ def costs_of(session: RebuildSession, kind: Kind, trial: Trial) -> list[Cost]:
 
     modules = module_figures(before.figures.modules), module_figures(after.figures.modules)
     for name, step in judge_modules(*modules, regression.context).items():
-        if costs := list(_losses(step, kind)):
-            others.append(_summed_up(name, costs))
+        others += [Cost(f"{name}: {loss.change.sentence()}", loss.severity >= MAJOR) for loss in _costly(step)]
     lost = len(before.figures.measurements) - len(after.figures.measurements)
     if edited and lost > 0:
         others.append(Cost(f"loses {lost:,} of the case's kernels", is_major=True))
@@ -57,17 +56,19 @@ def _named(result: BuildResult) -> list[NamedKernel]:
 
 
 def _kernel_costs(before: KernelFigures, after: KernelFigures, context: Context, kind: Kind) -> Iterator[Cost]:
-    yield from _losses(judge_step(before, after, context), kind)
+    # As a finding, registers in trade for a stack frame are minor. As a workaround, that is a trade and no fix.
+    registers_alone = judge_step(before, before._replace(registers=after.registers), context).loss("registers")
+    for loss in _costly(judge_step(before, after, context)):
+        severity = max(loss.severity, registers_alone) if loss.kind == "registers" else loss.severity
+        is_forced_spill = loss.kind == "local memory" and kind in _REGISTER_LIMITS
+        yield Cost(loss.change.sentence(), severity >= MAJOR or is_forced_spill)
     fit, limit = occupancy_of(before, context), after.max_threads
     if kind == "launch bounds" and context.block_size is None and fit and limit and limit < fit.max_block_size:
         yield Cost(f"blocks of more than {limit} threads no longer launch")
 
 
-def _losses(step: Step, kind: Kind) -> Iterator[Cost]:
-    for loss in step.losses:
-        if loss.is_cost:
-            forced_spill = loss.kind == "local memory" and kind in _REGISTER_LIMITS
-            yield Cost(loss.change.sentence(), loss.severity >= MAJOR or forced_spill)
+def _costly(step: Step) -> list[Verdict]:
+    return [loss for loss in step.losses if loss.is_cost]
 
 
 def _summed_up(name: str, costs: list[Cost]) -> Cost:

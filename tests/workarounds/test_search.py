@@ -122,5 +122,5 @@ __global__ void k(float* p, int n) {
     session = session_for(runner, {"k.cu": source}, "local memory", "k(float*, int)")
     going_back = judge(session, "toolkit", session.good)
     few, many = (side.observation.figures.registers for side in (session.bad, session.good))
-    assert going_back.effect == "stack 280 -> 0 bytes"
+    assert (going_back.outcome, going_back.effect) == ("trades", "stack 280 -> 0 bytes")
     assert [cost for cost in going_back.costs if cost.startswith(f"registers {few} -> {many}") and "occupancy" in cost]
