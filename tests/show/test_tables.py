@@ -141,7 +141,7 @@ def test_results_keep_revisions_apart_and_say_why_a_build_failed(history, comman
     failed = BuildResult("failed", "k.cu(3): error: no", command="")
     history.add({"12.0": 40}, revision="aa").add({"12.0": failed, "12.9": 50}, revision="bb")
     text = command("results")
-    assert [line for line in text if line.split()[:1] == ["c"]] == ["c", "c (revision aa, not the present source)"]
+    assert [line for line in text if line.split()[:1] == ["c"]] == ["c (revision aa, not the present source)", "c"]
     assert {"failed [1] 12.0 sm_80 - - - - - -", "[1] failed: k.cu(3): error: no"} <= set(text)
 
 
