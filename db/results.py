@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Integer, case, cast, func, literal, select
+from sqlalchemy import Connection, Integer, Select, case, cast, func, literal, select
 
 from .cases import is_current_revision
 from .metrics import METRICS, KernelFigures
@@ -35,17 +36,16 @@ def stored_archs(connection: Connection) -> list[str]:
     return list(connection.scalars(select(builds.c.arch).distinct()))
 
 
-def result_rows(
-    connection: Connection, selection: Selection, stored_toolkits: Mapping[int, StoredToolkit]
-) -> Iterator[dict[str, Any]]:
-    """A build with no kernels gives one row, whose kernel is None."""
+@cache
+def _all_results() -> Select[Any]:
+    """Made once, since that takes longer than to read one kernel's rows."""
     own, linked = modules.alias(), modules.alias()
     sibling = kernels.alias()
 
     def of_module(column: str) -> Any:
         return func.coalesce(linked.c[column], own.c[column]).label(f"module_{column}")
 
-    query = select(
+    return select(
         cases.c.name.label("case"),
         cases.c.variant,
         kernels.c.label.label("kernel"),
@@ -82,6 +82,13 @@ def result_rows(
         .outerjoin(linked, (linked.c.build_id == builds.c.id) & (linked.c.name == LINKED))
         .outerjoin(own, (own.c.build_id == builds.c.id) & (own.c.name == kernels.c.module))
     )
+
+
+def result_rows(
+    connection: Connection, selection: Selection, stored_toolkits: Mapping[int, StoredToolkit]
+) -> Iterator[dict[str, Any]]:
+    """A build with no kernels gives one row, whose kernel is None."""
+    query = _all_results()
     for column, wanted in (
         (cases.c.id, selection.case_ids),
         (builds.c.toolkit_id, selection.toolkit_ids),
