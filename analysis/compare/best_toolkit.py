@@ -120,4 +120,4 @@ def _explained(connection: Connection, shortfall: Shortfall, cases: Mapping[int,
     else:
         kernel, change = queries.kernel_labels(connection, [subject])[subject].label, step.sentence()
     where = label_subject(cases[better.case_id].name, cases[better.case_id].variant, kernel)
-    return f"{worst.severity!s}: {where} on {better.arch}, against {better.toolkit.label}: {change}"
+    return f"{worst.severity!s}: {where} on {better.arch}, against {better.toolkit.title}: {change}"

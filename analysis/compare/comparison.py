@@ -27,8 +27,8 @@ EVERYTHING = Selection()
 
 @dataclass(frozen=True)
 class Comparison:
-    before: str
-    after: str
+    before: StoredToolkit
+    after: StoredToolkit
     kernels: ComparedKernels
     builds: list[BuildChange]
     skipped: list[Skipped]
@@ -73,7 +73,8 @@ def _answer(connection: Connection, first: str, second: str, selection: Selectio
     )
     steps = [_compare(connection, *step, selection) for step in bridged(before, after, stored)]
     if steps:
-        notice += f" In its place: {', then '.join(f'{step.before} against {step.after}' for step in steps)}."
+        moves = [f"{step.before.title} against {step.after.title}" for step in steps]
+        notice += f" In its place: {', then '.join(moves)}."
     if a.version != b.version and (nvcc := next((t for t in (a, b) if t.compiler == NVCC), None)):
         notice += f" For a direct comparison, add the toolkit {nvcc.release}:nvrtc to a run."
     return Answer(notice, steps)
@@ -86,8 +87,8 @@ def _compare(connection: Connection, before: Side, after: Side, selection: Selec
     matched = match_builds(builds, before, after, cases, ages)
     kernels = compare_kernels(connection, matched.pairs, contexts)
     return Comparison(
-        before=_most_used(before, (pair.before.toolkit for pair in matched.chosen)).label,
-        after=_most_used(after, (pair.after.toolkit for pair in matched.chosen)).label,
+        before=_most_used(before, (pair.before.toolkit for pair in matched.chosen)),
+        after=_most_used(after, (pair.after.toolkit for pair in matched.chosen)),
         kernels=kernels,
         builds=[*matched.changes, *_constants_changes(connection, matched.pairs, cases, contexts)],
         skipped=matched.skipped,
@@ -129,7 +130,7 @@ def _notes(matched: Matched, kernels: ComparedKernels, ages: Mapping[int, int]) 
         if changes := sorted(f"{old} -> {new}" for old, new in sides if old and new and old != new):
             notes.append(f"The {what} differs too: {listed(changes)}.")
     if matched.passed_over:
-        labels = listed(sorted(toolkit.label for toolkit in matched.passed_over))
+        labels = listed(sorted(toolkit.title for toolkit in matched.passed_over))
         notes.append(f"Not compared: {labels}, since another toolkit of the same version was. Name it to compare it.")
     if any(pair.after.toolkit.imported for pair in pairs):
         notes.append("Imported builds are assumed to have the same source and flags on both sides.")

@@ -105,15 +105,15 @@ def _why_unlike(old: Sequence[StoredBuild], new: Sequence[StoredBuild], before: 
 def absence(toolkit: StoredToolkit, arch: str, build: StoredBuild | None) -> str:
     """Why a toolkit has no figures for a case on an arch."""
     if toolkit.archs and arch not in toolkit.archs:
-        return f"{toolkit.label} cannot build {arch}"
+        return f"{toolkit.title} cannot build {arch}"
     if build is None:
-        return f"not measured under {toolkit.label}"
+        return f"not measured under {toolkit.title}"
     if build.provisional:
-        return f"stopped by a limit under {toolkit.label}, and not yet repeated"
+        return f"stopped by a limit under {toolkit.title}, and not yet repeated"
     if build.status == "unsupported" and build.reason:
-        return f"unsupported under {toolkit.label} ({build.reason.partition(': ')[0]})"
+        return f"unsupported under {toolkit.title} ({build.reason.partition(': ')[0]})"
     how = {"ok": "no kernels", "failed": "fails", "crashed": "crashes", "timeout": "times out"}
-    return f"{how.get(build.status, build.status)} under {toolkit.label}"
+    return f"{how.get(build.status, build.status)} under {toolkit.title}"
 
 
 def by_reason(skipped: Iterable[Skipped]) -> list[SkippedAlike]:

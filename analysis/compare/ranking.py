@@ -103,22 +103,22 @@ def winners(ranked: Sequence[Scorecard]) -> list[Scorecard]:
 
 def verdict(ranked: Sequence[Scorecard]) -> str:
     best, first = winners(ranked), ranked[0]
-    label = first.toolkit.label
+    title = first.toolkit.title
     if len(ranked) < 2:
-        return f"{label} has no rival under the same compiler."
+        return f"{title} has no rival under the same compiler."
     if not best:
-        nearest = f" Nearest: {label}, with {counted(len(first.gaps), 'build')} missing." if first.built else ""
+        nearest = f" Nearest: {title}, with {counted(len(first.gaps), 'build')} missing." if first.built else ""
         return f"No winner: none has built every case on every arch.{nearest} Narrow it to a case or an arch."
-    equals = [card.toolkit.label for card in best if card is not first]
+    equals = [card.toolkit.title for card in best if card is not first]
     rival = next((card for card in ranked if card not in best and not card.gaps), None)
     if rival:
         severity = next(s for s in (CRITICAL, MAJOR, MINOR) if rival.counts[s] != first.counts[s])
         reason = (
             f"It builds everything, with {counted(first.counts[severity], f'{severity!s} shortfall')} "
-            f"against {rival.counts[severity]:,} for {rival.toolkit.label}."
+            f"against {rival.counts[severity]:,} for {rival.toolkit.title}."
         )
     elif equals:
         reason = "It builds everything."
     else:
         reason = "It is the only one that has built everything, so its figures did not decide this."
-    return f"Best: {label}. {reason}" + (f" Equal to it: {listed(equals)}." if equals else "")
+    return f"Best: {title}. {reason}" + (f" Equal to it: {listed(equals)}." if equals else "")

@@ -111,7 +111,7 @@ def records(connection: Connection, answer: Answer) -> list[Record]:
             "skipped": [_where(case, arch) | {"reason": reason} for case, arch, reason in each.skipped],
         }
         for kind, rows in parts.items():
-            found += [{"record": kind, "before": each.before, "after": each.after} | row for row in rows]
+            found += [{"record": kind, "before": each.before.label, "after": each.after.label} | row for row in rows]
     return found
 
 

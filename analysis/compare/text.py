@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from ...common.blocks import Block, Paragraph, Table
+from ...common.compilers import compiler_title
 from ...common.text import counted
 from ...db.labels import label_case, label_subject
 from ...db.metrics import METRICS
@@ -30,13 +31,14 @@ def report(connection: Connection, answer: Answer, top: int) -> list[Block]:
 
 def outcome_title(comparison: Comparison, outcome: KernelOutcome) -> str:
     if outcome in ("lost", "added"):
-        return f"Only in {comparison.before if outcome == 'lost' else comparison.after}"
+        toolkit = comparison.before if outcome == "lost" else comparison.after
+        return f"Only in {toolkit.title}"
     return outcome.capitalize()
 
 
 def _summary(comparison: Comparison) -> list[Block]:
     kernels, counts = comparison.kernels, comparison.kernels.counts
-    move = f"{comparison.before} -> {comparison.after}"
+    move = f"{comparison.before.title} -> {comparison.after.title}"
     if not kernels.compared:
         return [Paragraph(f"{move}: no kernel could be compared.")]
     text = (
@@ -86,7 +88,7 @@ def _kernels(title: str, kernels: Sequence[KernelRow], total: int) -> Table:
 
 def ranking_sections(ranking: Ranking) -> list[Block]:
     title = (
-        f"Under {ranking.compiler}: {counted(ranking.builds, 'build')} on {', '.join(ranking.archs)}, "
+        f"Under {compiler_title(ranking.compiler)}: {counted(ranking.builds, 'build')} on {', '.join(ranking.archs)}, "
         f"{counted(ranking.kernels, 'kernel')} judged"
     )
     columns = ["rank", "toolkit", "built", "missing", "critical", "major", "minor"]

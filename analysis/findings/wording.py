@@ -16,11 +16,6 @@ def subject_label(row: Mapping[str, Any]) -> str:
     return label_subject(row["case"], row["variant"], row["kernel"])
 
 
-def toolkit_title(label: str, compiler: str) -> str:
-    """A stored toolkit's label, which says NVRTC by itself only where nvcc has the same version."""
-    return f"{label}:nvrtc" if compiler == "nvrtc" and "nvrtc" not in label else label
-
-
 def standing(finding: Finding) -> str:
     """Where the finding stands today."""
     if finding.is_improvement:

@@ -62,7 +62,8 @@ def render(view: View[Query]) -> list[Any]:
         return [*top, waiting("Comparing…")]
     if answer.notice:
         steps = [
-            ui.button(f"{c.before} → {c.after}", view.url(before=c.before, after=c.after)) for c in answer.comparisons
+            ui.button(f"{c.before.title} → {c.after.title}", view.url(before=c.before.label, after=c.after.label))
+            for c in answer.comparisons
         ]
         return [*top, ui.note(answer.notice, warning=True), html.Div(steps, className="actions")]
 
@@ -185,7 +186,7 @@ def _kernels(view: View[Query], found: Comparison) -> Any:
 
     def kernel(row: Row) -> Any:
         toolkit = found.before if outcome == "lost" else found.after
-        href = links.kernel(row["history"], row["variant"], arch=row["arch"], toolkit=toolkit)
+        href = links.kernel(row["history"], row["variant"], arch=row["arch"], toolkit=toolkit.label)
         return ui.link(ui.name(subject_label(row) + " (paired)" * row["paired"]), href, "row-link")
 
     def severity(row: Row) -> Any:
@@ -211,7 +212,7 @@ def _advice(view: View[Query], answers: Answers, question: Any, scope: Selection
     everything = view.params.advice == "all"
 
     def rank(connection: Any) -> Any:
-        pair = [t.id for t in load_toolkits(connection).values() if t.label in (found.before, found.after)]
+        pair = [found.before.id, found.after.id]
         return best_toolkits(connection, Selection(scope.case_ids, () if everything else pair, scope.archs))
 
     # It takes longest and stands lowest, so the rest of the page goes first.

@@ -8,6 +8,7 @@ from ...analysis.findings.wording import gap_reason
 from ...analysis.kernels.history import KernelHistory, RevisionHistory, figure_text
 from ...analysis.kernels.show import Cell
 from ...analysis.rules.occupancy import RegisterStep
+from ...common.compilers import NVRTC
 from ...common.text import percent
 from ...db.finding_record import Finding
 from ...db.metrics import TITLES, kinds_of
@@ -175,7 +176,7 @@ def _lines(placed: Placed, names: Sequence[str], by: str, metric: str, link: Lin
 def _look(source: _Source) -> _Look:
     if source.origin == "imported":
         return _Look("imported", "-open-dot", "dash")
-    return _Look("NVRTC", "-open", "dot") if source.compiler == "nvrtc" else _Look(None, "", "solid")
+    return _Look("NVRTC", "-open", "dot") if source.compiler == NVRTC else _Look(None, "", "solid")
 
 
 def _gaps(placed: Placed, names: Sequence[str], by: str, metric: str, link: Link | None) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from ...analysis.rules import Context
 from ...common.arch import arch_order
+from ...common.compilers import toolkit_title
 from ...common.versions import version_order
 from ...config.settings import CaseSettings
 from ...db.builds import StoredBuild
@@ -26,7 +27,8 @@ class BuildKey(NamedTuple):
 
     @property
     def target(self) -> str:
-        return f"{self.toolkit.removesuffix(':nvcc')} {self.arch}"
+        version, _, compiler = self.toolkit.partition(":")
+        return f"{toolkit_title(version, compiler, brief=True)} {self.arch}"
 
     @property
     def order(self) -> tuple[Any, ...]:

@@ -201,7 +201,7 @@ def test_the_command_on_a_real_run(boids):
     assert worst["outcome"] == "hurt"
     assert worst["registers_before"] <= 64 < 128 < worst["registers_after"]
     ranking = ptxwatch("compare", "--best", "11.2", "11.3", "--case=boids:default", "--arch=80", cwd=boids)
-    assert "Best: 11.2." in ranking.stdout
+    assert "Best: NVRTC 11.2." in ranking.stdout
     assert "name two toolkits" in ptxwatch("compare", "11.2", cwd=boids, status=2).stderr
 
 
