@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, Select, select
+from pydantic_core import from_json
+from sqlalchemy import Connection, RowMapping, Select, Text, select, type_coerce
 
 from ..common.errors import InputError
 from .bulk import as_json, insert_rows
@@ -51,12 +52,14 @@ def load_finding(connection: Connection, name: str) -> Finding:
 
 
 def _with_case() -> Select[Any]:
-    columns = findings.c.id, cases.c.name.label("case"), cases.c.variant, *findings.c[1:], revisions.c.hash
-    return select(*columns).join_from(findings, cases).join(revisions, revisions.c.id == findings.c.revision_id)
+    # The detail comes as text, since the standard library's decoder is the slowest part of loading.
+    own = *findings.c[(*_PLAIN_COLUMNS, "archs")], type_coerce(findings.c.detail, Text).label("detail")
+    query = select(*own, cases.c.name.label("case"), cases.c.variant, revisions.c.hash)
+    return query.join_from(findings, cases).join(revisions, revisions.c.id == findings.c.revision_id)
 
 
 def _finding(row: RowMapping) -> Finding:
     fields = dict(row)
     fields["revision"] = fields.pop("hash")[:SHORT_HASH]
-    fields.update(fields.pop("detail"))
+    fields.update(from_json(fields.pop("detail")))
     return Finding.from_json(fields)
