@@ -11,11 +11,10 @@ from ...common.arch import arch_order
 from ...common.compilers import toolkit_order
 from ...common.text import write_csv
 from ...common.versions import release_of
-from ...db.metrics import METRICS, KernelFigures
+from ...db.metrics import METRICS, KernelFigures, pick
 from ...db.results import Selection, result_rows
 from ...db.schema import builds, modules
 from ...db.toolkits import load_toolkits
-from ..rebuild.observation import pick
 from ..rebuild.regression import Regression
 from ..rebuild.samples import Sample
 

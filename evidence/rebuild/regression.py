@@ -29,9 +29,9 @@ from ...db.evidence import EvidenceKey
 from ...db.finding_record import Finding, RegressedArch, Side
 from ...db.kernels import kernel_key, load_kernels
 from ...db.measurements import kernel_figures
-from ...db.metrics import METRICS, BuildOutcome, KernelFigures, ModuleFigures
+from ...db.metrics import METRICS, BuildOutcome, KernelFigures, ModuleFigures, pick
 from ...db.records import Measurement
-from .observation import Observation, pick
+from .observation import Observation
 from .stored_build import BuildInputs, load_inputs
 
 
