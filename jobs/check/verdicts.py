@@ -166,7 +166,7 @@ class Gate:
             anchor = past.anchors.get(at)
             yield from self._losses(step, anchor and judge_step(anchor.kernel.figures, kernel.figures, context))
             yield from _gains(step)
-        if step.loss() != CRITICAL:
+        if step.loss() != CRITICAL and (before is None or before.launch != kernel.launch):
             yield from _lost_launch(before, kernel, context)
         limits = limits_of(brief, *self.policies[at.build.case].budgets)
         yield from map(_over_budget, kernel_overruns(limits, before, kernel, context))
