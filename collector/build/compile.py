@@ -133,8 +133,8 @@ class _Build:
 
     def _failure_of(self, unit: Unit | None, outcome: CommandResult, out: Path) -> Failure:
         failure = classify(outcome, out, self._timeout)
-        if failure.status == "failed":
-            step = FailedStep(outcome, self._recipe, unit, self._sources)
+        if not failure.stopped_by:
+            step = FailedStep(outcome, failure.status == "crashed", self._recipe, unit, self._sources)
             if reason := compiler_of(self._toolkit).why_unsupported(self._toolkit, step):
                 return Failure("unsupported", reason)
         if unit is None and failure.status == "crashed":

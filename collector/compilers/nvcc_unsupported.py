@@ -58,6 +58,7 @@ _OLDEST_SURVEYED = (12, 0)
 
 
 def why_unsupported(toolkit: Toolkit, step: FailedStep) -> str | None:
+    """A crash may be a refusal too: ptxas 12.0 dies after it has refused a newer `.version`."""
     log = step.result.output
     name = f"nvcc {toolkit.release}"
     if step.unit and step.unit.source.endswith(".ptx") and (refusal := _REFUSED_PTX.search(log)):

@@ -77,6 +77,8 @@ class Nvrtc(Compiler):
 
     def why_unsupported(self, toolkit: Toolkit, step: FailedStep) -> str | None:
         """Raises WorkError if the library could not be used at all."""
+        if step.crashed:
+            return None
         log = messages_of(step.result)
         if step.result.exit_code != _COMPILE_ERROR:
             raise WorkError(f"{toolkit.title} could not run: {first_error(log)}")

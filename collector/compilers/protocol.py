@@ -14,9 +14,10 @@ class Unsupported(Exception):
 
 
 class FailedStep(NamedTuple):
-    """A command that ended with an error: no crash, no limit and no fault of the machine."""
+    """A command that ended in an error or a crash, and not by a limit or a fault of the machine."""
 
     result: CommandResult
+    crashed: bool
     recipe: Recipe
     unit: Unit | None
     """None for the link."""
