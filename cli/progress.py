@@ -44,10 +44,8 @@ class TerminalProgress(Progress):
             self.notice(f"Compiling {counted(total, 'build')}")
         self._advance(f"{done:,} of {total:,} builds", done, total)
 
-    def found(self, case: str, finding: Finding) -> None:
-        self.notice(
-            f"  found {finding.id}  {case}{f' / {finding.kernel}' if finding.kernel else ''}: {finding.summary}"
-        )
+    def found(self, finding: Finding) -> None:
+        self.notice(f"  found {finding.id}  {finding.subject_label}: {finding.summary}")
 
     def _advance(self, text: str, done: int, total: int) -> None:
         self._bars.update(self._task, description=text, completed=done, total=total, visible=True)

@@ -242,4 +242,4 @@ def _judge_and_tell(database: Database, name: str, progress: Progress) -> None:
     """Judges a case whose builds are all stored, and tells its open regressions."""
     for finding in analyse_case(database, name):
         if finding.is_serious and finding.status == "open":
-            progress.found(finding.case_label, finding)
+            progress.found(finding)

@@ -15,7 +15,7 @@ class Progress:
     def building(self, done: int, total: int) -> None:
         pass
 
-    def found(self, case: str, finding: Finding) -> None:
+    def found(self, finding: Finding) -> None:
         """An open major or critical finding, as soon as its case is done."""
 
 

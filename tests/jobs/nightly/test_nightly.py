@@ -47,7 +47,7 @@ def test_a_failed_delivery_is_sent_the_next_night_and_a_quiet_night_is_silent(bu
 
 def test_an_interrupted_night_and_a_report_that_could_not_be_written_lose_no_news(project):
     class Interrupter(Progress):
-        def found(self, case, finding):
+        def found(self, finding):
             raise KeyboardInterrupt
 
     def closed_pipe(_):
