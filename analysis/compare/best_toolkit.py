@@ -114,10 +114,10 @@ def _rank(connection: Connection, toolkits: Sequence[StoredToolkit], slots: Slot
 
 
 def _explained(connection: Connection, shortfall: Shortfall, cases: Mapping[int, StoredCase]) -> str:
-    worst, step, better, subject = shortfall
+    step, better, subject = shortfall.step, shortfall.better, shortfall.subject
     if isinstance(subject, str):
         kernel, change = None, module_sentence(subject, step)
     else:
         kernel, change = queries.kernel_labels(connection, [subject])[subject].label, step.sentence()
     where = label_subject(cases[better.case_id].name, cases[better.case_id].variant, kernel)
-    return f"{worst.severity!s}: {where} on {better.arch}, against {better.toolkit.title}: {change}"
+    return f"{shortfall.severity!s}: {where} on {better.arch}, against {better.toolkit.title}: {change}"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...common.text import counted, listed
 from ...db.builds import StoredBuild
 from ...db.toolkits import StoredToolkit
-from ..rules import CRITICAL, MAJOR, MINOR, Severity, Step, Verdict
+from ..rules import CRITICAL, MAJOR, MINOR, Severity, Step
 from .matching import Skipped
 
 _EXAMPLES = 3
@@ -17,10 +17,13 @@ _EXAMPLES = 3
 class Shortfall(NamedTuple):
     """One kernel or module on one arch, for which another toolkit does better."""
 
-    worst: Verdict
+    severity: Severity
+    weight: tuple[Severity, bool, float]
     step: Step
     """From the better build."""
     better: StoredBuild
+    builds: Sequence[StoredBuild]
+    """Those that fall short."""
     subject: int | str
     """A kernel's id, or a module's name."""
 
@@ -40,11 +43,11 @@ class Scorecard:
         return len(self.gaps), self.counts[CRITICAL], self.counts[MAJOR], self.counts[MINOR]
 
     def add(self, shortfall: Shortfall) -> None:
-        self.counts[shortfall.worst.severity] += 1
-        if len(self.examples) == _EXAMPLES and shortfall.worst.weight <= self.examples[-1].worst.weight:
+        self.counts[shortfall.severity] += 1
+        if len(self.examples) == _EXAMPLES and shortfall.weight <= self.examples[-1].weight:
             return
         distinct: dict[tuple[int, int | str], Shortfall] = {}
-        for each in sorted([*self.examples, shortfall], key=lambda each: each.worst.weight, reverse=True):
+        for each in sorted([*self.examples, shortfall], key=lambda each: each.weight, reverse=True):
             distinct.setdefault((each.better.case_id, each.subject), each)
         self.examples = list(distinct.values())[:_EXAMPLES]
 

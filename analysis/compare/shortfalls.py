@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from sqlalchemy import Connection
 
 from ...db.builds import StoredBuild
-from ...db.measurements import load_figures, load_module_figures
+from ...db.measurements import Measured, load_figures, load_module_figures
 from ..findings.contexts import Contexts
 from ..rules import MAJOR, Context, Figures, judge_step
 from .ranking import Scorecard, Shortfall
@@ -30,20 +31,23 @@ class Scorer:
 
     def score(self, builds: Sequence[StoredBuild]) -> None:
         """`builds` succeeded under one compiler, and come oldest first."""
-        for build, shortfall in (*self._of_kernels(builds), *self._of_modules(builds)):
-            self.cards[build.toolkit.id].add(shortfall)
+        for shortfall in chain(self._of_kernels(builds), self._of_modules(builds)):
+            for build in shortfall.builds:
+                self.cards[build.toolkit.id].add(shortfall)
 
-    def _of_kernels(self, builds: Sequence[StoredBuild]) -> Iterator[tuple[StoredBuild, Shortfall]]:
+    def _of_kernels(self, builds: Sequence[StoredBuild]) -> Iterator[Shortfall]:
         measured = [set(load_figures(self.connection, build.id, sizes=False)) for build in builds]
         unchanging = set.intersection(*measured)
         self.judged += len(unchanging)
+        builds_with: dict[Measured, list[StoredBuild]] = defaultdict(list)
+        for build, rows in zip(builds, measured, strict=True):
+            for row in rows - unchanging:
+                builds_with[row].append(build)
         kernels: dict[tuple[str, str], Variants] = defaultdict(lambda: defaultdict(list))
         ids: dict[str, int] = {}
-        for build, rows in zip(builds, measured, strict=True):
-            for kernel_id, producer, figures in rows - unchanging:
-                history = self.histories[kernel_id]
-                kernels[history, producer][figures].append(build)
-                ids[history] = kernel_id
+        for (kernel_id, producer, figures), alike in builds_with.items():
+            kernels[self.histories[kernel_id], producer][figures] += alike
+            ids[self.histories[kernel_id]] = kernel_id
         left_out = set()
         for (history, _), variants in sorted(kernels.items()):
             if sum(map(len, variants.values())) < len(builds):
@@ -55,7 +59,7 @@ class Scorer:
                 )
         self.left_out += len(left_out)
 
-    def _of_modules(self, builds: Sequence[StoredBuild]) -> Iterator[tuple[StoredBuild, Shortfall]]:
+    def _of_modules(self, builds: Sequence[StoredBuild]) -> Iterator[Shortfall]:
         """Only near the limit: elsewhere a module's constant bytes have no consequence."""
         measured = load_module_figures(self.connection, (build.id for build in builds))
         modules: dict[str, Variants] = defaultdict(lambda: defaultdict(list))
@@ -64,18 +68,18 @@ class Scorer:
                 modules[name][figures].append(build)
         context = self.contexts.of(builds[0].case_id, None, builds[0].arch)
         for name, variants in modules.items():
-            for build, shortfall in _shortfalls(name, variants, context):
-                if shortfall.worst.severity >= MAJOR:
-                    yield build, shortfall
+            yield from (each for each in _shortfalls(name, variants, context) if each.severity >= MAJOR)
 
 
-def _shortfalls(subject: int | str, variants: Variants, context: Context) -> Iterator[tuple[StoredBuild, Shortfall]]:
-    """Each build that a move from some other would hurt, with the move that would hurt most."""
+def _shortfalls(subject: int | str, variants: Variants, context: Context) -> Iterator[Shortfall]:
+    """For the figures that a move from some others would hurt, the move that would hurt most."""
     for own, builds in variants.items():
-        found = []
+        worst = None
         for other, better in variants.items():
-            if other is not own and (step := judge_step(other, own, context)).outcome == "hurt":
-                found.append(Shortfall(step.losses[0], step, better[-1], subject))
-        if found:
-            worst = max(found, key=lambda shortfall: shortfall.worst.weight)
-            yield from ((build, worst) for build in builds)
+            if other is own or (step := judge_step(other, own, context)).outcome != "hurt":
+                continue
+            loss = step.losses[0]
+            if worst is None or loss.weight > worst.weight:
+                worst = Shortfall(loss.severity, loss.weight, step, better[-1], builds, subject)
+        if worst:
+            yield worst
