@@ -12,6 +12,7 @@ from . import toolkits
 from .check import check
 from .compare import compare
 from .constants import constants
+from .diff import diff
 from .disk import disk, prune
 from .export import export
 from .findings import findings
@@ -30,6 +31,7 @@ from .show import show
 from .stacks import stacks
 from .timing import time
 from .triage import triage
+from .workarounds import workarounds
 
 app = typer.Typer(
     help="""Track what each CUDA toolkit does to your kernels.
@@ -52,10 +54,12 @@ app.command()(results)
 app.command()(show)
 app.command()(stacks)
 app.command()(compare)
+app.command()(diff)
 app.command()(constants)
 app.command()(occupancy)
 app.command()(time)
 app.command()(investigate)
+app.command()(workarounds)
 app.command()(export)
 app.command()(triage)
 app.command()(nightly)

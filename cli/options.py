@@ -55,6 +55,7 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="The dashboard's port;
 
 DEFAULT_PORT = 8050
 Finding = Annotated[str, typer.Argument(metavar="FINDING", help="A finding's id, or the start of it.")]
+Kernel = Annotated[str, typer.Argument(metavar="KERNEL", help="A kernel's name, or CASE/KERNEL.")]
 FindingArch = Annotated[
     str | None, typer.Option("--arch", metavar="ARCH", help="Default: the one that the finding speaks of.")
 ]

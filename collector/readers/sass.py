@@ -12,6 +12,8 @@ _FUNCTION = re.compile(r"\s*\.type\s+([^,\s]+),@function")
 _PLACE = re.compile(r'\s*//## File "(.*?)", line (\d+)(?: inlined at "(.*)", line (\d+))?')
 #         /*0218*/         {    @!P0 STL.64 [R1+0x98], R28 ;
 _INSTRUCTION = re.compile(r"\s*/\*([0-9a-f]{4,})\*/[\s{]*(?:(@\S+)\s+)?([A-Z][\w.]*)(.*)")
+# .L_x_12:
+_LABEL = re.compile(r"\s*(\.L\w+):")
 # LDC R1, c[0x0][0x37c] ;      // |   2   |        |        |
 _LIVE = re.compile(r"// \|\s*(\d+)\s*\|")
 # STL [R1+0x84], R22        LDL R0, [R1]
@@ -39,6 +41,8 @@ class Instruction(NamedTuple):
     """Its own line, then each call that it was inlined at. Empty in code that has no line information."""
     guard: str = ""
     """As in `@!P0`."""
+    labels: tuple[str, ...] = ()
+    """What branches call it."""
 
     @property
     def operation(self) -> str:
@@ -73,7 +77,12 @@ class Instruction(NamedTuple):
 
     @property
     def callee(self) -> str | None:
-        return target[1] if self.is_call and (target := _TARGET.search(self.operands)) else None
+        return self.target if self.is_call else None
+
+    @property
+    def target(self) -> str | None:
+        """The label or function that it names."""
+        return target[1] if (target := _TARGET.search(self.operands)) else None
 
 
 def read_instructions(listing: Iterable[str]) -> list[Instruction]:
@@ -81,12 +90,16 @@ def read_instructions(listing: Iterable[str]) -> list[Instruction]:
     instructions = []
     section = function = ""
     places: tuple[Place, ...] = ()
+    labels: tuple[str, ...] = ()
     chain_goes_on = False
     for line in listing:
         if match := _INSTRUCTION.match(line):
             address, guard, opcode, operands = match.groups("")
-            instructions.append(Instruction(section, function, int(address, 16), opcode, operands, places, guard))
-            chain_goes_on = False
+            instruction = Instruction(section, function, int(address, 16), opcode, operands, places, guard, labels)
+            instructions.append(instruction)
+            labels, chain_goes_on = (), False
+        elif match := _LABEL.match(line):
+            labels += (match[1],)
         elif match := _PLACE.match(line):
             own = Place(match[1], int(match[2]))
             places = places if chain_goes_on and places[-1:] == (own,) else (own,)

@@ -6,16 +6,17 @@ from collections.abc import Iterable, Iterator
 from ...collector.names.naming import function_name
 from ...collector.readers.graph import callees
 from ...collector.readers.ptx import Ptx
-from ...collector.toolkits.disassembler import Disassembler, obtain_disassembler
+from ...collector.toolkits.disassembler import Disassembler
 from ...common.errors import WorkError
 from ...db.lines import Chain, Frame, LineReport
 from ...db.metrics import METRICS, KernelFigures
 from ...db.records import LINKED, Measurement
 from ..lines.chains import own_symbol
-from ..lines.find import Refused, analyse_lines, disassemble
+from ..lines.find import Refused, analyse_lines
 from ..rebuild.session import RebuildSession, Trial
 from ..rebuild.stored_build import BuildInputs
-from .code import NormalisedCode, compare_code, declared_bytes, ptx_code, sass_code
+from .code import NormalisedCode, compare_code, declared_bytes, ptx_code
+from .machine_code import MachineCode, compare_machine_code, disassemblers_for, machine_code
 from .result import Count, Differences, LineChange
 
 _MOST_ROWS = 20
@@ -37,19 +38,17 @@ def find_differences(session: RebuildSession) -> tuple[Differences, WorkError | 
     if not all(session.regression.kernel_in(side.compiled.result) for side in (good, bad)):
         return result, None
     try:
-        # One disassembler for both where it can be, as versions spell some instructions differently.
-        disassemblers = [obtain_disassembler(side.toolkit, session.downloading) for side in (good, bad)]
-        if len({each.version.partition(".")[0] for each in disassemblers}) == 1:
-            disassemblers[0] = disassemblers[1]
+        disassemblers = disassemblers_for(good.toolkit, bad.toolkit, session.downloading)
         with session.threads() as threads:
             stored = session.regression.good, session.regression.bad
             sides = threads.map(lambda *side: _machine_code(session, *side), stored, (good, bad), disassemblers)
-            (old, old_lines), (new, new_lines) = sides
+            (old_sass, old_lines), (new_sass, new_lines) = sides
     except Refused as error:
         return result.model_copy(update={"notes": (*result.notes, f"There is no SASS to compare: {error}.")}), None
     except WorkError as error:
         return result, WorkError(f"SASS and source lines are missing: {error}")
-    update = {"sass": compare_code(old, new, labels)}
+    sass, by_class = compare_machine_code(old_sass, new_sass, labels)
+    update = {"sass": sass, "by_class": by_class}
     if old_lines is None or new_lines is None:
         notes = ["There are no source lines, as the kernel does not build with -lineinfo."]
         return result.model_copy(update=update | {"notes": (*result.notes, *notes)}), None
@@ -92,11 +91,10 @@ def _ptx(session: RebuildSession, side: Trial) -> NormalisedCode | None:
 
 def _machine_code(
     session: RebuildSession, stored: BuildInputs, side: Trial, disassembler: Disassembler
-) -> tuple[NormalisedCode, LineReport | None]:
+) -> tuple[MachineCode, LineReport | None]:
     kernel = session.regression.kernel_in(side.compiled.result)
     assert kernel is not None
-    instructions, _, _ = disassemble(session.runner, disassembler, side.compiled, kernel, live_ranges=False)
-    code = sass_code(instructions, kernel.symbol)
+    code = machine_code(session.runner, disassembler, side.compiled, kernel)
     marked = session.trial(side.toolkit, ["-lineinfo"]).compiled
     if session.was_cut_short(marked):
         raise WorkError(f"the build with -lineinfo was cut short: {marked.result.reason}")

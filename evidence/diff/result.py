@@ -32,6 +32,15 @@ class CodeChange(BaseModel, frozen=True):
     """What the diff leaves out, for a huge kernel."""
 
 
+class ClassMix(BaseModel, frozen=True):
+    """The machine code by what its instructions do."""
+
+    classes: tuple[Count, ...] = ()
+    """Each class that either side has."""
+    losses: tuple[str, ...] = ()
+    """Sentences on wide accesses, tensor instructions and unrolling that the second side has lost."""
+
+
 class LineChange(BaseModel, frozen=True):
     place: str
     """As in `kernel.cu:40`, or `<cub/agent/agent_reduce.cuh>` for a whole header of the toolkit."""
@@ -45,6 +54,7 @@ class LineChange(BaseModel, frozen=True):
 class Differences(BaseModel, frozen=True):
     ptx: CodeChange | None = None
     sass: CodeChange | None = None
+    by_class: ClassMix = ClassMix()
     pressure: tuple[LineChange, ...] = ()
     """The most registers live at a line."""
     local: tuple[LineChange, ...] = ()
@@ -60,7 +70,8 @@ class Differences(BaseModel, frozen=True):
 
 def differences_blocks(result: Differences, diffs: bool = True) -> list[Block]:
     codes = {name: code for name, code in (("PTX", result.ptx), ("SASS", result.sass)) if code}
-    blocks: list[Block] = [Paragraph(_code_sentence(name, code)) for name, code in codes.items()]
+    blocks: list[Block] = [Paragraph(code_sentence(name, code)) for name, code in codes.items()]
+    blocks += map(Paragraph, result.by_class.losses)
     if result.messages:
         blocks.append(Listing("Only the bad side prints", "\n".join(result.messages)))
     blocks += _counts("Memory that the PTX declares, in bytes", "variable", result.declared)
@@ -71,19 +82,21 @@ def differences_blocks(result: Differences, diffs: bool = True) -> list[Block]:
     blocks += _lines("Where register pressure rose, in live registers", result.pressure)
     for name, code in codes.items():
         if diffs and code.diff:
-            blocks.append(
-                Listing(f"Normalised {name} diff" + (f" ({code.cut})" if code.cut else ""), code.diff, "diff")
-            )
+            blocks.append(diff_listing(name, code))
     return [*blocks, *map(Paragraph, result.notes)]
 
 
-def _code_sentence(name: str, code: CodeChange) -> str:
+def code_sentence(name: str, code: CodeChange) -> str:
     good, bad = code.instructions.good or 0, code.instructions.bad or 0
     if not code.diff:
         return f"{name}: the same {counted(bad, 'instruction')}, apart from register numbers, labels and addresses."
     if good == bad:
         return f"{name}: {counted(bad, 'instruction')} on both sides, but not the same code."
     return f"{name}: {good:,} -> {counted(bad, 'instruction')}."
+
+
+def diff_listing(name: str, code: CodeChange) -> Listing:
+    return Listing(f"Normalised {name} diff" + (f" ({code.cut})" if code.cut else ""), code.diff, "diff")
 
 
 def _titled(title: str, rows: Sequence[object]) -> str:

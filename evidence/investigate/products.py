@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...collector.sources.snapshot import write_files
 from ...common.blocks import Block, Heading, Paragraph
-from ...common.errors import InputError, WorkError, unknown
+from ...common.errors import InputError, WorkError
 from ...db.finding_record import Finding
 from ...db.recipe import Recipe
 from .investigation import Investigation
@@ -22,19 +22,7 @@ def patch_of(result: Investigation, which: str) -> bytes:
     """`which` is `best` for the best workaround that is a patch, a rank from 1, or a name."""
     if result.workarounds is None:
         raise WorkError(f"no workarounds were tried: {result.problems.get('workarounds', 'it did not reproduce')}")
-    tried = result.workarounds.tried
-    patches = [each for each in result.workarounds.useful if each.patch]
-    if which == "best":
-        chosen = next((each for each in patches if each.outcome != "trades"), None)
-        if chosen is None:
-            raise WorkError("no change to the source helps without a cost")
-    else:
-        chosen = next((each for rank, each in enumerate(tried, 1) if which in (each.name, str(rank))), None)
-        if chosen is None:
-            raise unknown("workaround", which, ["best", *(each.name for each in patches)])
-    if not chosen.patch:
-        raise InputError(f"{chosen.name} changes no source, so it has no patch: {chosen.title}")
-    return chosen.patch
+    return result.workarounds.patch(which)
 
 
 def require_complete(result: Investigation) -> None:

@@ -56,7 +56,7 @@ def find_kernel(compiled: Compiled, module: str, full_name: str) -> Measurement:
     for measurement, name in zip(compiled.result.figures.measurements, compiled.result.names, strict=True):
         if (measurement.module, name.full) == (module, full_name):
             return measurement
-    raise WorkError("the build with -lineinfo does not hold this kernel")
+    raise WorkError("built again, the case does not hold this kernel")
 
 
 def analyse_lines(

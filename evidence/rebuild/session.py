@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Lock
 
@@ -45,12 +45,16 @@ class RebuildSession:
     timeout: float = 600
     notice: Callable[[str], None] = lambda text: None
     downloading: DownloadProgress | None = None
+    goal: Observation | None = None
+    """Figures to reach, where no build is good. They then stand in for those of the good build."""
     _good: _Side = field(default_factory=_Side, init=False, repr=False, compare=False)
     _bad: _Side = field(default_factory=_Side, init=False, repr=False, compare=False)
 
     @property
     def good(self) -> Trial:
         """Built once, however many threads ask."""
+        if self.goal:
+            return replace(self.bad, observation=self.goal)
         return self._again(self._good, self.regression.good)
 
     @property

@@ -68,6 +68,9 @@ def _candidate(label: str, trial: Trial) -> BuildToTime:
 
 def _workarounds(session: RebuildSession, toolkit: Toolkit, workarounds: Sequence[Workaround]) -> Iterator[BuildToTime]:
     def attempt(workaround: Workaround) -> BuildToTime | None:
+        if workaround.kind == "name":
+            session.notice(f"Left out: {workaround.title}: a launch names its kernel")
+            return None
         if workaround.kind != "toolkit":
             workaround = workaround.model_copy(update={"toolkit": toolkit.record})
         elif session.regression.arch not in (workaround.toolkit.archs or ()) or workaround.toolkit == toolkit.record:

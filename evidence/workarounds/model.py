@@ -4,12 +4,15 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from ...common.errors import InputError, WorkError, unknown
 from ...db.records import ToolkitRecord
 from ..rebuild.content import Content
 from ..rebuild.edits import Edit
 from ..rebuild.observation import Observation
 
-Kind = Literal["unroll", "noinline", "launch bounds", "register cap", "global memory", "optimisation", "toolkit"]
+Kind = Literal[
+    "unroll", "noinline", "launch bounds", "name", "register cap", "global memory", "optimisation", "toolkit"
+]
 Outcome = Literal["fixes", "helps", "trades", "no gain", "fails"]
 """Best first. `trades` gains something, and pays with a major regression of its own or a launch that breaks."""
 
@@ -61,3 +64,18 @@ class Workarounds(BaseModel, frozen=True):
     def best(self) -> Workaround | None:
         """The best one that fixes or helps."""
         return next((each for each in self.tried if each.outcome in ("fixes", "helps")), None)
+
+    def patch(self, which: str) -> bytes:
+        """`which` is `best` for the best workaround that is a patch, a rank from 1, or a name."""
+        patches = [each for each in self.useful if each.patch]
+        if which == "best":
+            chosen = next((each for each in patches if each.outcome != "trades"), None)
+            if chosen is None:
+                raise WorkError("no change to the source helps without a cost")
+        else:
+            chosen = next((each for rank, each in enumerate(self.tried, 1) if which in (each.name, str(rank))), None)
+            if chosen is None:
+                raise unknown("workaround", which, ["best", *(each.name for each in patches)])
+        if not chosen.patch:
+            raise InputError(f"{chosen.name} changes no source, so it has no patch: {chosen.title}")
+        return chosen.patch

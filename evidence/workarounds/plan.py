@@ -20,6 +20,7 @@ from ..syntax.source import Program
 from .candidate import NO_EDIT, Candidate, fit_for_a_file
 from .functions import bounds_changes, global_memory_changes, noinline_changes
 from .loops import ROLLED, UNROLLED, loop_changes
+from .names import name_changes
 
 # k.cu(3): error: identifier "x" is undefined        k.cu:1:10: fatal error: x.h: No such file or directory
 _REFUSED_SOURCE = re.compile(r"(?:\(\d+\)|:\d+:\d+): (?:fatal |catastrophic )?error")
@@ -76,7 +77,7 @@ def plan(session: RebuildSession, other_toolkits: Sequence[Toolkit]) -> Workarou
 
     relax = regression.kind != "registers"
     bounds = [change for each in kernels for change in bounds_changes(each, _bounds(session), relax)]
-    whole = [*bounds, *_caps(session), *_levels(session.bad.toolkit)]
+    whole = [*bounds, *_caps(session), *_levels(session.bad.toolkit), *name_changes(files, bad.symbol)]
     return WorkaroundPlan([*toolkits, *_in_turns([in_source(near), whole])], in_source(far), notes)
 
 

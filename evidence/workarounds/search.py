@@ -14,6 +14,7 @@ from ..rebuild.stored_build import same_toolkit
 from .candidate import Candidate
 from .judge import judge, rank
 from .model import Workaround, Workarounds
+from .names import under_its_own_name
 from .patches import unified_diff
 from .plan import plan
 
@@ -80,6 +81,8 @@ def _build(session: RebuildSession, toolkit: Toolkit, edits: Sequence[Edit], fla
 
 def _compiled(session: RebuildSession, candidate: Candidate) -> Workaround:
     trial = _build(session, candidate.toolkit or session.bad.toolkit, candidate.edits, candidate.flags)
+    if candidate.kind == "name":
+        trial = under_its_own_name(session, trial, candidate)
     patch, folder = unified_diff(files_of(session), candidate.edits, session.regression.bad.recipe.directory)
     return Workaround(
         name=candidate.name,

@@ -9,24 +9,24 @@ from .model import Workaround, Workarounds
 _MOST_ROWS = 12
 
 
-def workaround_blocks(result: Workarounds) -> list[Block]:
+def workaround_blocks(result: Workarounds, aim: str = "undoes the regression") -> list[Block]:
     blocks: list[Block] = []
     if result.useful:
         rows = [(w.outcome, w.title, w.effect, "; ".join(w.costs) or "none seen") for w in result.useful[:_MOST_ROWS]]
         blocks.append(Table("Workarounds, best first", ("outcome", "change", "effect", "cost"), rows))
     if result.tried:
-        blocks.append(Paragraph(_summary(result)))
+        blocks.append(Paragraph(_summary(result, aim)))
     patched = next((each for each in result.useful if each.patch and each.outcome != "trades"), None)
     if patched:
         blocks.append(Listing(f"{patched.title}{_place(patched)}", patched.patch.decode(errors="replace"), "diff"))
     return [*blocks, *map(Paragraph, result.notes)]
 
 
-def _summary(result: Workarounds) -> str:
+def _summary(result: Workarounds, aim: str) -> str:
     counts = Counter(each.outcome for each in result.tried)
     parts = [f"Compiled {counted(len(result.tried), 'change')}."]
     if not counts["fixes"]:
-        parts.append("None undoes the regression without a cost of its own.")
+        parts.append(f"None {aim} without a cost of its own.")
     if len(result.useful) > _MOST_ROWS:
         parts.append(f"The table shows {_MOST_ROWS} of the {len(result.useful)} that gain something.")
     for outcome, lead in (("no gain", "No gain from"), ("fails", "No figures from")):
