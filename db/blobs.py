@@ -5,6 +5,7 @@ import zlib
 
 from sqlalchemy import Connection, select
 
+from .damage import decoding
 from .schema import blobs
 
 
@@ -20,4 +21,6 @@ def store_blob(connection: Connection, content: bytes) -> str:
 
 
 def load_blob(connection: Connection, key: str) -> bytes:
-    return zlib.decompress(connection.execute(select(blobs.c.zlib).where(blobs.c.hash == key)).scalar_one())
+    packed = connection.execute(select(blobs.c.zlib).where(blobs.c.hash == key)).scalar_one()
+    with decoding("a stored source or log"):
+        return zlib.decompress(packed)

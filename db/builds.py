@@ -64,6 +64,8 @@ class BuildResult:
     compile_seconds: float | None = None
     cpu_seconds: float | None = None
     peak_memory: int | None = None
+    time_limit: float | None = None
+    """The seconds that each of its commands was given."""
     stopped_by: str | None = None
     """The limit that ended it: `time` or `memory`."""
     provisional: bool = False

@@ -15,6 +15,8 @@ from sqlalchemy import URL, Connection, Engine, NullPool, QueuePool, create_engi
 from sqlalchemy.engine import ExceptionContext
 
 from ..common.errors import InputError, WorkError
+from .damage import DamagedValue, decode_json
+from .file_system import require_local
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -37,11 +39,13 @@ _ENVIRONMENT_FAULTS = {
     sqlite3.SQLITE_PROTOCOL,
     sqlite3.SQLITE_READONLY,
 }
+_DAMAGE_MESSAGES = ("malformed JSON", "Could not decode to UTF-8")
 
 
 class Database:
     def __init__(self, path: Path, *, create: bool = False) -> None:
         self.path = path
+        require_local(path)
         if not exists(path):
             if not create:
                 raise InputError(f"no database at {path}. Make one with `ptxwatch run`, or name another with --db.")
@@ -60,7 +64,7 @@ class Database:
     def read(self) -> Iterator[Connection]:
         """One consistent view, which neither waits for a writer nor holds one up."""
         engine = self._upgraded_copy.engine() if self._upgraded_copy else self._engine
-        with engine.connect() as connection:
+        with self._naming_damage(), engine.connect() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
             if (before := connection.info.get("unlocked_at")) and before != self.path.stat().st_mtime_ns:
@@ -69,7 +73,7 @@ class Database:
     @contextlib.contextmanager
     def write(self) -> Iterator[Connection]:
         # A transaction that starts as a reader fails at once, with no wait, if another writer gets in first.
-        with self._engine.begin() as connection:
+        with self._naming_damage(), self._engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
@@ -84,6 +88,13 @@ class Database:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @contextlib.contextmanager
+    def _naming_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except DamagedValue as error:
+            raise WorkError(f"the database {self.path} is damaged: {error}. Restore it from a copy.") from error
 
     def _upgrade(self) -> None:
         with self.read() as connection:
@@ -233,6 +244,7 @@ def _engine(path: Path, shown: Path | None = None) -> Engine:
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
         connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},
+        json_deserializer=decode_json,
         poolclass=NullPool if only_read else QueuePool,
     )
 
@@ -258,5 +270,7 @@ def _engine(path: Path, shown: Path | None = None) -> Engine:
             full = path.parent.is_dir() and shutil.disk_usage(path.parent).free < _LEAST_FREE_BYTES
             cause = "the disk is full" if full else error
             raise WorkError(f"cannot use the database {shown or path}: {cause}") from error
+        if isinstance(error, sqlite3.OperationalError) and str(error).startswith(_DAMAGE_MESSAGES):
+            raise DamagedValue("a stored text cannot be read") from error
 
     return engine

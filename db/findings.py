@@ -9,6 +9,7 @@ from sqlalchemy import Connection, RowMapping, Select, Text, select, type_coerce
 
 from ..common.errors import InputError
 from .bulk import as_json, insert_rows
+from .damage import decoding
 from .finding_record import SERIOUS, Finding
 from .results import SHORT_HASH
 from .schema import cases, findings, revisions
@@ -61,5 +62,6 @@ def _with_case() -> Select[Any]:
 def _finding(row: RowMapping) -> Finding:
     fields = dict(row)
     fields["revision"] = fields.pop("hash")[:SHORT_HASH]
-    fields.update(from_json(fields.pop("detail")))
-    return Finding.from_json(fields)
+    with decoding(f"finding {row['id']}"):
+        fields.update(from_json(fields.pop("detail")))
+        return Finding.from_json(fields)

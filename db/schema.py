@@ -141,6 +141,7 @@ builds = Table(
     Column("compile_seconds", Float),
     Column("cpu_seconds", Float),
     Column("peak_memory", Integer),
+    Column("time_limit", Float),
 )
 
 modules = Table(

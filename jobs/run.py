@@ -6,10 +6,13 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from sqlalchemy import Connection
+
 from ..analysis.findings.analyse import analyse, analyse_case
 from ..analysis.findings.record_news import record_changes
 from ..analysis.rules.occupancy import known_archs
 from ..collector.build.execute import Abandoned, Finished, execute
+from ..collector.build.idle_toolkits import idle_toolkits
 from ..collector.build.plan import BuildPlan, make_plan
 from ..collector.build.progress import SILENT, Progress
 from ..collector.build.provision import checked_archs, provision, supply_jobs
@@ -21,7 +24,7 @@ from ..collector.compilers.nvcc_unsupported import HOW_TO_ASK
 from ..collector.git.commits import checkouts_of
 from ..collector.sources.includes import IncludeScanner
 from ..collector.sources.revision import Revision, freeze
-from ..collector.toolkits import Wanted, resolve, with_bridge
+from ..collector.toolkits import Toolkit, Wanted, resolve, with_bridge
 from ..collector.toolkits.image import names_image
 from ..common.errors import InputError, WorkError
 from ..common.locations import database_path
@@ -137,13 +140,18 @@ def run_matrix(
     """Each build is committed as it ends, so a run that is stopped loses only those in flight."""
     if prepared.runner == "docker" and not prepared.scheduler:
         require_engine()
+
+    def plan_with(connection: Connection, toolkits: Sequence[Toolkit]) -> BuildPlan:
+        rebuild = prepared.request.rebuild
+        return make_plan(
+            connection, prepared.cases, toolkits, prepared.archs, prepared.timeout, rebuild, prepared.shard
+        )
+
     with ExitStack() as opened:
-        toolkits, problems = provision(prepared.wanted, progress)
+        idle = idle_toolkits(database, prepared.wanted, plan_with)
+        toolkits, problems = provision([each for each in prepared.wanted if each not in idle], progress)
         with database.write() as connection:
-            rebuild = prepared.request.rebuild
-            plan = make_plan(
-                connection, prepared.cases, toolkits, prepared.archs, prepared.timeout, rebuild, prepared.shard
-            )
+            plan = plan_with(connection, [*idle.values(), *toolkits])
             store_checkouts(connection, zip(plan.matrix.revision_ids, prepared.checkouts, strict=False))
         problems += supply_jobs(plan, progress)
         start = _on_cluster if prepared.scheduler else _on_this_machine

@@ -172,6 +172,7 @@ class _Build:
             compile_seconds=sum(outcome.seconds for outcome in self._outcomes),
             cpu_seconds=sum(outcome.cpu_seconds for outcome in self._outcomes),
             peak_memory=max(outcome.peak_memory for outcome in self._outcomes),
+            time_limit=self._timeout,
             stopped_by=stopped_by,
         )
 

@@ -22,6 +22,8 @@ from ...db.schema import builds, toolkits
 from ...db.toolkits import toolkit_key
 from .absolute_includes import require_as_measured
 
+_USUAL_TIME_LIMIT = 600
+
 
 @dataclass(frozen=True)
 class BuildInputs:
@@ -34,6 +36,7 @@ class BuildInputs:
     toolkit: ToolkitRecord
     arch: str
     command: str | None
+    time_limit: float = _USUAL_TIME_LIMIT
 
     def sources(self) -> Path:
         """The folder that the run compiled in. It is shared: for edits, use `snapshot.write_files` on another."""
@@ -42,7 +45,8 @@ class BuildInputs:
 
 def load_inputs(connection: Connection, build_id: int) -> BuildInputs:
     """Raises WorkError for imported figures, which have no sources."""
-    query = select(*builds.c["revision_id", "arch", "command"], toolkits).select_from(builds.join(toolkits))
+    own = builds.c["revision_id", "arch", "command", "time_limit", "compile_seconds"]
+    query = select(*own, toolkits).select_from(builds.join(toolkits))
     row = connection.execute(query.where(builds.c.id == build_id)).one_or_none()
     if row is None:
         raise InputError(f"there is no build {build_id} in this database")
@@ -54,7 +58,9 @@ def load_inputs(connection: Connection, build_id: int) -> BuildInputs:
     contents = {key: load_blob(connection, key) for key in recipe.files.values()}
     archs = row.archs and tuple(row.archs)
     record = ToolkitRecord(row.version, row.compiler, row.host_compiler, row.default_std, row.parts, row.source, archs)
-    return BuildInputs(build_id, recipe, contents, record, row.arch, row.command)
+    # A build that the first format stored has no limit, unless that stopped it.
+    time_limit = row.time_limit or max(_USUAL_TIME_LIMIT, 2 * (row.compile_seconds or 0))
+    return BuildInputs(build_id, recipe, contents, record, row.arch, row.command, time_limit)
 
 
 def same_toolkit(stored: BuildInputs, progress: DownloadProgress | None = None) -> Toolkit:
@@ -75,11 +81,11 @@ def rebuild(
     extra_flags: Sequence[str] = (),
     *,
     sources: Path | None = None,
-    timeout: float = 600,
+    timeout: float | None = None,
 ) -> Compiled:
     """`toolkit` may be any, and `sources` an edited copy. A failed compile is a result, as in a run."""
     units = tuple(replace(unit, flags=(*unit.flags, *extra_flags)) for unit in stored.recipe.units)
-    recipe = replace(stored.recipe, units=units)
+    recipe, timeout = replace(stored.recipe, units=units), timeout or stored.time_limit
     if sources:
         return build(runner, recipe, sources, toolkit, stored.arch, timeout)
     require_as_measured(stored.recipe, stored.sources())

@@ -190,7 +190,7 @@ def _add_case(
     else:
         able = [build for build in stored if set(archs) & set(build.toolkit.archs or ())]
         toolkits = [same_toolkit(build, how.progress.downloading) for build in able]
-    timeout = load_project(how.config)[0].timeout
+    timeout = max(load_project(how.config)[0].timeout, *(build.time_limit for build in stored))
     runner = configured_runner(how.progress, toolkits, config=how.config, choice=how.runner)
     with ThreadPoolExecutor(how.jobs or usable_cores()) as threads, closing(runner):
 

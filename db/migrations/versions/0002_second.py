@@ -18,6 +18,7 @@ def upgrade() -> None:
     _fingerprint_evidence()
     _fingerprint_source_lines()
     _fingerprint_timings()
+    _keep_time_limits()
 
 
 def _fingerprint_evidence() -> None:
@@ -55,3 +56,9 @@ def _fingerprint_timings() -> None:
         connection.exec_driver_sql(
             "UPDATE timings SET fingerprints = ? WHERE rowid = ?", (json.dumps(found), row.rowid)
         )
+
+
+def _keep_time_limits() -> None:
+    """The first format has a build's limit only where that stopped it, as in `stopped after 2.5 s`."""
+    op.add_column("builds", sa.Column("time_limit", sa.Float()))
+    op.execute("UPDATE builds SET time_limit = CAST(substr(reason, 15) AS REAL) WHERE reason LIKE 'stopped after % s'")

@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 from contextlib import closing
 
@@ -7,6 +8,7 @@ from command_line import ptxwatch
 from nights import make_project, request
 from package_server import PackageServer, point_at
 from ptxwatch.collector.build.progress import Progress
+from ptxwatch.collector.toolkits import installed
 from ptxwatch.collector.toolkits.machine import this_machine
 from ptxwatch.common.blocks import to_markdown
 from ptxwatch.common.errors import InputError, WorkError
@@ -80,6 +82,11 @@ def test_a_published_toolkit_is_noticed_and_a_night_without_network_says_so(tmp_
         # The edit leaves the database with nothing to compare the new toolkit with.
         (project / "k.cu").write_text((project / "k.cu").read_text() + "// edited\n")
         assert [(row["change"], row["last_good"], row["first_bad"]) for row in night()] == [("new", "11.2", "11.3")]
+
+        # A fresh machine, as in CI, fetches a toolkit only when there is something to build with it.
+        shutil.rmtree(tmp_path / "cache" / "toolkits")
+        assert (build_night(request(project)).unchanged, installed()) == (2, [])
+        assert build_night(request(project, rebuild=True)).compiled == len(installed()) == 2
 
     (project / "k.cu").write_text("__global__ void mended() {}")
     news = night(status=3)
