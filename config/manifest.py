@@ -70,5 +70,7 @@ class CompileCommands(Description):
 
     path: Text = "compile_commands.json"
     only: Texts = ()
+    drop_flags: Texts = ()
+    """Globs over the flags of its commands."""
     links: dict[str, Texts] = Field(default_factory=dict)
     """By name, the sources that are device-linked together, where the build folder does not tell."""

@@ -1,22 +1,27 @@
 """Takes a build system's nvcc command apart: what ptxwatch replaces, what cannot change device code, and the rest."""
 
 import re
-import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...common.errors import InputError
 from ..sources.flags import (
+    FOR_HOST,
+    FOR_NVLINK,
+    FOR_PTXAS,
     INCLUDE_FOLDER,
+    LINK_OPTIONS_FOLLOW,
     LTO,
     RELOCATABLE,
-    SYSTEM_FOLDER,
     WITH_PATH,
     Flag,
     is_relocatable,
+    passed_words,
+    passing,
     read_flags,
     refuse_shell_text,
+    spellings,
 )
 from ..sources.revision import anchored
 from .entries import NvccCommand
@@ -25,10 +30,8 @@ from .moved import Relocate
 _TARGETS = ("-arch", "-code", "-gencode")
 # The compiler and its parts, the files that it writes, the host's link, and how many threads it uses.
 _DROPPED_WITH_VALUE = re.compile(
-    r"-(?:x|MF|MT|MQ|odir|keep-dir|time|t|l|L|arbin|ldir|target-dir|cudart|Xarchive|run-args|fdevice-time-trace|hls)"
-    r"|--(?:x|dependency-output|dependency-target-name|output-directory|keep-dir|time|threads|library|library-path"
-    r"|archiver-binary|libdevice-directory|target-directory|cudart|archive-options|run-args|fdevice-time-trace"
-    r"|host-linker-script|sysroot)"
+    r"-(?:x|o|ccbin|MF|MT|odir|keep-dir|time|t|l|L|arbin|ldir|target-dir|cudart|Xarchive|Xlinker|run-args|hls"
+    r"|fdevice-time-trace.*)"
 )
 _DROPPED = re.compile(
     r"-(?:c|dw|cubin|ptx|fatbin|lib|link|run|shared|M|MM|MD|MMD|MP|keep|save-temps|clean|objtemp|dryrun|v|noprof"
@@ -46,9 +49,11 @@ _DROPPED_FOR_HOST = re.compile(
 )
 _DROPPED_FOR_HOST_WITH_VALUE = ("-MF", "-MT", "-MQ", "-B", "-wrapper", "-specs", "--sysroot", "-isysroot", "-o")
 _NVCC_WARNINGS = re.compile(
-    r"-w|-W(?:error.*|reorder|default-stream-launch|missing-launch-bounds|ext-lambda-captures-this|no-deprecated-\w.*)"
+    r"-w|-W(?:reorder|default-stream-launch|missing-launch-bounds|ext-lambda-captures-this"
+    r"|no-deprecated-(?:declarations|gpu-targets))"
 )
-_HOST_FOLDERS = {"-iquote": INCLUDE_FOLDER, "-idirafter": SYSTEM_FOLDER}
+_EXCUSES_WARNING = re.compile(r"-w|-Wno-.+")
+_PASSED_TO_NVLINK = ("-maxrregcount", "-split-compile", "-split-compile-extended")
 _FILE = re.compile(r".*(?:/.*|\.(?:cu|c|cc|cpp|cxx|C|ptx|o|a|so))|[\w-]*\+\+[\d.-]*")
 # arch=compute_80,code=[compute_80,sm_80]
 _ARCH = re.compile(r"(?:sm|compute|lto)_(\d+[af]?)")
@@ -89,6 +94,25 @@ def compile_of(entry: NvccCommand, relocate: Relocate) -> Compile | None:
     return Compile(entry.file, entry.directory, made and relocate(made), tuple(kept), separate, archs)
 
 
+def linked_with(compiles: Sequence[Compile], link: Sequence[Flag]) -> list[Compile]:
+    """With the options of their device link, in a form that a compile ignores."""
+    options = [flag for flag in link if flag.name == FOR_NVLINK]
+    if Flag(LTO) not in link and not any("lto_" in (flag.value or "") for flag in link if flag.name in _TARGETS):
+        # The link then takes the machine code that the objects have beside their intermediate code.
+        compiles = [replace(each, flags=tuple(flag for flag in each.flags if flag != Flag(LTO))) for each in compiles]
+    elif any(Flag(LTO) in each.flags for each in compiles):
+        options = [*read_flags([LINK_OPTIONS_FOLLOW]), *options, *_for_code_made_at_link(link)]
+    return [replace(each, flags=(*each.flags, *options)) for each in compiles]
+
+
+def _for_code_made_at_link(link: Sequence[Flag]) -> Iterator[Flag]:
+    for name, value in link:
+        if name == FOR_PTXAS:
+            yield from (passing(FOR_NVLINK, f"{FOR_PTXAS}={word}") for word in passed_words(value or ""))
+        elif (short := spellings(name)[0]) in _PASSED_TO_NVLINK:
+            yield Flag(FOR_NVLINK, f"{short}={value}")
+
+
 def _is_cuda(entry: NvccCommand) -> bool:
     if languages := re.findall(r"(?:^| )--?x[ =](\S+)", " ".join(entry.words)):
         return languages[-1] == "cu"
@@ -96,54 +120,42 @@ def _is_cuda(entry: NvccCommand) -> bool:
 
 
 def _without_files(flags: Sequence[Flag]) -> Iterator[Flag]:
-    """Also without the flags that take a value and are dropped."""
+    """Also without the host's options whose value is a word of its own."""
     remaining = iter(flags)
     for flag in remaining:
-        name, equals, _ = flag.name.partition("=")
-        if _DROPPED_WITH_VALUE.fullmatch(name) or name in ("-isysroot", "-wrapper", "-specs", "-B"):
-            if not equals:
-                next(remaining, None)
-        elif flag.name in _HOST_FOLDERS:
-            yield Flag(_HOST_FOLDERS[flag.name], next(remaining, Flag(".")).name)
+        if flag.value is None and flag.name in _DROPPED_FOR_HOST_WITH_VALUE:
+            next(remaining, None)
         elif flag.name.startswith("-") or (flag.name and not _FILE.fullmatch(flag.name)):
             yield flag
 
 
 def _kept(flags: Sequence[Flag]) -> Iterator[Flag]:
-    # `-Xcompiler -isystem -Xcompiler DIR` is one option of the host's, so all of them are read together.
     for_host: list[str] = []
     for flag in flags:
-        if flag.name == "-Xcompiler":
-            for_host += _host_words(flag.value or "")
-        elif flag.name in (*_TARGETS, RELOCATABLE, "-ccbin", "-o", "-Xlinker", "-dc", "--device-c"):
+        if flag.name == FOR_HOST:
+            for_host += passed_words(flag.value or "")
+        elif flag.name in (*_TARGETS, RELOCATABLE, "-dc", "--device-c"):
             continue
-        elif flag.value is not None or not _is_dropped(flag.name):
+        elif flag.value is not None:
+            if not _DROPPED_WITH_VALUE.fullmatch(spellings(flag.name)[0]):
+                yield flag
+        elif _NVCC_WARNINGS.fullmatch(flag.name):
             yield flag
+        elif _DROPPED_FOR_HOST.fullmatch(flag.name):  # nvcc forwards what it does not know.
+            for_host.append(flag.name)
+        elif not _DROPPED.fullmatch(flag.name):
+            yield flag
+    # nvcc's -Werror holds for the host compiler too, so the exceptions from it must stay with it.
+    warnings_fail = any(flag.name in spellings("-Werror") for flag in flags)
     remaining = iter(for_host)
     for word in remaining:
         if word in _DROPPED_FOR_HOST_WITH_VALUE:
             next(remaining, None)
-        elif word in WITH_PATH or word in _HOST_FOLDERS:
-            yield Flag(_HOST_FOLDERS.get(word, word), next(remaining, "."))
-        elif word.startswith((INCLUDE_FOLDER, SYSTEM_FOLDER)):
-            yield from read_flags([word])
+        elif warnings_fail and _EXCUSES_WARNING.fullmatch(word):
+            # gcc refuses -Wno-error=NAME for a warning that it does not know, and lets -Wno-NAME pass.
+            yield passing(FOR_HOST, word.replace("-Wno-error=", "-Wno-"))
         elif not _DROPPED_FOR_HOST.fullmatch(word):
-            yield Flag("-Xcompiler", word.replace(",", "\\,"))
-
-
-def _is_dropped(word: str) -> bool:
-    """A word that nvcc does not know may be one that it forwards to the host compiler."""
-    return not _NVCC_WARNINGS.fullmatch(word) and bool(_DROPPED.fullmatch(word) or _DROPPED_FOR_HOST.fullmatch(word))
-
-
-def _host_words(value: str) -> list[str]:
-    """nvcc splits at commas that no backslash or quotes protect, and its shell at spaces."""
-    lexer = shlex.shlex(value, posix=True)
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t,", True, ""
-    try:
-        return [shlex.quote(part) if '"' in part else part for word in lexer for part in word.split()]
-    except ValueError:
-        return [value]
+            yield passing(FOR_HOST, word)
 
 
 def _relocated(flag: Flag, relocate: Relocate) -> Flag:

@@ -6,12 +6,14 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...common.errors import InputError
 from ...common.notices import warn
 from ...common.text import counted
+from . import kokkos
 from .moved import Relocate, relocation
 
 MOST_BYTES = 512 * 2**20
@@ -50,7 +52,8 @@ def read_entries(path: Path, project_folder: Path) -> tuple[list[NvccCommand], R
     commands: list[tuple[Path, Path, list[str]]] = []
     written, by_others = list(_json_entries(path)), []
     for entry in written:
-        words = _nvcc_words(entry, path) if "nvcc" in entry.text.lower() else None
+        may_run_nvcc = "nvcc" in entry.text.lower() or kokkos.DEPENDS_ON_KOKKOS in entry.text
+        words = _nvcc_words(entry, path) if may_run_nvcc else None
         if words is not None:
             directory = Path(os.path.normpath(path.parent / entry.directory))
             commands.append((directory, Path(os.path.normpath(directory / entry.file)), words))
@@ -134,14 +137,15 @@ def _nvcc_words(entry: _JsonEntry, path: Path) -> list[str] | None:
     words = _split(entry.command, path) if isinstance(entry.command, str) else entry.command
     for index, word in enumerate(words):
         if _NVCC.fullmatch(name := word.rpartition("/")[2]):
-            rest = words[index + 1 :]
-            end = next((place for place, word in enumerate(rest) if word in _SHELL_OPERATORS), len(rest))
-            if name == "nvcc_wrapper":
-                return ["-forward-unknown-to-host-compiler", *rest[:end]]
-            return rest[:end]
+            arguments = _first_command(words[index + 1 :])
+            return kokkos.unwrapped(arguments) if name == kokkos.WRAPPER else arguments
         if word.startswith("-") and word not in _OF_LAUNCHERS:
-            break
+            return kokkos.unwrapped(_first_command(words[index:])) if kokkos.is_redirected(words) else None
     return None
+
+
+def _first_command(words: Sequence[str]) -> list[str]:
+    return list(takewhile(lambda word: word not in _SHELL_OPERATORS, words))
 
 
 def _is_cuda_by_another_compiler(entry: _JsonEntry) -> bool:

@@ -3,7 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...common.errors import InputError, unknown
@@ -13,7 +13,8 @@ from ...config.manifest import CompileCommands
 from ..sources.flags import Flag
 from ..sources.globs import matches
 from ..sources.revision import Source
-from .command import Compile, compile_of
+from .command import Compile, compile_of, linked_with
+from .dropping import FlagFilter
 from .entries import read_entries
 from .links import device_links, target_of
 from .moved import Relocate
@@ -40,15 +41,21 @@ def targets_of(settings: CompileCommands, folder: Path) -> list[CompileGroup]:
             "Meson always, and any other build with `bear -- make`."
         )
     entries, relocate = read_entries(path, folder)
+    dropping = FlagFilter(settings.drop_flags)
     # Bear's --append leaves a file's earlier commands in place.
-    found = (each for entry in entries if (each := compile_of(entry, relocate)))
+    found = (
+        replace(each, flags=dropping.kept(each.flags)) for entry in entries if (each := compile_of(entry, relocate))
+    )
     compiles = _present(list({(each.source, each.output or each.flags): each for each in found}.values()), path)
     root = folder
     if not any(each.source.is_relative_to(folder) for each in compiles):
         root = Path(os.path.commonpath([each.source.parent for each in compiles]))
     separable = [each for each in compiles if each.separate]
     groups = dict(_alone([each for each in compiles if not each.separate], root))
-    groups |= {f"link/{name}": group for name, group in _linked(separable, settings, root, relocate).items()}
+    links = _linked(separable, settings, root, relocate, dropping)
+    groups |= {f"link/{name}": group for name, group in links.items()}
+    for pattern in dropping.unused:
+        warn(f"`drop_flags` has {pattern!r}, which matches none of the flags that are taken from {path.name}.")
 
     chosen = _chosen(groups, settings, root)
     if debug := [name for name, group in chosen.items() if any(_DEBUG & set(each.flags) for each in group)]:
@@ -102,7 +109,7 @@ def _alone(compiles: Sequence[Compile], root: Path) -> Iterator[tuple[str, list[
 
 
 def _linked(
-    compiles: Sequence[Compile], settings: CompileCommands, root: Path, relocate: Relocate
+    compiles: Sequence[Compile], settings: CompileCommands, root: Path, relocate: Relocate, dropping: FlagFilter
 ) -> dict[str, list[Compile]]:
     """As `links` says, else as the build's own files do. The rest are linked by target, or else by folder."""
     groups: dict[str, list[Compile]] = {}
@@ -114,12 +121,14 @@ def _linked(
         groups[link] = [each for each, name in zip(compiles, names, strict=True) if matches(name, patterns)]
     declared = {each.source for group in groups.values() for each in group}
     by_output = {each.output: each for each in compiles if each.output}
-    if by_output:
-        for link, objects in device_links((each.directory for each in compiles), list(by_output), relocate).items():
-            group = [by_output[path] for path in objects if path in by_output]
-            if any(each.source not in declared for each in group):
-                groups.setdefault(link, group)
     placed = {id(each) for group in groups.values() for each in group}
+    if by_output:
+        for link, found in device_links((each.directory for each in compiles), list(by_output), relocate).items():
+            group = [by_output[path] for path in found.objects if path in by_output]
+            if link in settings.links or any(each.source not in declared for each in group):
+                group = groups.get(link, group)
+                placed |= set(map(id, group))
+                groups[link] = linked_with(group, dropping.kept(found.flags))
     rest: dict[str, list[Compile]] = defaultdict(list)
     for each in compiles:
         if id(each) not in placed:

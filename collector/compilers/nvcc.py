@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ...db.recipe import Recipe
-from ..sources.flags import LTO, as_operand
+from ..sources.flags import LINK_OPTIONS_FOLLOW, LTO, as_operand
 from . import nvcc_unsupported
 from .protocol import Compiler, FailedStep
 from .toolkit import Toolkit
@@ -40,6 +40,8 @@ class Nvcc(Compiler):
 
     def link_arguments(self, objects: Sequence[Path | str], arch: str, flags: Sequence[str], out: Path) -> list[str]:
         verbose = ["-Xnvlink", "-v"]
+        if LTO in flags and LINK_OPTIONS_FOLLOW in flags:
+            flags = [LTO, *(flag for flag in flags[flags.index(LINK_OPTIONS_FOLLOW) + 1 :] if flag != LTO)]
         if LTO in flags:  # Then it is the link that runs ptxas.
             verbose += ["-Xptxas", "-v"]
         target = _target(arch, in_object=True)

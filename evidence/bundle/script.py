@@ -57,13 +57,11 @@ def ptx_steps(recipe: Recipe, files: Sequence[str], arch: str) -> list[Step]:
 
 def ptxas_options(flags: Sequence[str]) -> Iterator[str]:
     """What nvcc passes on to ptxas."""
-    remaining = read_flags(flags)
-    for name, value in remaining:
-        option, equals, attached = name.partition("=")
+    for name, value in read_flags(flags):
         if name == "-Xptxas":
             yield from (word for word in (value or "").replace(",", " ").split() if word not in ("-v", "--verbose"))
-        elif option.lstrip("-") in _SAME_IN_PTXAS:
-            yield f"{option}={attached if equals else next(remaining).name}"
+        elif name.lstrip("-") in _SAME_IN_PTXAS:
+            yield f"{name}={value}"
         else:
             yield from next((options for names, options in _FOR_PTXAS.items() if name in names), ())
 

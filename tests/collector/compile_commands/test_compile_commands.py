@@ -39,7 +39,7 @@ def test_only_what_shapes_the_code_is_kept(tree, command):
 
 def test_the_rest_stays_as_it_is(tree, caplog):
     rest = (
-        "-forward-unknown-to-host-compiler -O3 -G -lineinfo -maxrregcount 64 -Werror all-warnings -U X -fPIC -ftz=true"
+        "-forward-unknown-to-host-compiler -O3 -G -lineinfo -maxrregcount=64 -Werror=all-warnings -U=X -fPIC -ftz=true"
     )
     tree.database(("k.cu", f"nvcc {rest} '-DNAME=\"a; b\"' -Xptxas -O2 -Xcompiler -fopenmp,-Wall -c ../k.cu"))
     flags = (*rest.split(), '-DNAME="a; b"', "-Xptxas=-O2", "-Xcompiler=-fopenmp")
