@@ -30,6 +30,8 @@ def compare(
     from ..analysis.compare import comparison as comparing
     from ..analysis.compare import rows as compare_rows
     from ..analysis.compare.text import ranking_sections, report
+    from ..analysis.compare.upgrade import upgrade_verdict
+    from ..analysis.compare.upgrade_text import all_breaks, verdict_blocks
     from ..analysis.kernels import listings
     from ..common.errors import InputError
 
@@ -40,10 +42,12 @@ def compare(
         selection = listings.select(connection, cases or (), names, archs or ())
         if len(names) == 2 and not best:
             answer = comparing.compare(connection, names[0], names[1], selection)
+            verdict = upgrade_verdict(connection, answer)
             if output_format == "json":
-                print_json_rows(compare_rows.records(connection, answer))
+                print_json_rows([*compare_rows.records(connection, answer), verdict.record()])
             else:
-                print_blocks(report(connection, answer, top), output_format)
+                details = [*all_breaks(verdict), *report(connection, answer, top)]
+                print_blocks([*verdict_blocks(verdict), *details], output_format)
             return
         rankings = best_toolkit.best_toolkits(connection, selection)
     if output_format == "json":

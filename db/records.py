@@ -50,6 +50,13 @@ class Diagnostic:
 
 
 @dataclass(frozen=True)
+class ModuleDiagnostic(Diagnostic):
+    """One of a failed build, with the module that was being compiled: an error in a header does not name it."""
+
+    module: str = ""
+
+
+@dataclass(frozen=True)
 class Measurement:
     """One kernel in one build."""
 

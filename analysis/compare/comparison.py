@@ -20,6 +20,7 @@ from . import queries
 from .kept import remembered
 from .kernels import ComparedKernels, compare_kernels
 from .matching import BuildChange, Matched, Side, Skipped, bridged, match_builds
+from .move import Move
 from .queries import BuildPair
 
 EVERYTHING = Selection()
@@ -27,6 +28,7 @@ EVERYTHING = Selection()
 
 @dataclass(frozen=True)
 class Comparison:
+    move: Move
     before: StoredToolkit
     after: StoredToolkit
     kernels: ComparedKernels
@@ -34,6 +36,10 @@ class Comparison:
     skipped: list[Skipped]
     notes: list[str]
     cases: Mapping[int, StoredCase]
+    asked: Sequence[int]
+    """The ids of the cases that the question is about."""
+    outdated: Sequence[StoredCase]
+    """Those of which only an earlier revision than the present one could be compared."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,8 @@ class Answer:
     """Set when the two toolkits share no compiler."""
     comparisons: list[Comparison]
     """One; or with a notice, the steps that can be compared in its place, if any."""
+    direct: Comparison
+    """Of the two sides that were named, even if they share no compiler."""
 
 
 def compare(connection: Connection, before: str, after: str, selection: Selection = EVERYTHING) -> Answer:
@@ -65,7 +73,8 @@ def _answer(connection: Connection, first: str, second: str, selection: Selectio
         raise InputError(f"{first} and {second} are the same toolkit, {after[-1].label}. Name two different ones.")
     if shared := {toolkit.compiler for toolkit in before} & {toolkit.compiler for toolkit in after}:
         before, after = ([toolkit for toolkit in side if toolkit.compiler in shared] for side in (before, after))
-        return Answer(None, [_compare(connection, before, after, selection)])
+        direct = _compare(connection, before, after, selection)
+        return Answer(None, [direct], direct)
     a, b = before[-1], after[-1]
     notice = (
         f"{a.label} ({a.compiler}) and {b.label} ({b.compiler}) share no compiler, and two compilers can differ on "
@@ -77,23 +86,40 @@ def _answer(connection: Connection, first: str, second: str, selection: Selectio
         notice += f" In its place: {', then '.join(moves)}."
     if a.version != b.version and (nvcc := next((t for t in (a, b) if t.compiler == NVCC), None)):
         notice += f" For a direct comparison, add the toolkit {nvcc.release}:nvrtc to a run."
-    return Answer(notice, steps)
+    return Answer(notice, steps, _compare(connection, before, after, selection))
 
 
 def _compare(connection: Connection, before: Side, after: Side, selection: Selection) -> Comparison:
-    cases = {case.id: case for case in load_cases(connection)}
-    ages, contexts = queries.revision_ages(connection), Contexts(connection)
+    cases, ages = {case.id: case for case in load_cases(connection)}, queries.revision_ages(connection)
     builds = queries.selected_builds(connection, [*before, *after], selection)
     matched = match_builds(builds, before, after, cases, ages)
+    first = _most_used(before, (pair.before.toolkit for pair in matched.chosen))
+    second = _most_used(after, (pair.after.toolkit for pair in matched.chosen))
+    return compare_matched(connection, Move.between(first, second), (first, second), matched, selection.case_ids)
+
+
+def compare_matched(
+    connection: Connection, move: Move, toolkits: Sequence[StoredToolkit], matched: Matched, asked: Sequence[int]
+) -> Comparison:
+    """`toolkits` has the first side's first, and the second side's last. With no case `asked` for, all are."""
+    cases, contexts = {case.id: case for case in load_cases(connection)}, Contexts(connection)
+    ages = queries.revision_ages(connection)
+    if move.of == "revision":
+        ages = dict.fromkeys(ages, 0)
+    current = {pair.after.case_id for pair in matched.chosen if not ages[pair.after.revision_id]}
+    outdated = dict.fromkeys(pair.after.case_id for pair in matched.chosen if pair.after.case_id not in current)
     kernels = compare_kernels(connection, matched.pairs, contexts)
     return Comparison(
-        before=_most_used(before, (pair.before.toolkit for pair in matched.chosen)),
-        after=_most_used(after, (pair.after.toolkit for pair in matched.chosen)),
+        move=move,
+        before=toolkits[0],
+        after=toolkits[-1],
         kernels=kernels,
         builds=[*matched.changes, *_constants_changes(connection, matched.pairs, cases, contexts)],
         skipped=matched.skipped,
         notes=_notes(matched, kernels, ages),
         cases=cases,
+        asked=asked or list(cases),
+        outdated=[cases[case_id] for case_id in outdated],
     )
 
 

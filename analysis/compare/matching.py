@@ -23,12 +23,22 @@ class BuildChange(NamedTuple):
     arch: str
     outcome: Literal["newly failing", "newly building", "lost all kernels", "constants hurt", "constants helped"]
     change: str | None = None
+    failed: StoredBuild | None = None
+    """The build that newly fails."""
+    kernels: int = 0
+    """How many the first side had in its place."""
 
 
 class Skipped(NamedTuple):
     case: StoredCase
     arch: str
     reason: str
+    kernels: int = 0
+    """How many the first side has."""
+    failed: StoredBuild | None = None
+    """A build that tells why, if the compiler was tried."""
+    dropped: bool = False
+    """The first side builds it, and the second has no such arch."""
 
 
 class SkippedAlike(NamedTuple):
@@ -57,19 +67,31 @@ def match_builds(
     slots: dict[tuple[int, str], list[StoredBuild]] = defaultdict(list)
     for build in builds:
         slots[build.case_id, build.arch].append(build)
+    newest: dict[int, int] = {}
+    for build in (build for slot in slots.values() for build in slot if build.toolkit in before):
+        newest[build.case_id] = min(ages[build.revision_id], newest.get(build.case_id, len(ages)))
     matched = Matched()
     for case_id, arch in sorted(slots, key=slot_order):
         old = [build for build in slots[case_id, arch] if build.toolkit in before]
         new = [build for build in slots[case_id, arch] if build.toolkit in after]
         alike = [BuildPair(a, b) for a in old for b in new if _source_and_compiler(a) == _source_and_compiler(b)]
+        # An arch that the sources have left behind is not one that the toolkit takes away.
+        wanted = [build for build in old if build.status == "ok" and ages[build.revision_id] == newest[case_id]]
+        kernels = max((build.kernel_count for build in wanted), default=0)
+        if wanted and all(toolkit.archs and arch not in toolkit.archs for toolkit in after):
+            reason = absence(after[-1], arch, None)
+            matched.skipped.append(Skipped(cases[case_id], arch, reason, kernels, dropped=True))
+            continue
         if not alike:
-            matched.skipped.append(Skipped(cases[case_id], arch, _why_unlike(old, new, before, after, arch)))
+            reason = _why_unlike(old, new, before, after, arch)
+            failed = next((build for build in new if has_failed(build) and not ages[build.revision_id]), None)
+            matched.skipped.append(Skipped(cases[case_id], arch, reason, kernels, failed))
             continue
         chosen = max(alike, key=lambda pair: _preference(pair, ages))
         for pair in alike:
             if _source_and_compiler(pair.before) == _source_and_compiler(chosen.before):
                 matched.passed_over.update(build.toolkit for build in pair if build not in chosen)
-        _add(matched, cases[case_id], chosen)
+        add_pair(matched, cases[case_id], chosen)
     return matched
 
 
@@ -85,12 +107,16 @@ def _source_and_compiler(build: StoredBuild) -> tuple[int, str]:
 def _preference(pair: BuildPair, ages: Mapping[int, int]) -> tuple[int, ...]:
     """The newest revision; builds with a result; nvcc; one host compiler for both; the toolkits stored last."""
     a, b = pair.before.toolkit, pair.after.toolkit
-    decided = all(map(_is_decided, pair))
+    decided = all(map(is_decided, pair))
     return -ages[pair.before.revision_id], decided, a.compiler == NVCC, a.host_compiler == b.host_compiler, a.id, b.id
 
 
-def _is_decided(build: StoredBuild) -> bool:
+def is_decided(build: StoredBuild) -> bool:
     return build.status != "unsupported" and not build.provisional
+
+
+def has_failed(build: StoredBuild) -> bool:
+    return is_decided(build) and build.status != "ok"
 
 
 def _why_unlike(old: Sequence[StoredBuild], new: Sequence[StoredBuild], before: Side, after: Side, arch: str) -> str:
@@ -128,21 +154,23 @@ def by_reason(skipped: Iterable[Skipped]) -> list[SkippedAlike]:
     return found
 
 
-def _add(matched: Matched, case: StoredCase, pair: BuildPair) -> None:
+def add_pair(matched: Matched, case: StoredCase, pair: BuildPair) -> None:
     a, b = pair
     matched.chosen.append(pair)
-    if undecided := next((build for build in pair if not _is_decided(build)), None):
-        matched.skipped.append(Skipped(case, a.arch, absence(undecided.toolkit, a.arch, undecided)))
+    if undecided := next((build for build in pair if not is_decided(build)), None):
+        reason = absence(undecided.toolkit, undecided.arch, undecided)
+        told = undecided if undecided.compiled and not undecided.provisional else None
+        matched.skipped.append(Skipped(case, b.arch, reason, a.kernel_count, b if has_failed(b) else told))
     elif a.status == b.status == "ok":
         matched.pairs.append(pair)
         if a.kernel_count and not b.kernel_count and not b.toolkit.imported:
-            matched.changes.append(BuildChange(case, a.arch, "lost all kernels"))
+            matched.changes.append(BuildChange(case, b.arch, "lost all kernels"))
     elif a.status == "ok":
-        matched.changes.append(BuildChange(case, a.arch, "newly failing", f"{b.status}: {b.reason}"))
+        matched.changes.append(BuildChange(case, b.arch, "newly failing", f"{b.status}: {b.reason}", b, a.kernel_count))
     elif b.status == "ok":
-        matched.changes.append(BuildChange(case, a.arch, "newly building", f"was {a.status}: {a.reason}"))
+        matched.changes.append(BuildChange(case, b.arch, "newly building", f"was {a.status}: {a.reason}"))
     else:
-        matched.skipped.append(Skipped(case, a.arch, "builds under neither"))
+        matched.skipped.append(Skipped(case, b.arch, "builds under neither", failed=b))
 
 
 def bridged(before: Side, after: Side, stored: Sequence[StoredToolkit]) -> list[tuple[Side, Side]]:

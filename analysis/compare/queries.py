@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -25,6 +25,9 @@ _COSTS = [name for rule in RULES[KernelFigures] if rule.is_cost for name in rule
 _A_COST_DIFFERS = " OR ".join(f"a.{name} {'IS NOT' if name in BOUNDS else '!='} b.{name}" for name in _COSTS)
 _A_SIZE_DIFFERS = " OR ".join(f"a.{name} != b.{name}" for name in SIZES)
 _SAME_PRODUCER = "a.producer = b.producer"
+
+FindingIds = Mapping[tuple[int, str | None, str, str], str]
+"""By case, kernel history, kind and arch."""
 
 
 class BuildPair(NamedTuple):
@@ -123,6 +126,13 @@ def kernel_labels(connection: Connection, ids: Iterable[int]) -> dict[int, Kerne
 
 def kernel_histories(connection: Connection) -> dict[int, str]:
     return dict(_rows(connection, "SELECT id, history FROM kernels"))
+
+
+def serious_findings(connection: Connection) -> FindingIds:
+    query = """
+        SELECT case_id, history, kind, arch.value, findings.id FROM findings, json_each(archs) arch
+        WHERE severity IN ('critical', 'major') AND status != 'superseded'"""
+    return {(case_id, history, kind, arch): id_ for case_id, history, kind, arch, id_ in _rows(connection, query)}
 
 
 def kernels_named(connection: Connection, text: str) -> list[int]:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from ...db.cases import StoredCase
 from ...db.metrics import METRICS, KernelFigures
 from ..findings.contexts import Contexts
-from ..rules import Severity, judge_step
+from ..rules import Severity, Verdict, judge_step
 from . import queries
 from .comparison import Answer, Comparison
 from .kernels import OUTCOMES, KernelOutcome, ListedKernel, figures_of
@@ -25,7 +25,8 @@ class KernelRow:
     history: str
     arch: str
     outcome: KernelOutcome
-    severity: Severity | None
+    lead: Verdict | None
+    """The verdict that decides its outcome, if a cost does."""
     paired: bool
     """Whether it has another name on each side."""
     change: str | None
@@ -33,6 +34,10 @@ class KernelRow:
     after: KernelFigures
     also: Sequence[str] = ()
     """The other archs on which it has this outcome, in a list that shows a kernel once."""
+
+    @property
+    def severity(self) -> Severity | None:
+        return self.lead.severity if self.lead else None
 
     def record(self) -> Record:
         record = {"case": self.case.name, "variant": self.case.variant, "kernel": self.kernel, "history": self.history}
@@ -65,17 +70,19 @@ def kernel_page(
 
 
 def leading_kernels(
-    connection: Connection, comparison: Comparison, outcome: KernelOutcome, limit: int
-) -> list[KernelRow]:
-    """The first kernels of an outcome, each on the arch where it changed most."""
+    connection: Connection, comparison: Comparison, outcome: KernelOutcome, limit: int, severity: Severity | None = None
+) -> tuple[int, list[KernelRow]]:
+    """How many distinct kernels have an outcome, and the first, each on the arch where it changed most."""
     builds, kernels = comparison.kernels.pairs.builds, comparison.kernels.listed[outcome]
+    if severity:
+        kernels = [kernel for kernel in kernels if kernel.lead and kernel.lead.severity == severity]
     labels = queries.kernel_labels(connection, (kernel.pair.kernel_id for kernel in kernels))
     groups: dict[tuple[int, str], list[ListedKernel]] = defaultdict(list)
     for kernel in kernels:
         groups[builds[kernel.pair.place].after.case_id, labels[kernel.pair.kernel_id].history].append(kernel)
     leading = list(groups.values())[:limit]
     rows = _rows(connection, comparison, outcome, [first for first, *_ in leading])
-    return [
+    return len(groups), [
         replace(row, also=[builds[place].after.arch for place in sorted(other.pair.place for other in others)])
         for row, (_, *others) in zip(rows, leading, strict=True)
     ]
@@ -94,8 +101,8 @@ def _rows(
         if pair.before and pair.after:
             change = judge_step(before, after, context or contexts.of(build.case_id, history, build.arch)).sentence()
             paired = pair.before != pair.after
-        case, severity = comparison.cases[build.case_id], lead.severity if lead else None
-        rows.append(KernelRow(case, label, history, build.arch, outcome, severity, paired, change, before, after))
+        case = comparison.cases[build.case_id]
+        rows.append(KernelRow(case, label, history, build.arch, outcome, lead, paired, change, before, after))
     return rows
 
 
@@ -108,10 +115,11 @@ def records(connection: Connection, answer: Answer) -> list[Record]:
             "metric": [count._asdict() for count in each.kernels.metrics],
             "build": [_where(b.case, b.arch) | {"outcome": b.outcome, "change": b.change} for b in each.builds],
             "kernel": [row.record() for outcome in OUTCOMES for row in kernel_page(connection, each, outcome)[1]],
-            "skipped": [_where(case, arch) | {"reason": reason} for case, arch, reason in each.skipped],
+            "skipped": [_where(s.case, s.arch) | {"reason": s.reason} for s in each.skipped],
         }
+        sides = {"before": each.move.before.label, "after": each.move.after.label}
         for kind, rows in parts.items():
-            found += [{"record": kind, "before": each.before.label, "after": each.after.label} | row for row in rows]
+            found += [{"record": kind} | sides | row for row in rows]
     return found
 
 

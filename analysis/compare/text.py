@@ -18,12 +18,13 @@ from .rows import KernelRow, leading_kernels
 
 
 def report(connection: Connection, answer: Answer, top: int) -> list[Block]:
-    """An answer for people, with the first `top` kernels of each list."""
+    """What follows the verdict, with the first `top` kernels of each list."""
     blocks: list[Block] = [Paragraph(answer.notice)] if answer.notice else []
     for each in answer.comparisons:
-        blocks += [*_summary(each), *map(Paragraph, each.notes), *builds_section(each.builds)]
+        untold = [change for change in each.builds if answer.notice or not change.failed]
+        blocks += [*_summary(each), *map(Paragraph, each.notes), *builds_section(untold)]
         for outcome in ("hurt", "helped", "lost", "added"):
-            if rows := leading_kernels(connection, each, outcome, top):
+            if rows := leading_kernels(connection, each, outcome, top)[1]:
                 blocks.append(_kernels(outcome_title(each, outcome), rows, each.kernels.counts[outcome]))
         blocks += coverage_section(each)
     return blocks
@@ -31,14 +32,14 @@ def report(connection: Connection, answer: Answer, top: int) -> list[Block]:
 
 def outcome_title(comparison: Comparison, outcome: KernelOutcome) -> str:
     if outcome in ("lost", "added"):
-        toolkit = comparison.before if outcome == "lost" else comparison.after
-        return f"Only in {toolkit.title}"
+        side = comparison.move.before if outcome == "lost" else comparison.move.after
+        return f"Only in {side.title}"
     return outcome.capitalize()
 
 
 def _summary(comparison: Comparison) -> list[Block]:
     kernels, counts = comparison.kernels, comparison.kernels.counts
-    move = f"{comparison.before.title} -> {comparison.after.title}"
+    move = comparison.move.title
     if not kernels.compared:
         return [Paragraph(f"{move}: no kernel could be compared.")]
     text = (
@@ -53,8 +54,8 @@ def _summary(comparison: Comparison) -> list[Block]:
 
 def builds_section(changes: Sequence[BuildChange]) -> list[Block]:
     archs: dict[tuple[str, str, str | None], list[str]] = defaultdict(list)
-    for case, arch, outcome, change in changes:
-        archs[label_case(case.name, case.variant), outcome, change].append(arch)
+    for each in changes:
+        archs[label_case(each.case.name, each.case.variant), each.outcome, each.change].append(each.arch)
     rows = [[case, outcome, ", ".join(on), change] for (case, outcome, change), on in archs.items()]
     return [Table("Builds", ["case", "outcome", "archs", "detail"], rows)] if rows else []
 
