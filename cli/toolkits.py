@@ -67,6 +67,7 @@ def install(
     from ..collector.build.provision import provision
     from ..collector.toolkits import download_size, resolve, with_bridge
     from ..collector.toolkits.listing import megabytes
+    from ..collector.toolkits.unusable import forget
     from ..config.project import load_project
     from .progress import TerminalProgress
 
@@ -75,6 +76,8 @@ def install(
     else:
         project, _ = load_project(config)
         wanted = with_bridge(resolve(project.toolkits, refresh=refresh))
+    if refresh:
+        forget(offer for one in wanted for offer in one.offers)
     if dry_run:
         missing = ", ".join(one.label for one in wanted if not one.installed)
         print(f"{megabytes(download_size(wanted))} to download, for {missing}" if missing else "Nothing to download")

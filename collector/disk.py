@@ -1,6 +1,7 @@
 """The folders of the cache that can be made again: their size, their last use, and their removal."""
 
 import contextlib
+import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,9 +10,9 @@ from typing import Literal
 
 from ..common.cache_locks import claimed
 from ..common.locations import cache_folder
-from ..containers.scratch import is_abandoned, swept_scratch
+from ..containers.scratch import is_abandoned, is_scratch, swept_scratch
 from .toolkits import installed
-from .toolkits.store import disk_usage
+from .toolkits.store import disk_usage, is_ours
 
 Kind = Literal["toolkits", "sources", "scratch"]
 
@@ -22,6 +23,8 @@ _PLACES: dict[str, Kind] = {
     "scratch/*": "scratch",
 }
 _DRAFT = ".draft"
+_REVISION = re.compile(r"[0-9a-f]{24}")
+_INSTALL = re.compile(r"(?:nvcc|nvrtc)-[\d.]+|gcc(?:-\d+)?|python|nvdisasm")
 
 
 @dataclass(frozen=True)
@@ -64,14 +67,30 @@ def discard(kept: Kept) -> bool:
 def _folders() -> Iterator[tuple[Kind, Path]]:
     for pattern, kind in _PLACES.items():
         for folder in cache_folder().glob(pattern):
-            if folder.is_dir() and not folder.is_symlink():
+            if folder.is_dir() and not folder.is_symlink() and _was_made_here(kind, folder):
                 yield "scratch" if _owner(folder) != folder else kind, folder
+
+
+def _was_made_here(kind: Kind, folder: Path) -> bool:
+    """Any other folder is the user's, and is neither counted nor touched."""
+    owner = _owner(folder)
+    if kind == "scratch":
+        return is_scratch(folder)
+    if kind == "sources":
+        return _REVISION.fullmatch(owner.name) is not None
+    if not _INSTALL.fullmatch(owner.name):
+        return False
+    if owner != folder or is_ours(folder):
+        return True
+    # It may hold an install for each version.
+    inside = list(folder.glob("[!.]*"))
+    return bool(inside) and all(map(is_ours, inside))
 
 
 def _owner(folder: Path) -> Path:
     """The folder that a draft was to become; any other is its own."""
     name, is_draft, _ = folder.name.partition(_DRAFT)
-    return folder.with_name(name.removeprefix(".")) if is_draft and name else folder
+    return folder.with_name(name.removeprefix(".")) if is_draft and name.startswith(".") else folder
 
 
 def _is_scratch(folder: Path) -> bool:

@@ -57,7 +57,7 @@ def outermost(folders: Iterable[Path]) -> frozenset[Path]:
 def identity(engine_info: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """The user that stands for the caller inside, and the host settings that make it so."""
     features = {option.split(",")[0] for option in engine_info.get("SecurityOptions") or ()}
-    if "name=rootless" in features:
+    if "name=rootless" in features or engine_info.get("OperatingSystem") == "Docker Desktop":
         # There the caller is user 0. The caller's own number would be a stranger, who cannot write to scratch.
         return "0:0", {}
     settings: dict[str, Any] = {"group_add": [str(group) for group in os.getgroups()]}

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..common.errors import WorkError
@@ -51,6 +52,10 @@ class DockerRunner:
         self._clear_predecessors()
 
     def run(self, command: Command) -> CommandResult:
+        if command.argv[0] == PYTHON and not command.image and (libraries := command.env.get("LD_LIBRARY_PATH")):
+            # NVRTC needs libstdc++, which a base image may lack, and which lies beside the Python.
+            variables = {"LD_LIBRARY_PATH": f"{libraries}:{self._python.parents[1] / 'lib'}"}
+            command = replace(command, env={**command.env, **variables})
         return self._agents.run(command, self._spec_for(command))
 
     def check(self, image: str | None = None) -> None:

@@ -18,6 +18,7 @@ from ..readers.figures import ModuleOutput, read_linked, read_module
 from ..sources.flags import STD, SYSTEM_FOLDER, last_value, read_flags
 from ..toolkits.contents import DownloadProgress
 from ..toolkits.on_demand import ensure_libnvvm, header_folders
+from ..toolkits.soundness import require_sound
 from .library_constants import mark_library_constants
 
 
@@ -132,6 +133,7 @@ class _Build:
         )
 
     def _failure_of(self, unit: Unit | None, outcome: CommandResult, out: Path) -> Failure:
+        require_sound(self._toolkit)
         failure = classify(outcome, out, self._timeout)
         if not failure.stopped_by:
             step = FailedStep(outcome, failure.status == "crashed", self._recipe, unit, self._sources)

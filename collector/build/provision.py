@@ -14,7 +14,7 @@ from .progress import Progress
 
 def provision(wanted: Sequence[Wanted], progress: Progress) -> tuple[list[Toolkit], list[str]]:
     """The toolkits that could be had, and for each other one a line that names it and says why."""
-    if missing := [each for each in wanted if not each.installed]:
+    if missing := [each for each in wanted if not (each.installed or each.unusable)]:
         labels = ", ".join(each.label for each in missing)
         progress.notice(f"Getting {counted(len(missing), 'toolkit')}: {labels}")
         progress.notice(f"Downloading {download_size(missing) / 1e6:,.0f} MB into {cache_folder()}")

@@ -20,7 +20,7 @@ from . import worker
 from .backlog import Assignment, Backlog, Member
 from .link import Key, Link
 from .session import Ended, RunnerSettings, Session, Unlike
-from .worker_fingerprint import PROGRAM, library_versions, outside_digests, toolkit_digest
+from .worker_fingerprint import PROGRAM, library_versions, outside_digests
 
 _SECONDS_A_TURN = 0.2
 _SECONDS_TO_ANSWER_GREETINGS = 10
@@ -52,7 +52,6 @@ class Dispatcher:
         """Yields each job as it ends. A job ends in a WorkError only when no worker is left to try it."""
         self._backlog = Backlog(jobs)
         self._toolkits = {job.slot.toolkit_id: job.toolkit for job in jobs}
-        self._digests = {id_: toolkit_digest(toolkit) for id_, toolkit in self._toolkits.items()}
         self._started = last_busy = time.monotonic()
         said_waiting = False
         while len(self._backlog) or any(member.jobs for member in self._members.values()):
@@ -173,7 +172,7 @@ class Dispatcher:
             member.equipping, toolkit = id_, self._toolkits[id_]
             if id_ not in member.cached:
                 self._notify(f"Worker {member.address} is getting {toolkit.title}")
-            which = id_, toolkit.record, toolkit.program, self._digests[id_]
+            which = id_, toolkit.record, toolkit.program
             self._ask(member, partial(self._equipped, member, id_), Session.equip, *which)
 
     def _build(self, member: Member, job: BuildJob) -> None:

@@ -18,7 +18,7 @@ from ..sources.revision import Revision
 from ..sources.snapshot import snapshot
 from ..toolkits import Toolkit, image, local, obtain
 from ..toolkits.exact import published, require_same
-from .worker_fingerprint import file_digest, library_versions, toolkit_digest
+from .worker_fingerprint import file_digest, library_versions
 
 _WHOSE = "the coordinator has"
 
@@ -74,11 +74,9 @@ class Session:
         self._toolkits: dict[int, tuple[Toolkit, Runner]] = {}
         self._recipes: dict[str, tuple[Recipe, dict[Path, str]]] = {}
 
-    def equip(self, toolkit_id: int, record: ToolkitRecord, program: Path, digest: str | None) -> list[str]:
+    def equip(self, toolkit_id: int, record: ToolkitRecord, program: Path) -> list[str]:
         """Gets exactly the coordinator's toolkit, and a runner for it. Returns what the runner had to say."""
         toolkit = self._obtain(record, program)
-        if toolkit_digest(toolkit) != digest:
-            raise WorkError(f"the tools or headers in {toolkit.folders[0]} are not the same as the coordinator's")
         # A runner is chosen for its toolkits: an image needs no base image, and a path may not work in a container.
         kind = toolkit.program if toolkit.source == "path" else bool(toolkit.image)
         notices: list[str] = []

@@ -2,18 +2,16 @@
 
 import hashlib
 import platform
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
 from ...db.recipe import Recipe, digest
 from ..sources.revision import Revision
-from ..sources.system_headers import is_toolkits
 from ..toolkits import Toolkit
 from ..toolkits.on_demand import header_packages
 
 _LAYERS_THAT_BUILD = ("common", "config", "db", "containers", "collector")
-_TOOLS = ("bin/nvcc", "bin/nvcc.profile", "bin/cudafe++", "bin/cicc", "bin/ptxas", "bin/nvlink", "nvvm/bin/cicc")
 
 
 def file_digest(path: Path) -> str | None:
@@ -39,15 +37,6 @@ PROGRAM = _program()
 """Taken on import: a worker goes on with the code that it has loaded, whatever is installed after that."""
 
 
-def toolkit_digest(toolkit: Toolkit) -> str | None:
-    """Of the tools and headers of a toolkit given by path, which anyone may have patched. Others' keys say it all."""
-    if toolkit.source != "path":
-        return None
-    root = toolkit.folders[0]
-    tools = [*(root / name for name in _TOOLS), *root.glob("nvvm/libdevice/*")]
-    return _tree_digest(root, [*tools, *_headers(root)])
-
-
 def outside_digests(revision: Revision) -> dict[Path, str]:
     """The files that are included by absolute path. The compiler reads those from the machine, not the snapshot."""
     folders = set(map(Path, revision.recipe.outside))
@@ -61,10 +50,3 @@ def outside_digests(revision: Revision) -> dict[Path, str]:
 def library_versions(toolkit: Toolkit, recipe: Recipe) -> list[str]:
     """Of the headers that are fetched on demand. conda-forge and the wheels name one package differently."""
     return list(header_packages(toolkit, recipe.libraries).values())
-
-
-def _headers(root: Path) -> Iterator[Path]:
-    for folder in (root / "include", *root.glob("targets/*/include")):
-        for top in folder.glob("*"):
-            if is_toolkits(top, folder):
-                yield from (path for path in (top, *top.rglob("*")) if path.is_file())

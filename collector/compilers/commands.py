@@ -12,7 +12,7 @@ from .toolkit import Toolkit
 
 COMPILERS: Mapping[CompilerName, Compiler] = {NVCC: Nvcc(), NVRTC: Nvrtc()}
 
-_SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+_SYSTEM_PATH = "/usr/bin:/bin"
 
 
 def compiler_of(toolkit: Toolkit) -> Compiler:
@@ -60,7 +60,9 @@ def tool_command(toolkit: Toolkit, arguments: Sequence[str], *, cwd: Path, out: 
 
 def environment(toolkit: Toolkit, out: Path) -> dict[str, str]:
     """Nothing is inherited: NVCC_APPEND_FLAGS or CPATH would change the figures behind the same command line."""
-    variables = {"PATH": _SYSTEM_PATH, "LC_ALL": "C", "TMPDIR": str(out)}
+    # nvcc takes a tool that it lacks from the PATH. Only the machine's own g++ and wrapper scripts need that.
+    path = f"{toolkit.program.parent}:{_SYSTEM_PATH}" if toolkit.source == "path" else str(toolkit.program.parent)
+    variables = {"PATH": path, "LC_ALL": "C", "TMPDIR": str(out)}
     return variables | compiler_of(toolkit).environment(toolkit)
 
 

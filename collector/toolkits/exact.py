@@ -28,4 +28,5 @@ def require_same(toolkit: Toolkit, record: ToolkitRecord, whose: str) -> Toolkit
 
 def described(record: ToolkitRecord) -> str:
     host = f" with {record.host_compiler}" if record.host_compiler else ""
-    return f"{toolkit_title(record.version, record.compiler)}{host} ({record.source})"
+    files = f", files {record.parts['contents'][:8]}" if "contents" in record.parts else ""
+    return f"{toolkit_title(record.version, record.compiler)}{host} ({record.source}{files})"

@@ -28,7 +28,7 @@ _FILES = (
 
 
 def with_our_gcc(toolkit: Toolkit, progress: DownloadProgress | None = None) -> Toolkit:
-    folder = _installed() or _install(f"{toolkit.release}'s host compiler", progress)
+    folder = _install(f"{toolkit.release}'s host compiler", progress)
     parts = json.loads((folder / _PARTS).read_bytes())
     return dataclasses.replace(
         toolkit,
@@ -37,6 +37,12 @@ def with_our_gcc(toolkit: Toolkit, progress: DownloadProgress | None = None) -> 
         host_compiler_path=min(folder.glob("bin/*-g++")),
         host_libraries=folder / "lib",
     )
+
+
+def repair(progress: DownloadProgress | None = None) -> None:
+    """Fetches it again if it is there and damaged."""
+    if folder().exists():
+        _install("the host compiler", progress)
 
 
 def still_to_download() -> PackageSet | None:

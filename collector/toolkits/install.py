@@ -3,20 +3,23 @@
 import contextlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 from ...common.cache_locks import claimed, hold
 from ...common.errors import WorkError
 from ...common.versions import release_of
+from ...containers.host import HostRunner
 from ..compilers import COMPILERS, Toolkit
-from . import host_compiler, image, local, store
+from . import host_compiler, image, inventory, local, store, unusable
 from .catalogue import Offer
 from .contents import DownloadProgress, PackageSet
 from .machine import this_machine
 from .package import Package
-from .proof import prove, unproved
+from .proof import confirm, prove, unproved
 from .recipes import contents_of
+from .unusable import Unusable
 from .wanted import Wanted
 
 
@@ -31,25 +34,55 @@ def obtain(wanted: Wanted, progress: DownloadProgress | None = None) -> Toolkit:
     if wanted.path:
         return local.obtain(wanted.path, progress)
     hold(wanted.folder)
-    if toolkit := store.load(wanted.folder):
+    if COMPILERS[wanted.compiler].has_host_compiler:
+        host_compiler.repair(progress)
+    if store.is_sound(wanted.folder, _works) and (toolkit := store.load(wanted.folder)):
         return toolkit
     this_machine()
+    try:
+        return _install(wanted, progress)
+    except WorkError as error:
+        if store.is_ours(wanted.folder) and wanted.folder.exists():
+            raise WorkError(f"{wanted.folder} is damaged, and could not be fetched again: {error}") from error
+        raise
+
+
+def _install(wanted: Wanted, progress: DownloadProgress | None) -> Toolkit:
     if not wanted.offers:
         raise WorkError(f"it is not installed, and could not be looked up: {wanted.problem or 'no source offers it'}")
     causes: dict[str, str] = {}
     for offer in wanted.offers:
+        if cause := unusable.why_unusable(offer):
+            causes.setdefault(cause, offer.source)
+            continue
         try:
-            store.ensure(wanted.folder, partial(_fill, offer, wanted.label, progress), store.load)
+            store.ensure(wanted.folder, partial(_fill, offer, wanted.label, progress), _works)
+            if toolkit := store.load(wanted.folder):
+                return toolkit
         except WorkError as error:
             causes.setdefault(str(error), offer.source)
-        if toolkit := store.load(wanted.folder):
-            return toolkit
-    raise WorkError("; ".join(f"from {source}: {cause}" for cause, source in causes.items()))
+            if isinstance(error, Unusable):
+                unusable.remember(offer, str(error))
+    kind = Unusable if wanted.unusable else WorkError
+    raise kind("; ".join(f"from {source}: {cause}" for cause, source in causes.items()))
+
+
+def _works(folder: Path) -> bool:
+    """One that has no inventory must compile before its files are taken to be the right ones."""
+    toolkit = store.load(folder)
+    if toolkit is None or inventory.exists(folder):
+        return toolkit is not None
+    try:
+        with closing(HostRunner()) as runner:
+            confirm(runner, toolkit, link=COMPILERS[toolkit.compiler].links)
+    except Unusable:
+        return False
+    return True
 
 
 def download_size(wanted: Sequence[Wanted]) -> int:
     """The bytes still to download. A toolkit that cannot be had adds none."""
-    missing = [one for one in dict.fromkeys(wanted) if one.offers and not one.installed]
+    missing = [one for one in dict.fromkeys(wanted) if one.offers and not (one.installed or one.unusable)]
     with ThreadPoolExecutor(4) as threads:
         plans = list(threads.map(_first_plan, missing))
     if any(COMPILERS[one.compiler].has_host_compiler for one in missing):
@@ -82,11 +115,11 @@ def _fill(offer: Offer, label: str, progress: DownloadProgress | None, draft: Pa
     contents.fetch(draft, label, progress)
     program = min(draft.glob(compiler.program_pattern), default=None)
     if program is None:
-        raise WorkError(f"{offer.package} {offer.package_version} holds no {offer.compiler}")
+        raise Unusable(f"{offer.package} {offer.package_version} holds no {offer.compiler}")
     toolkit = unproved(offer.version, offer.compiler, program, (draft,), contents.parts, offer.source)
     if compiler.has_host_compiler:
         toolkit = host_compiler.with_our_gcc(toolkit, progress)
     toolkit = prove(toolkit, must_link=True)
     if toolkit.release != release_of(offer.version):
-        raise WorkError(f"{offer.package} {offer.package_version} holds the compiler of {toolkit.version}")
+        raise Unusable(f"{offer.package} {offer.package_version} holds the compiler of {toolkit.version}")
     store.save(toolkit, draft)

@@ -4,18 +4,25 @@ import dataclasses
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ...common.compilers import NVCC
 from ...common.errors import InputError, WorkError
 from ...common.locations import cache_folder, cache_name
+from ...db.records import ToolkitRecord
+from ...db.toolkits import toolkit_key
 from ..compilers import Toolkit
 from . import host_compiler, store
 from .catalogue import refuse_too_old
 from .contents import DownloadProgress
+from .inventory import content_digest, stamp
+from .own_files import own_files
 from .proof import REPORTED_VERSION, prove, unproved
 from .wanted import Wanted
+
+_CONTENTS = "contents"
+_when_obtained: dict[Path, str] = {}
 
 
 def wanted_at(spec: str) -> Wanted:
@@ -36,15 +43,15 @@ def wanted_at(spec: str) -> Wanted:
 
 
 def obtain(nvcc: Path, progress: DownloadProgress | None) -> Toolkit:
-    """The proof is kept until nvcc or the machine's g++ changes."""
-    gcc = shutil.which("g++")
-    programs = [nvcc, Path(gcc).resolve()] if gcc else [nvcc]
-    identity = repr([(path, path.stat().st_size, path.stat().st_mtime_ns) for path in programs])
-    folder = cache_folder() / "by-path" / cache_name(identity)
+    """The proof is kept until one of its files or the machine's g++ changes. Other contents make another toolkit."""
+    gcc, files = shutil.which("g++"), own_files(nvcc)
+    stamps = _stamps(files, gcc)
+    folder = cache_folder() / "by-path" / cache_name(stamps)
 
     def fill(draft: Path) -> None:
         causes = []
-        for candidate in _with_each_host_compiler(nvcc, gcc, progress):
+        contents = cache_name(repr({name: content_digest(path, stamp(path)) for name, path in files.items()}))
+        for candidate in _with_each_host_compiler(nvcc, contents, gcc, progress):
             try:
                 return store.save(prove(candidate), draft)
             except WorkError as error:
@@ -55,16 +62,41 @@ def obtain(nvcc: Path, progress: DownloadProgress | None) -> Toolkit:
     toolkit = store.load(folder)
     if toolkit is None:
         raise WorkError(f"{nvcc} was removed while it was being checked")
+    if host_compiler.folder() in toolkit.folders:
+        host_compiler.repair(progress)
+    _when_obtained[nvcc] = stamps
     return toolkit
+
+
+def has_changed(toolkit: Toolkit) -> bool:
+    """Since it was obtained."""
+    before = _when_obtained.get(toolkit.program)
+    return before is not None and before != _stamps(own_files(toolkit.program), shutil.which("g++"))
+
+
+def made(toolkit: Toolkit, record: ToolkitRecord) -> bool:
+    """Whether it is the one that `record` describes. A record that does not tell the contents fits any."""
+    parts = {name: part for name, part in toolkit.parts.items() if name != _CONTENTS or name in record.parts}
+    return toolkit_key(dataclasses.replace(toolkit.record, parts=parts)) == toolkit_key(record)
+
+
+def _stamps(files: Mapping[str, Path], gcc: str | None) -> str:
+    paths = [*files.values(), Path(gcc).resolve()] if gcc else files.values()
+    try:
+        return repr([(str(path), stamp(path)) for path in paths])
+    except OSError as error:
+        raise WorkError(f"{error.filename}: {error.strerror}") from error
 
 
 def remembered_toolkits() -> list[Toolkit]:
     return list(filter(None, map(store.load, cache_folder().glob("by-path/[!.]*"))))
 
 
-def _with_each_host_compiler(nvcc: Path, gcc: str | None, progress: DownloadProgress | None) -> Iterator[Toolkit]:
+def _with_each_host_compiler(
+    nvcc: Path, contents: str, gcc: str | None, progress: DownloadProgress | None
+) -> Iterator[Toolkit]:
     version = wanted_at(str(nvcc)).version
-    toolkit = unproved(version, NVCC, nvcc, (nvcc.parents[1],), {"nvcc": version}, "path")
+    toolkit = unproved(version, NVCC, nvcc, (nvcc.parents[1],), {"nvcc": version, _CONTENTS: contents}, "path")
     if gcc:
         path = Path(gcc).absolute()
         prefixes = {path.resolve().parents[1], Path("/usr")}

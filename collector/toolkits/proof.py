@@ -15,6 +15,7 @@ from ...common.errors import WorkError
 from ...containers.host import HostRunner
 from ...containers.runner import Command, CommandResult, Runner
 from ..compilers import Toolkit, compile_command, compiler_of, link_command, outputs, tool_command
+from .unusable import Unusable
 
 # Cuda compilation tools, release 12.9, V12.9.86
 REPORTED_VERSION = re.compile(r"Cuda compilation tools, release [\d.]+, V(\d+\.\d+\.\d+)")
@@ -22,6 +23,10 @@ REPORTED_VERSION = re.compile(r"Cuda compilation tools, release [\d.]+, V(\d+\.\
 _FACT = re.compile(r"\bprobe_(\w+) = (\d+);")
 # 'sm_90','sm_90a'
 _ARCH = re.compile(r"\bsm_\d+[af]?\b")
+_ACCIDENT = re.compile(
+    r"No space left|Disk quota|Too many open files|Input/output error|temporarily unavailable|[Cc]annot fork"
+    r"|out of memory|died due to signal 9|Killed"
+)
 
 _TIMEOUT = 600
 _HEADER_OF = {"cccl": "cub/version.cuh", "curand": "curand_kernel.h"}
@@ -75,10 +80,10 @@ def prove_with(runner: Runner, toolkit: Toolkit, *, must_link: bool = False) -> 
     text = ptx.read_text()
     version, facts = REPORTED_VERSION.search(text), {name: int(value) for name, value in _FACT.findall(text)}
     if version is None or "std" not in facts:
-        raise WorkError("its test compile gave PTX that names no version")
+        raise Unusable("its test compile gave PTX that names no version")
     # The PTX names the front end, and nvcc --version only the driver.
     if compiler.drives_tools and version[1] != toolkit.version:
-        raise WorkError(f"it is a mix: nvcc is {toolkit.version}, but its front end is {version[1]}")
+        raise Unusable(f"it is a mix: nvcc is {toolkit.version}, but its front end is {version[1]}")
     return dataclasses.replace(
         toolkit,
         version=version[1],
@@ -96,9 +101,9 @@ def _host_compiler(facts: dict[str, int]) -> str | None:
     return None
 
 
-def confirm(runner: Runner, toolkit: Toolkit) -> None:
+def confirm(runner: Runner, toolkit: Toolkit, *, link: bool = False) -> None:
     """Raises WorkError if a toolkit that was proved elsewhere does not compile on `runner`."""
-    _Probe(runner, toolkit).compile(toolkit.archs[0], link=False)
+    _Probe(runner, toolkit).compile(toolkit.archs[0], link=link)
 
 
 class _Probe:
@@ -111,7 +116,7 @@ class _Probe:
         """What it claims, which is not always so."""
         archs = compiler_of(self._toolkit).claimed_archs(self._archs_printed_by)
         if not archs:
-            raise WorkError("it lists no archs")
+            raise Unusable("it lists no archs")
         return sorted(archs, key=arch_order)
 
     def compile(self, arch: str, *, link: bool) -> Path:
@@ -120,7 +125,7 @@ class _Probe:
         outcome = self._must_run(self._compile_command(arch, out, relocatable=link))
         cubin, ptx = outputs(out)
         if cubin is None or ptx is None or "registers" not in outcome.output:
-            raise WorkError(f"its test compile gave no figures: {outcome.output.strip()[-500:]}")
+            raise Unusable(f"its test compile gave no figures: {outcome.output.strip()[-500:]}")
         if link:
             objects, linked = [out / "module.o"], self._folder()
             self._must_run(
@@ -137,11 +142,15 @@ class _Probe:
         return self._verdict(self._tool("-cubin", f"-arch={arch}", "-o", "probe.cubin", str(ptx)))
 
     def _verdict(self, command: Command) -> bool:
-        """A missing arch is recorded for good, so an accident must not pass for one."""
+        return self._run(command).succeeded
+
+    def _run(self, command: Command) -> CommandResult:
+        """A missing arch and an unusable package are remembered, so an accident must not pass for one."""
         outcome = self._runner.run(command)
-        if outcome.limit or outcome.exit_code == -signal.SIGKILL or "No space left" in outcome.output:
+        stopped = outcome.limit or outcome.exit_code in (-signal.SIGKILL, 128 + signal.SIGKILL)
+        if stopped or (not outcome.succeeded and _ACCIDENT.search(outcome.output)):
             raise WorkError(f"its test compile was stopped: {outcome.limit or outcome.output.strip()[-500:]}")
-        return outcome.succeeded
+        return outcome
 
     def _compile_command(self, arch: str, out: Path, *, relocatable: bool = False) -> Command:
         return compile_command(
@@ -163,9 +172,9 @@ class _Probe:
         return set(_ARCH.findall(self._must_run(self._tool(argument)).output))
 
     def _must_run(self, command: Command) -> CommandResult:
-        outcome = self._runner.run(command)
+        outcome = self._run(command)
         if not outcome.succeeded:
-            raise WorkError(f"its test compile failed with status {outcome.exit_code}: {outcome.output.strip()[:500]}")
+            raise Unusable(f"its test compile failed with status {outcome.exit_code}: {outcome.output.strip()[:500]}")
         return outcome
 
     def _folder(self) -> Path:

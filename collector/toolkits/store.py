@@ -1,4 +1,4 @@
-"""The cache's folders. A folder is filled under another name and then renamed, so one that exists is whole."""
+"""The cache's folders. A folder is filled under another name and then renamed, so none is ever half made."""
 
 import dataclasses
 import json
@@ -11,10 +11,13 @@ from pathlib import Path
 from ...common.compilers import CompilerName, toolkit_order
 from ...common.errors import InputError, WorkError
 from ...common.locations import cache_folder
+from ...common.notices import warn
 from ..compilers import Toolkit
+from . import inventory
 from .memory import write_json
 
 _MANIFEST = "toolkit.json"
+_REPLACED = ".replaced"
 # nvcc hands paths to a shell in double quotes, and puts them in lists that colons and commas separate.
 _BREAKS_NVCC = '"$`\\:,\n'
 
@@ -75,8 +78,13 @@ def save(toolkit: Toolkit, folder: Path) -> None:
 
 
 def ensure(folder: Path, fill: Callable[[Path], None], is_whole: Callable[[Path], object] = Path.exists) -> None:
-    """Have `fill` make the folder, unless it is whole. Others who want the same folder wait, and then find it."""
-    if is_whole(folder):
+    """Have `fill` make the folder, unless it is whole and undamaged. Others who want it wait, and then find it."""
+    if _is_foreign(folder):
+        raise WorkError(
+            f"{folder} was not made by ptxwatch, which needs that name. "
+            "Move it, or set PTXWATCH_CACHE to another folder."
+        )
+    if is_sound(folder, is_whole):
         return
     if unusable := set(str(folder)) & set(_BREAKS_NVCC):
         raise InputError(
@@ -84,17 +92,40 @@ def ensure(folder: Path, fill: Callable[[Path], None], is_whole: Callable[[Path]
             "Set PTXWATCH_CACHE to another folder."
         )
     with _locked(folder) as draft:
-        if not is_whole(folder):
-            _discard(folder, draft)
-            draft.mkdir()
-            fill(draft)
-            _flush(draft)
-            draft.rename(folder)
+        if is_sound(folder, is_whole):
+            return
+        if folder.exists():
+            damage = inventory.damage(folder) if inventory.exists(folder) else None
+            warn("%s is damaged%s. Getting it again.", folder, f" ({damage})" if damage else "")
+        draft.mkdir()
+        fill(draft)
+        inventory.take(draft)
+        _flush(draft)
+        # Only now, so that a folder which cannot be fetched again can still be mended by hand.
+        if folder.exists():
+            folder.rename(draft / _REPLACED)
+        draft.rename(folder)
+        _delete(folder / _REPLACED)
+        if damage := inventory.damage(folder):
+            raise WorkError(f"{folder} was damaged as it was written: {damage}")
+
+
+def is_sound(folder: Path, is_whole: Callable[[Path], object]) -> bool:
+    return bool(is_whole(folder)) and not inventory.damage(folder)
+
+
+def is_ours(folder: Path) -> bool:
+    """Whether an install made it. The cache may share its place with a user's own `shared/` and `toolkits/`."""
+    marks = [folder / name for name in (inventory.INVENTORY, *inventory.MANIFESTS)]
+    return any(os.path.exists(mark) for mark in (*marks, _lock_of(folder)))  # noqa: PTH110 - it may be closed to us.
 
 
 def remove(folder: Path) -> None:
-    with _locked(folder) as draft:
-        _discard(folder, draft)
+    if folder.exists() and is_ours(folder):
+        with _locked(folder) as draft:
+            if folder.exists():
+                folder.rename(draft)
+                _delete(draft)
 
 
 def disk_usage(folder: Path) -> int:
@@ -115,10 +146,19 @@ def _flush(draft: Path) -> None:
                 os.fsync(file.fileno())
 
 
-def _discard(folder: Path, draft: Path) -> None:
-    if folder.exists():
-        folder.rename(draft)
-        shutil.rmtree(draft)
+def _is_foreign(folder: Path) -> bool:
+    return folder.exists() and not is_ours(folder) and any(folder.iterdir())
+
+
+def _lock_of(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.lock")
+
+
+def _delete(folder: Path) -> None:
+    if folder.is_symlink():
+        folder.unlink()
+    elif folder.exists():
+        shutil.rmtree(folder)
 
 
 @contextmanager
@@ -129,7 +169,7 @@ def _locked(folder: Path) -> Iterator[Path]:
     draft = folder.with_name(f".{folder.name}.draft")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_name(f".{folder.name}.lock")):
+        with FileLock(_lock_of(folder)):
             shutil.rmtree(draft, ignore_errors=True)
             try:
                 yield draft

@@ -7,6 +7,7 @@ from ...common.compilers import CompilerName, compiler_order, toolkit_title
 from ...common.versions import release_of, version_order
 from . import store
 from .catalogue import Offer
+from .unusable import why_unusable
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ class Wanted:
         if self.image:
             return self.problem is None
         return self.path is not None or store.load(self.folder) is not None
+
+    @property
+    def unusable(self) -> bool:
+        """Whether every package of it is known not to work."""
+        return bool(self.offers) and all(map(why_unusable, self.offers))
 
     @property
     def order(self) -> tuple[object, ...]:

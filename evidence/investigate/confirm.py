@@ -84,6 +84,8 @@ def _newest(session: RebuildSession, offered: Sequence[Wanted]) -> tuple[Sample 
         if isinstance(result, Sample):
             return result, untried
         untried.append(result)
+        if wanted.unusable and not wanted.installed:
+            continue
         if result.lasting:
             # Archs are dropped only with a major release, so the rest of this one need not be installed to ask.
             left = [each for each in left if version_order(each.version)[0] < version_order(wanted.version)[0]]

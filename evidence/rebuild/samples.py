@@ -56,13 +56,13 @@ class Untried(BaseModel, frozen=True):
 
 def toolkit_for(session: RebuildSession, wanted: Wanted) -> Toolkit | Untried:
     """Gets the toolkit, installing it if need be, or says why it cannot be tried."""
-    if not wanted.installed:
+    if not (wanted.installed or wanted.unusable):
         session.notice(f"Getting {toolkit_title(wanted.version, wanted.compiler)}")
     try:
         toolkit = obtain(wanted, session.downloading)
     except (InputError, WorkError) as error:
         why = f"could not be had: {error}"
-        return Untried(version=wanted.version, compiler=wanted.compiler, why=why, lasting=False)
+        return Untried(version=wanted.version, compiler=wanted.compiler, why=why, lasting=wanted.unusable)
     if session.regression.arch not in toolkit.archs:
         return Untried(
             version=toolkit.version, compiler=toolkit.compiler, why=f"does not build {session.regression.arch}"

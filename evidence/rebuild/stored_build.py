@@ -19,7 +19,6 @@ from ...db.cases import load_recipe
 from ...db.recipe import Recipe
 from ...db.records import ToolkitRecord
 from ...db.schema import builds, toolkits
-from ...db.toolkits import toolkit_key
 from .absolute_includes import require_as_measured
 
 _USUAL_TIME_LIMIT = 600
@@ -97,17 +96,16 @@ def rebuild(
 
 def _by_path(stored: BuildInputs, progress: DownloadProgress | None) -> Toolkit:
     """Only toolkits that the user has named on this machine are tried: a path in a database is never run."""
-    key = toolkit_key(stored.toolkit)
-    known = [each for each in local.remembered_toolkits() if toolkit_key(each.record) == key]
+    known = [each for each in local.remembered_toolkits() if local.made(each, stored.toolkit)]
     # The one that the build's own command names comes first.
     for candidate in sorted(known, key=lambda each: str(each.program) not in (stored.command or "")):
         try:
             toolkit = local.obtain(candidate.program, progress)
         except (InputError, WorkError):
             continue
-        if toolkit_key(toolkit.record) == key:
+        if local.made(toolkit, stored.toolkit):
             return toolkit
     raise WorkError(
-        f"the build was made by {described(stored.toolkit)}, which was given by its path and is not known here now. "
-        "Name it again with `ptxwatch run --toolkit PATH`"
+        f"the build was made by {described(stored.toolkit)}, which was given by its path and has changed or is not "
+        "known here now. Name it again with `ptxwatch run --toolkit PATH`"
     )

@@ -75,7 +75,7 @@ def test_the_current_context_is_used_and_named(settings, tmp_path, monkeypatch):
 
 def test_another_users_scratch_folder_is_left_alone(tmp_path, monkeypatch):
     monkeypatch.setenv("PTXWATCH_CACHE", str(tmp_path))
-    theirs = tmp_path / "scratch" / "theirs"
+    theirs = tmp_path / "scratch" / "ptxwatch-0123456789ab"
     theirs.mkdir(mode=0, parents=True)
     run_bound_by_modes("from ptxwatch.containers.scratch import Scratch; Scratch().remove()", tmp_path)
     assert theirs.exists()

@@ -8,7 +8,9 @@ from command_line import ptxwatch, rows
 from made_up import built, kernel
 from nights import contents, make_project, request
 from ptxwatch.analysis.findings.triage import triage
-from ptxwatch.collector.toolkits import installed, store
+from ptxwatch.collector.toolkits import Wanted, installed, remove, store
+from ptxwatch.collector.toolkits.interpreter import container_python
+from ptxwatch.common.errors import WorkError
 from ptxwatch.common.locations import cache_folder
 from ptxwatch.common.sizes import parse_size
 from ptxwatch.containers.scratch import Scratch
@@ -20,6 +22,8 @@ from ptxwatch.jobs.disk import prune, usage
 from ptxwatch.jobs.merge import merge
 from ptxwatch.jobs.nightly.night import build_night
 from real_toolkits import toolkit
+
+OLD, NEW, DEAD = "0" * 24, "f" * 24, "ptxwatch-0123456789ab"
 
 
 @pytest.fixture
@@ -45,9 +49,10 @@ def names(pruned):
 
 
 def test_leftovers_go_first_then_the_least_recently_used(cache):
-    for age, name in enumerate(["shared/gcc", "sources/old", "toolkits/nvrtc-11.3.109", "sources/new"], 1):
+    for age, name in enumerate(["shared/gcc", f"sources/{OLD}", "toolkits/nvrtc-11.3.109", f"sources/{NEW}"], 1):
         fill(cache / name, used=age)
-    fill(cache / "scratch/dead")
+    fill(cache / "scratch" / DEAD)
+    (cache / "shared/.gcc.lock").touch()
     fill(cache / "toolkits/.nvcc-12.9.86.draft")
     user = replace(installed()[0], folders=(cache / "toolkits/nvrtc-11.2.152", cache / "shared/gcc"))
     store.save(user, user.folders[0])
@@ -55,9 +60,22 @@ def test_leftovers_go_first_then_the_least_recently_used(cache):
 
     assert prune(10**6, None).folders == []
     gone = names(prune(250_000, None))
-    assert (set(gone[:2]), gone[2:]) == ({"dead", ".nvcc-12.9.86.draft"}, ["old", "nvrtc-11.3.109"])
-    assert names(prune(0, None)) == ["new", "nvrtc-11.2.152", "gcc"]
+    assert (set(gone[:2]), gone[2:]) == ({DEAD, ".nvcc-12.9.86.draft"}, [OLD, "nvrtc-11.3.109"])
+    assert names(prune(0, None)) == [NEW, "nvrtc-11.2.152", "gcc"]
     assert list(cache.glob("[st]*/*/")) == []
+
+
+def test_the_users_own_folders_in_the_cache_are_never_touched(cache):
+    own = "scratch/thesis42 sources/solver sources/.x.draft toolkits/nvcc-12.9.86 shared/python shared/gcc shared/data"
+    for name in own.split():
+        fill(cache / name)
+    Scratch().remove()
+    assert sum(row["size"] for row in usage(None)) < 100_000
+    with pytest.raises(WorkError, match="shared/python was not made by ptxwatch"):
+        container_python(print)
+    remove(Wanted("11.2.152", "nvrtc", "11.2"))
+    assert names(prune(0, None)) == ["nvrtc-11.3.109"]
+    assert [[path.name for path in (cache / name).iterdir()] for name in own.split()] == [["data"]] * 7
 
 
 def test_what_another_process_uses_stays_until_it_dies(cache):
@@ -75,7 +93,7 @@ def test_what_another_process_uses_stays_until_it_dies(cache):
 
 
 def test_the_nightly_applies_the_limit_but_keeps_what_it_needs(cache, tmp_path):
-    fill(cache / "sources/old")
+    fill(cache / "sources" / OLD)
     project = make_project(tmp_path, toolkits=["11.2"], archs=["sm_80"], more="disk_limit = '1kB'")
     assert build_night(request(project)).compiled == 1
     assert [each.release for each in installed()] == ["11.2"]

@@ -27,7 +27,7 @@ def oracle(tmp_path_factory):
     flags = ["-std=c++17", "-O1", "-shared", "-fPIC", "-nostdlib", "-fno-exceptions", "-fno-use-linker-plugin"]
     flags += [f"-I{include}", f"-I{include / 'cccl'}", f"-DARCHS={','.join(arch[3:] for arch in IN_LIBCUDACXX)}"]
     command = [latest.host_compiler_path, *flags, Path(__file__).with_name("occupancy_oracle.cpp"), "-o", library]
-    subprocess.run(command, env=environment(latest, library.parent), check=True)
+    subprocess.run(command, env=environment(latest, library.parent) | {"PATH": "/usr/bin:/bin"}, check=True)
     return ctypes.CDLL(str(library))
 
 

@@ -6,10 +6,9 @@ from dataclasses import replace
 import pytest
 from engines import SMALL_KERNEL
 from ptxwatch.collector.cluster.session import Ended, RunnerSettings, Session, Unlike
-from ptxwatch.collector.cluster.worker_fingerprint import outside_digests, toolkit_digest
+from ptxwatch.collector.cluster.worker_fingerprint import outside_digests
 from ptxwatch.collector.sources.includes import IncludeScanner
 from ptxwatch.collector.sources.revision import Source, freeze
-from ptxwatch.collector.toolkits.proof import unproved
 from ptxwatch.common.errors import WorkError
 from ptxwatch.db.builds import Slot
 from real_toolkits import toolkit
@@ -25,7 +24,7 @@ def session():
 
 def equipped(session, folder, text=SMALL_KERNEL):
     real = toolkit("11.2")
-    session.equip(1, real.record, real.program, None)
+    session.equip(1, real.record, real.program)
     (folder / "k.cu").write_text(text)
     revision = freeze([Source(folder / "k.cu")], folder, False, IncludeScanner())
     session.receive(revision.recipe, revision.contents, outside_digests(revision))
@@ -35,24 +34,14 @@ def equipped(session, folder, text=SMALL_KERNEL):
 def test_another_host_compiler_is_refused(session):
     real = toolkit("12.0")
     with pytest.raises(WorkError, match=r"coordinator has nvcc 12\.0\S+ with gcc 9\.1\.0 .* this machine has .*gcc 11"):
-        session.equip(1, replace(real.record, host_compiler="gcc 9.1.0"), real.program, None)
+        session.equip(1, replace(real.record, host_compiler="gcc 9.1.0"), real.program)
 
 
 def test_a_toolkit_by_path_must_be_there_with_the_same_files(session, tmp_path):
     real = toolkit(str(toolkit("12.0").program))
-    session.equip(1, real.record, real.program, toolkit_digest(real))
-    with pytest.raises(WorkError, match="not the same as the coordinator's"):
-        session.equip(1, real.record, real.program, "of a patched ptxas")
-
-
-def test_a_toolkits_digest_covers_its_tools_and_headers_and_no_others(tmp_path):
-    fake = unproved("12.0.1", "nvcc", tmp_path / "bin/nvcc", (tmp_path,), {}, "path")
-    digests = []
-    for name in ("include/cuda_runtime_api.h", "bin/ptxas", "nvvm/bin/cicc", "include/cub/cub.cuh", "include/zlib.h"):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text("patched")
-        digests.append(toolkit_digest(fake))
-    assert (len(set(digests)), digests[-1]) == (4, digests[-2])
+    session.equip(1, real.record, real.program)
+    with pytest.raises(WorkError, match=r"coordinator has .*files patched"):
+        session.equip(1, replace(real.record, parts=real.parts | {"contents": "patched"}), real.program)
 
 
 def test_a_header_outside_the_snapshot_must_be_the_same(session, tmp_path):

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from ptxwatch.collector.toolkits import download_size, installed, obtain, resolve
+from ptxwatch.collector.toolkits.unusable import forget
 from ptxwatch.common.errors import InputError, WorkError
 
 CONDA_PACKAGE = "cuda-nvrtc-11.2.152-0.tar.bz2"
@@ -84,13 +85,17 @@ def test_a_bad_download_is_named(server, cache, source, file, fault, says):
     server.faults[file] = fault
     with pytest.raises(WorkError, match=says):
         obtain(only_from(source))
-    assert leftovers(cache) == []
+    assert (leftovers(cache), only_from(source).unusable) == ([], False)
 
 
-def test_a_package_that_does_not_compile_is_not_installed(server, cache):
-    with pytest.raises(WorkError, match="holds no nvrtc"):
-        obtain(resolve(["11.3"])[0])
-    assert leftovers(cache) == []
+def test_a_package_that_does_not_compile_is_not_installed_or_fetched_again(server, cache):
+    (wanted,) = resolve(["11.3"])
+    for says in ("holds no nvrtc$", "holds no nvrtc .found earlier"):
+        with pytest.raises(WorkError, match=says):
+            obtain(wanted)
+    assert (leftovers(cache), server.downloads["cudatoolkit-11.3.1-0.tar.bz2"], download_size([wanted])) == ([], 1, 0)
+    forget(wanted.offers)
+    assert not wanted.unusable
 
 
 def test_a_disk_that_takes_no_more_is_named(server, cache):
