@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import traceback
 from typing import Annotated
 
 import typer
@@ -90,9 +91,10 @@ def _run() -> None:
     try:
         app()
     except SystemExit as stop:
-        # typer turns a broken pipe into status 1, which here means a regression.
-        if isinstance(stop.__context__, BrokenPipeError):
-            raise stop.__context__ from None
+        # typer turns a broken pipe or an EOFError into status 1, which here means a regression.
+        cause = stop.__context__
+        if stop.code == 1 and cause and not isinstance(cause, typer.Exit):
+            raise (cause.__cause__ or cause) from None
         sys.stdout.flush()
         raise
 
@@ -111,4 +113,11 @@ def main() -> None:
         sys.exit(error.exit_status)
     except OSError as error:
         notice(f"ptxwatch: {error}")
+        sys.exit(WorkError.exit_status)
+    except SystemExit:
+        raise
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except BaseException as error:  # A panic in a Rust extension is no Exception.
+        notice(f"{traceback.format_exc()}ptxwatch: internal error, so the work was not done: {error!r}")
         sys.exit(WorkError.exit_status)

@@ -46,6 +46,16 @@ def nightly(
         str | None,
         typer.Option("--webhook", metavar="URL", envvar="PTXWATCH_WEBHOOK", help="Default: $PTXWATCH_WEBHOOK."),
     ] = None,
+    webhook_format: Annotated[
+        Literal["json", "slack", "discord", "teams"] | None,
+        typer.Option("--webhook-format", help="What the webhook takes. Default: as its URL shows, else json."),
+    ] = None,
+    investigate: Annotated[
+        bool, typer.Option("--investigate", help="Find each new finding's first bad version, cause and workaround.")
+    ] = False,
+    budget: Annotated[
+        float, typer.Option(metavar="SECONDS", min=1, max=86_400, help="How long --investigate may take in all.")
+    ] = 1800,
     config: Config = None,
     db: Db = None,
 ) -> None:
@@ -57,9 +67,11 @@ def nightly(
     \b
     Examples:
       ptxwatch nightly >> "$GITHUB_STEP_SUMMARY"
+      ptxwatch nightly --investigate --budget 3600
       ptxwatch nightly --shard 2/4 --db shard-2.db
     """
     from ..db.changes import News
+    from ..jobs.nightly.investigating import investigate_new
     from ..jobs.nightly.night import build_night, close_night, report_news
     from ..jobs.nightly.text import headline, report_blocks
     from ..jobs.nightly.webhook import Webhook
@@ -78,10 +90,12 @@ def nightly(
 
     if report_only and shard:
         raise InputError("a shard reports nothing, so --shard and --report-only do not go together.")
+    if investigate and shard:
+        raise InputError("a shard has no findings. Give --investigate with --report-only, after the merge.")
     if json_file:
         require_writable(json_file)
     webhook_url = (webhook_url or "").strip()
-    webhook = Webhook(webhook_url) if webhook_url and not shard else None
+    webhook = Webhook(webhook_url, webhook_format) if webhook_url and not shard else None
     problems: list[str] = []
     if not report_only:
         request = RunRequest(
@@ -102,8 +116,11 @@ def nightly(
         problems = report.problems
     if not shard:
         with opened(db) as database:
-            if report_only:
-                close_night(database)
+            with TerminalProgress() as progress:
+                if report_only:
+                    close_night(database, progress)
+                if investigate:
+                    investigate_new(database, budget, jobs=jobs, config=config, runner=runner, progress=progress)
             news = report_news(database, write, webhook)
         notice(f"{headline(news)}.")
         if report_only:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 from sqlalchemy.dialects.sqlite import insert
 
 from .builds import StoredBuild, load_builds
 from .cases import is_current_revision
+from .damage import decoding
 from .database import now
 from .finding_record import Finding, Json
 from .finding_snapshot import FindingSnapshot
@@ -17,10 +18,10 @@ from .recipe import digest
 from .schema import builds, changes, revisions, runs
 from .toolkits import StoredToolkit
 
-ChangeKind = Literal["new", "reopened", "worse", "fixed", "past", "gone", "failing", "building", "problem"]
+FindingChange = Literal["new", "reopened", "worse", "earlier", "fixed", "past", "gone"]
+BuildChange = Literal["failing", "building"]
+ChangeKind = FindingChange | BuildChange | Literal["investigated", "dropped", "uncompared", "problem"]
 """docs/nightly.md explains them."""
-
-_ABOUT_BUILDS = ("failing", "building")
 
 MATRIX_RUNS = ("run", "nightly")
 """The kinds of run that mean to fill every place of their matrix."""
@@ -50,6 +51,8 @@ class News:
     state: str | None = None
     bug: str | None = None
     why: str | None = None
+    investigation: Sequence[str] | None = None
+    """A sentence each for the first bad version, the cause and the best workaround."""
 
     @classmethod
     def about(cls, finding: Finding, change: ChangeKind, why: str | None = None) -> "News":
@@ -73,11 +76,12 @@ class News:
 
     @classmethod
     def from_row(cls, row: Row) -> "News":
-        return cls(change=row.change, key=row.key, time=row.time, run=row.run_id, **row.detail)
+        with decoding("a piece of news"):
+            return cls(change=row.change, key=row.key, time=row.time, run=row.run_id, **row.detail)
 
     @property
     def subject_label(self) -> str:
-        """Empty for work that could not be done."""
+        """Empty for news of the whole night."""
         return label_subject(self.case, self.variant, self.kernel) if self.case and self.variant else ""
 
     def as_json(self) -> Json:
@@ -113,13 +117,13 @@ def add_news(
 
 def last_finding_news(connection: Connection) -> dict[str, LastFindingNews]:
     """By the finding's id."""
-    rows = _last_rows(connection, changes.c.change.not_in(("problem", *_ABOUT_BUILDS)))
+    rows = _last_rows(connection, changes.c.change.in_(get_args(FindingChange)))
     return {row.subject: LastFindingNews(News.from_row(row), FindingSnapshot.from_json(row.mark)) for row in rows}
 
 
 def last_build_news(connection: Connection) -> dict[str, LastBuildNews]:
     """By subject."""
-    rows = _last_rows(connection, changes.c.change.in_(_ABOUT_BUILDS))
+    rows = _last_rows(connection, changes.c.change.in_(get_args(BuildChange)))
     return {row.subject: LastBuildNews(News.from_row(row), row.mark) for row in rows}
 
 

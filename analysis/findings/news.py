@@ -1,6 +1,8 @@
 """Decides what is news, from how things stand and what was last recorded of them."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...db.builds import StoredBuild
 from ...db.changes import LastFindingNews, News
@@ -9,7 +11,8 @@ from .contexts import Contexts
 from .snapshots import same_episode, worse_than
 from .triage_state import TriageState
 
-OPENING = ("new", "reopened", "worse")
+OPENING = ("new", "reopened", "worse", "earlier")
+"""After any of these, the reader takes the finding for open."""
 
 
 def news_of(finding: Finding, last: LastFindingNews | None, triage: TriageState, contexts: Contexts) -> News | None:
@@ -30,8 +33,37 @@ def news_of(finding: Finding, last: LastFindingNews | None, triage: TriageState,
     known, decision = last.snapshot, triage.decision
     if decision and decision.state == "accepted" and decision.time > last.news.time:
         known = decision.snapshot
-    how = worse_than(known, finding, contexts)
-    return News.about(finding, "worse", why=how) if how else None
+    if how := worse_than(known, finding, contexts):
+        return News.about(finding, "worse", why=how)
+    if triage.state == "new" and _release(finding.first_bad) < _release(last.news.first_bad):
+        return News.about(finding, "earlier", why=f"it was reported as beginning in {last.news.first_bad}")
+    return None
+
+
+def _release(first_bad: str | None) -> list[int]:
+    """`first_bad` may go on with a patch, a compiler or a host compiler."""
+    return [int(number) for number in re.findall(r"\d+", first_bad or "")[:2]]
+
+
+def folded(news: Sequence[News]) -> list[News]:
+    """What was learnt of a finding before it was told becomes part of its first news."""
+    told: list[News] = []
+    places: dict[str | None, int] = {}
+    for each in news:
+        if each.change in ("earlier", "investigated") and each.id in places:
+            first = told[places[each.id]]
+            told[places[each.id]] = replace(
+                first,
+                summary=each.summary,
+                last_good=each.last_good,
+                first_bad=each.first_bad,
+                investigation=each.investigation or first.investigation,
+            )
+            continue
+        if each.change in OPENING:
+            places[each.id] = len(told)
+        told.append(each)
+    return told
 
 
 def place_of(build: StoredBuild) -> str:

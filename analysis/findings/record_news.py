@@ -6,6 +6,7 @@ from dataclasses import replace
 from sqlalchemy import Connection, select
 
 from ...common.arch import arch_order
+from ...common.text import counted, listed
 from ...db.builds import StoredBuild
 from ...db.cases import StoredCase, load_cases
 from ...db.changes import (
@@ -38,10 +39,10 @@ def record_changes(connection: Connection, run_id: int) -> None:
         _record_failures(connection, run_id, case, toolkits, recorded)
 
 
-def record_problem(connection: Connection, run_id: int, text: str) -> None:
-    """Work that could not be done is news as well."""
+def record_problem(connection: Connection, run_id: int, text: str, change: ChangeKind = "problem") -> None:
+    """Work that could not be done is news as well, for each run that meets it."""
     run_key = connection.execute(select(runs.c.key).where(runs.c.id == run_id)).scalar_one()
-    add_news(connection, run_id, f"run {run_key}", News(change="problem", summary=text), mark=text)
+    add_news(connection, run_id, f"run {run_key}", News(change=change, summary=text), mark=text)
 
 
 def _record_findings(connection: Connection, run_id: int, cases: list[StoredCase]) -> None:
@@ -52,7 +53,9 @@ def _record_findings(connection: Connection, run_id: int, cases: list[StoredCase
         last, contexts = recorded.get(id_), Contexts(connection)
         triage = triage_state_of(finding, entries.get(id_, []), contexts)
         if news := news_of(finding, last, triage, contexts):
-            add_news(connection, run_id, id_, news, snapshot_of(finding), after=last and last.news)
+            # Small steps add up from the figures that were told, whatever is learnt of where it began.
+            snapshot = last.snapshot if last and news.change == "earlier" else snapshot_of(finding)
+            add_news(connection, run_id, id_, news, snapshot, after=last and last.news)
     for id_, (told, snapshot) in recorded.items():
         if told.change in OPENING and id_ not in serious and (told.case, told.variant) in names:
             why = "the present source, at the present thresholds, does not show it"
@@ -78,9 +81,9 @@ def _record_failures(
             case=case.name,
             variant=case.variant,
             kind="build",
-            summary=f"{verb} under {', '.join(toolkit.title for toolkit in involved)}",
+            summary=f"{verb} under {listed(toolkit.title for toolkit in involved)}",
             archs=sorted({build.arch for build in changed}, key=arch_order),
-            why=changed[-1].reason,
+            why=_errors(changed),
         )
         add_news(connection, run_id, subject, news, sorted(failing), after=last and last.news)
 
@@ -90,3 +93,11 @@ def _record_failures(
     if broken := [each for each in unexplained_failures(builds) if place_of(each) not in failing]:
         failing |= {place_of(build) for build in broken}
         record("failing", "does not build", broken)
+
+
+def _errors(builds: list[StoredBuild]) -> str | None:
+    """The newest toolkit's, and how many others there are."""
+    errors = list(dict.fromkeys(build.reason for build in reversed(builds) if build.reason))
+    if len(errors) > 1:
+        return f"{errors[0]} (and {counted(len(errors) - 1, 'other error')})"
+    return errors[0] if errors else None

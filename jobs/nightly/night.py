@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from filelock import FileLock
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from ...analysis.findings.analyse import analyse
+from ...analysis.findings.news import folded
 from ...analysis.findings.record_news import record_changes, record_problem
 from ...collector.build.progress import SILENT, Progress
 from ...collector.toolkits import resolve
@@ -17,22 +18,24 @@ from ...common.errors import WorkError
 from ...common.text import counted
 from ...common.versions import version_order
 from ...config.project import load_project
-from ...db.changes import News, half_built_cases, load_changes, stamp
+from ...db.changes import MATRIX_RUNS, News, half_built_cases, load_changes, stamp
 from ...db.database import Database
 from ...db.schema import changes, runs
 from ..disk import prune
 from ..run import RunReport, RunRequest, prepare, run_matrix
+from .coverage import record_coverage
 from .webhook import Webhook
 
 # default    latest:nvrtc    12.4..
 _FOLLOWS_NEW_RELEASES = re.compile(r"(?P<name>default|latest|all|[\d.]+\.\.)(?P<compiler>:nvcc|:nvrtc)?")
+_LAST_MATRIX_RUN = select(runs).where(runs.c.kind.in_(MATRIX_RUNS)).order_by(runs.c.id.desc()).limit(1)
 
 
 def build_night(request: RunRequest, webhook: Webhook | None = None, progress: Progress = SILENT) -> RunReport:
     """A run that also records, as news, the work that it could not do."""
     try:
         return _build(request, progress)
-    except (WorkError, OSError) as error:
+    except Exception as error:
         # The database may be what failed, so this goes round it.
         if webhook:
             with contextlib.suppress(WorkError):
@@ -45,21 +48,20 @@ def report_news(database: Database, write: Callable[[list[News]], None], webhook
     with FileLock(f"{database.path}-report.lock"):
         with database.read() as connection:
             news = load_changes(connection, changes.c.reported.is_(None))
-            owed = load_changes(connection, changes.c.delivered.is_(None))
-        write(news)
+            owed = load_changes(connection, changes.c.delivered.is_(None)) if webhook else []
+        write(folded(news))
         with database.write() as connection:
             stamp(connection, "reported", news)
-            if webhook is None:
-                # Or a webhook that is set up later would get the whole past.
-                stamp(connection, "delivered", news)
         if webhook and owed:
-            webhook.post(owed)
+            # A chat message is cut short, and must not lose tonight's news to what waited for the webhook.
+            tonight = {each.key for each in news}
+            webhook.post(sorted(folded(owed), key=lambda each: each.key not in tonight))
             with database.write() as connection:
                 stamp(connection, "delivered", owed)
-    return news
+    return folded(news)
 
 
-def close_night(database: Database) -> None:
+def close_night(database: Database, progress: Progress = SILENT) -> None:
     """For a night that shards built: records its changes, or that a shard is missing."""
     analyse(database)
     with database.write() as connection:
@@ -72,6 +74,8 @@ def close_night(database: Database) -> None:
             record_problem(
                 connection, run_id, f"builds of {counted(len(waiting), 'case variant')} are lacking: {cause}"
             )
+        elif last := connection.execute(_LAST_MATRIX_RUN).first():
+            _tell_coverage(connection, last.id, last.problems, progress)
 
 
 def tonights_toolkits(specs: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -104,6 +108,13 @@ def _build(request: RunRequest, progress: Progress) -> RunReport:
         with database.write() as connection:
             for problem in report.problems:
                 record_problem(connection, report.run_id, problem)
+            if not prepared.shard:
+                _tell_coverage(connection, report.run_id, report.problems, progress)
         if project.disk_limit is not None:
             progress.notice(prune(project.disk_limit, database).sentence())
     return report
+
+
+def _tell_coverage(connection: Connection, run_id: int, problems: Sequence[str], progress: Progress) -> None:
+    if remark := record_coverage(connection, run_id, complete=not problems):
+        progress.notice(remark)

@@ -8,9 +8,8 @@ import requests
 
 from ...common.errors import InputError, WorkError
 from ...db.changes import News
-from .text import by_section, chat_text
+from .payloads import PAYLOADS, WebhookFormat, format_of
 
-MOST_CHANGES_POSTED = 200
 _SECONDS_TO_ANSWER = 30
 _CAUSES = (
     (requests.Timeout, f"it did not answer in {_SECONDS_TO_ANSWER} s"),
@@ -23,6 +22,8 @@ _CAUSES = (
 @dataclass(frozen=True)
 class Webhook:
     url: str = field(repr=False)
+    format: WebhookFormat | None = None
+    """By default, that of the service whose address the URL is."""
 
     def __post_init__(self) -> None:
         try:
@@ -34,12 +35,14 @@ class Webhook:
             raise InputError("the webhook is not an http:// or https:// URL.")
 
     def post(self, changes: Sequence[News]) -> None:
-        first = [change for rows in by_section(changes).values() for change in rows][:MOST_CHANGES_POSTED]
-        body = {"text": chat_text(changes), "count": len(changes), "changes": [change.as_json() for change in first]}
+        service = self.format or format_of(self.url)
+        body = PAYLOADS[service](changes)
+        # Without it, Discord answers before it has tried to save the message.
+        query = {"wait": "true"} if service == "discord" and "wait=" not in urlsplit(self.url).query else None
         try:
             # A redirect would turn the POST into a GET, whose success says nothing.
             with requests.post(
-                self.url, json=body, timeout=_SECONDS_TO_ANSWER, allow_redirects=False, stream=True
+                self.url, params=query, json=body, timeout=_SECONDS_TO_ANSWER, allow_redirects=False, stream=True
             ) as answer:
                 cause = None if 200 <= answer.status_code < 300 else f"it answered with status {answer.status_code}"
         except (OSError, ValueError) as error:

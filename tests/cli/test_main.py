@@ -2,10 +2,12 @@
 
 import os
 import subprocess
+import sys
 from importlib.metadata import version
 
 import pytest
 from command_line import PROGRAM, ptxwatch
+from ptxwatch.cli.main import main
 
 
 def test_version(tmp_path):
@@ -30,3 +32,18 @@ def test_a_reader_that_left_is_not_taken_for_a_regression(unbuffered):
 def test_toolkits_install_takes_the_configurations_toolkits_as_run_does(tmp_path):
     (tmp_path / "ptxwatch.toml").write_text('toolkits = ["/no/such/cuda"]')
     assert "/no/such/cuda" in ptxwatch("toolkits", "install", "--dry-run", cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize("fault", [KeyError, EOFError, BaseException])
+def test_an_internal_error_is_not_taken_for_a_regression(fault, monkeypatch, capsys):
+    def fail(_):
+        raise fault("planted")
+
+    monkeypatch.setattr("ptxwatch.common.locations.database_path", fail)
+    monkeypatch.setattr("sys.argv", ["ptxwatch", "findings"])
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr("sys.excepthook", sys.excepthook)
+    with pytest.raises(SystemExit) as stop:
+        main()
+    assert stop.value.code == 3
+    assert f"internal error, so the work was not done: {fault.__name__}('planted')" in capsys.readouterr().err

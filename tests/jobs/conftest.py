@@ -36,6 +36,7 @@ def built(project, _undisturbed_run):
 class _Receiver(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.last_path = self.path
         if self.server.status == 200:
             self.server.received.append(body)
         self.send_response(self.server.status)

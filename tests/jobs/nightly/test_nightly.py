@@ -15,7 +15,8 @@ from ptxwatch.common.errors import InputError, WorkError
 from ptxwatch.db.changes import News
 from ptxwatch.db.database import Database
 from ptxwatch.jobs.nightly.night import build_night, report_news
-from ptxwatch.jobs.nightly.text import SECTIONS, chat_text, report_blocks
+from ptxwatch.jobs.nightly.payloads import PAYLOADS
+from ptxwatch.jobs.nightly.text import SECTIONS, report_blocks
 from ptxwatch.jobs.nightly.webhook import Webhook
 from real_toolkits import toolkit
 
@@ -117,8 +118,37 @@ def test_a_huge_report_fits_its_limits_and_names_stay_text():
     name = "<!channel>|[x](y)" + "界" * 600
     row = {"case": "c", "variant": "default", "kernel": name, "summary": name, "archs": []}
     changes = [News(change=kind, **row) for kind in SECTIONS for _ in range(80)]
-    markdown, chat = to_markdown(report_blocks(changes)), chat_text(changes)
+    markdown, chat = to_markdown(report_blocks(changes)), PAYLOADS["json"](changes)["text"]
     assert len(markdown.encode()) < 2**20
     assert markdown.count("more are left out") == markdown.count("### ") == len(SECTIONS)
     assert r"\<\!channel\>\|\[x\]" in markdown
-    assert (len(chat) < 4000, "<" in chat, chat.endswith("more changes")) == (True, False, True)
+    assert (len(chat) < 4000, "<" in chat, "ptxwatch nightly" in chat) == (True, False, True)
+
+
+def test_a_night_run_by_hand_leaves_the_webhook_its_news(built, hook):
+    assert (tell(built), tell(built, hook), tell(built, hook)) == (["new"], [], [])
+    assert [[row["change"] for row in message["changes"]] for message in hook.received] == [["new"]]
+
+
+def test_each_night_that_compares_nothing_says_so_with_the_case_and_the_error(project, hook):
+    (project / "k.cu").write_text("#error half an edit\n")
+    for expected in (["failing", "uncompared"], ["uncompared"]):
+        build_night(request(project, archs=["sm_80"]))
+        assert tell(project, hook) == expected
+    headline, *lines = hook.received[0]["text"].splitlines()
+    assert "Nothing was compared" in headline
+    assert "The first is k under NVRTC 11.2 for sm_80" in lines[0]
+    assert lines[1].startswith("• failing: k: does not build under NVRTC 11.2, NVRTC 11.3")
+    assert all("half an edit" in line for line in lines)
+
+
+def test_a_dropped_arch_is_news_once(tmp_path, hook):
+    project = make_project(tmp_path, toolkits=["11.2", "11.3", "12.0:nvrtc"], archs=["sm_35"])
+    for edit in ("one", "two"):
+        (project / "k.cu").write_text(f"__global__ void {edit}() {{}}")
+        build_night(request(project))
+        tell(project, hook)
+    (message,) = hook.received
+    assert [row["summary"] for row in message["changes"]] == [
+        "NVRTC 12.0 does not build sm_35, so it is watched only up to NVRTC 11.3"
+    ]
