@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Integer, Row, and_, case, cast, func, select
 
 from .metrics import METRICS
-from .runs import Matrix
+from .runs import BISECTION, Matrix
 from .schema import builds, cases, kernels, measurements, revisions, runs
 
 FAILURES = ("failed", "crashed", "timeout")
@@ -34,7 +34,7 @@ def load_run(connection: Connection, run_id: int | None = None) -> Row | None:
     if run_id is not None:
         return connection.execute(select(runs).where(runs.c.id == run_id)).first()
     covered = func.json_array_length(runs.c.matrix, "$.revision_ids") > 0
-    covered |= select(builds.c.id).where(builds.c.run_id == runs.c.id).exists()
+    covered |= select(builds.c.id).where(builds.c.run_id == runs.c.id).exists() & (runs.c.kind != BISECTION)
     return connection.execute(select(runs).order_by(covered.desc(), runs.c.started.desc()).limit(1)).first()
 
 

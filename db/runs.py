@@ -9,6 +9,9 @@ from sqlalchemy import Connection, select
 from .database import now
 from .schema import runs
 
+BISECTION = "bisection"
+"""The kind of run that stores what an investigation built."""
+
 
 @dataclass(frozen=True)
 class Matrix:

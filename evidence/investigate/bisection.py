@@ -12,7 +12,7 @@ from ...common.text import listed
 from ...common.versions import version_order
 from ..rebuild.regression import Regression, sides_of
 from ..rebuild.samples import Sample, Untried, try_toolkit
-from ..rebuild.session import RebuildSession
+from ..rebuild.session import RebuildSession, Trial
 
 _SECONDS_FOR_ALL_INSTALLED = 60
 _NEVER_RELEASED = {"12.7"}
@@ -57,21 +57,30 @@ def candidates_of(regression: Regression, offered: Sequence[Wanted]) -> list[Wan
     return sorted((each for each in between if version_order(each.version) >= start), key=lambda each: each.order)
 
 
-def bisect(session: RebuildSession, offered: Sequence[Wanted], answered: bool = True) -> Bisection:
-    """`offered` is every obtainable toolkit, and `answered` whether every package source could be asked."""
+def bisect(
+    session: RebuildSession,
+    offered: Sequence[Wanted],
+    answered: bool = True,
+    keep: Callable[[Trial], None] = lambda trial: None,
+) -> Bisection:
+    """`offered` is every obtainable toolkit, and `answered` whether every package source could be asked.
+
+    `keep` is given each build of a version between the two sides.
+    """
+    attempt = partial(try_toolkit, session, keep=keep)
     good, bad = (Sample.of(session, trial) for trial in session.sides())
     candidates = candidates_of(session.regression, offered)
     at_hand = [place for place, each in enumerate(candidates) if each.installed]
     tried: Tried = {-1: good, len(candidates): bad}
     # Halving takes the history for monotonic. What needs no download is all built, and may show that it is not.
-    if (
-        len(at_hand) * (session.bad.compiled.result.compile_seconds or 0)
-        <= _SECONDS_FOR_ALL_INSTALLED * session.workers
-    ):
+    # Side by side, one build's load could push another over a limit that the finding is about.
+    bad_build = session.bad.compiled.result
+    seconds = len(at_hand) * (bad_build.compile_seconds or 0) / session.workers
+    if seconds <= _SECONDS_FOR_ALL_INSTALLED and not bad_build.stopped_by:
         with session.threads() as threads:
-            results = threads.map(partial(try_toolkit, session), [candidates[place] for place in at_hand])
+            results = threads.map(attempt, [candidates[place] for place in at_hand])
             tried |= zip(at_hand, results, strict=True)
-    low, high = narrow(tried, at_hand, lambda place: try_toolkit(session, candidates[place]))
+    low, high = narrow(tried, at_hand, lambda place: attempt(candidates[place]))
 
     samples = {place: result for place, result in sorted(tried.items()) if isinstance(result, Sample)}
     untried = [_as_untried(tried[place]) for place in range(low + 1, high)]

@@ -1,6 +1,7 @@
 """Investigates a finding: runs the steps that are missing, and stores each as it ends."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,20 +13,21 @@ from ...collector.toolkits import Toolkit, Wanted, installed, obtain
 from ...collector.toolkits.package import PackageSource
 from ...collector.toolkits.specs import on_offer
 from ...common.compilers import toolkit_title
-from ...common.errors import WorkError
+from ...common.errors import InputError, WorkError
 from ...common.versions import version_order
 from ...config.runners import RunnerChoice
 from ...db.database import Database
-from ...db.evidence import load_steps, store_step
+from ...db.evidence import EvidenceKey, load_steps, store_step
 from ...db.finding_record import Finding
 from ...db.findings import load_finding
 from ...db.toolkits import load_toolkits
 from ..blame.search import blame
 from ..diff.find import find_differences
 from ..rebuild.regression import Regression, evidence_key, load_regression, sides_of
-from ..rebuild.session import RebuildSession, open_session
+from ..rebuild.session import RebuildSession, Trial, open_session
 from ..reduce import reduce as reduce_source
 from ..workarounds import find_workarounds
+from .bisected_builds import has_builds_of, store_trials
 from .bisection import bisect
 from .confirm import confirm
 from .investigation import TITLES, Investigation
@@ -33,8 +35,9 @@ from .investigation import TITLES, Investigation
 DEFAULT_BUDGET = 300
 
 _DOING = {
-    "confirmation": "Building both sides again, and the newest toolkit",
+    # First, since the others then compare the two builds that it ends with.
     "bisection": "Looking for the first bad version",
+    "confirmation": "Building both sides again, and the newest toolkit",
     "blame": "Crossing front ends and assemblers",
     "differences": "Comparing the code",
     "workarounds": "Trying workarounds",
@@ -68,30 +71,39 @@ def investigate(
 
     A step that the machine or the network prevents is named in the result's `problems`, and the others go on.
     """
-    with database.read() as connection:
-        row = load_finding(connection, finding)
-        regression = load_regression(connection, row, arch)
-        known = stored_investigation(connection, row, arch)
-    offered, answered = on_offer()
-    steps = _due(known, regression, offered, answered, reduce, again)
-    if not steps:
-        return known.model_copy(update={"outdated": {}})
-    work = _Work(database, known, offered, answered, budget, again)
-    try:
-        with open_session(
-            database, row.id, arch=arch, jobs=jobs, config=config, runner=runner, progress=progress
-        ) as session:
-            work.run(session, steps)
-    except WorkError as error:
-        if known.confirmation is None:
-            raise
-        return known.model_copy(update={"problems": dict.fromkeys(steps, str(error))})
-    return work.result
+    bisected = False
+    while True:
+        with database.read() as connection:
+            row = load_finding(connection, finding)
+            regression = load_regression(connection, row, arch)
+            known = stored_investigation(connection, row, arch)
+            unstored = known.bisection is not None and not has_builds_of(connection, regression, known.bisection)
+        offered, answered = on_offer()
+        steps = _due(known, regression, offered, answered, reduce, again)
+        if bisected and known.bisection:
+            steps.discard("bisection")
+        elif unstored:
+            steps.add("bisection")
+        if not steps:
+            return known.model_copy(update={"outdated": {}})
+        work = _Work(database, known, offered, answered, budget, again, arch)
+        try:
+            with open_session(
+                database, row.id, arch=arch, jobs=jobs, config=config, runner=runner, progress=progress
+            ) as session:
+                work.run(session, steps)
+        except WorkError as error:
+            if known.confirmation is None:
+                raise
+            return known.model_copy(update={"problems": {step: str(error) for step in TITLES if step in steps}})
+        if not work.sides_moved:
+            return work.result
+        finding, bisected = row.id, True
 
 
 def _due(
     known: Investigation, regression: Regression, offered: Sequence[Wanted], answered: bool, reduce: bool, again: bool
-) -> list[str]:
+) -> set[str]:
     done = {
         "confirmation": known.confirmation and known.confirmation.is_current(offered, answered),
         "bisection": known.bisection and known.bisection.is_current(regression, offered, answered),
@@ -100,7 +112,7 @@ def _due(
         "workarounds": known.workarounds and known.workarounds.costs_complete and not known.new_destinations,
         "reduction": known.reduction and not (known.reduction.out_of_time or known.reduction.earlier_build),
     }
-    return [step for step in _DOING if (again or not done[step]) and (reduce or step != "reduction")]
+    return {step for step in _DOING if (again or not done[step]) and (reduce or step != "reduction")}
 
 
 def _outdated(stored: Investigation, known: Sequence[tuple[str, str]]) -> dict[str, str]:
@@ -131,16 +143,20 @@ class _Work:
         answered: bool,
         budget: float,
         again: bool,
+        arch: str | None,
     ) -> None:
+        self.sides_moved = False
+        """Whether the bisection's builds gave the finding other sides, which the steps must then compare."""
+        self._arch = arch
         self.result = known.model_copy(update={"outdated": {}})
         self._database, self._budget, self._again = database, budget, again
         self._offered, self._answered = offered, answered
 
-    def run(self, session: RebuildSession, steps: Sequence[str]) -> None:
+    def run(self, session: RebuildSession, steps: Collection[str]) -> None:
         """Raises WorkError if the two sides cannot be built."""
         actions: dict[str, Callable[[], BaseModel]] = {
             "confirmation": lambda: confirm(session, self._offered, self._answered),
-            "bisection": lambda: bisect(session, self._offered, self._answered),
+            "bisection": lambda: self._bisection(session),
             "blame": lambda: blame(session, self._offered),
             "differences": lambda: self._differences(session),
             "workarounds": lambda: self._workarounds(session),
@@ -159,6 +175,31 @@ class _Work:
                 self._keep(session, step, actions[step]())
             except WorkError as error:
                 self._update(problems=self.result.problems | {step: str(error)})
+            if step == "bisection" and (moved := self._moved(session.regression)):
+                self.sides_moved, found = True, self.result.bisection
+                same_arch = moved.arch == session.regression.arch
+                if found and same_arch and found.first_bad.version == moved.bad.toolkit.version:
+                    self._store(session, moved.key, step, found)
+                return
+
+    def _bisection(self, session: RebuildSession) -> BaseModel:
+        trials: list[Trial] = []
+        try:
+            return bisect(session, self._offered, self._answered, trials.append)
+        finally:
+            # Also after an interrupt: the next bisection then starts from a narrower span.
+            try:
+                if trials:
+                    store_trials(self._database, session.regression, trials, session.runner.name)
+            except WorkError as error:
+                session.notice(f"The bisection's builds were not stored: {error}")
+
+    def _moved(self, regression: Regression) -> Regression | None:
+        """The regression as it is now judged, if that has other sides."""
+        with self._database.read() as connection, contextlib.suppress(InputError):
+            now = load_regression(connection, load_finding(connection, regression.finding.id), self._arch)
+            return now if now.key != regression.key else None
+        return None
 
     def _differences(self, session: RebuildSession) -> BaseModel:
         differences, lack = find_differences(session)
@@ -189,9 +230,12 @@ class _Work:
 
     def _keep(self, session: RebuildSession, step: str, result: BaseModel) -> None:
         self._update(**{step: result})
+        self._store(session, session.regression.key, step, result)
+
+    def _store(self, session: RebuildSession, key: EvidenceKey, step: str, result: BaseModel) -> None:
         try:
             with self._database.write() as connection:
-                store_step(connection, session.regression.key, step, result.model_dump(mode="json"))
+                store_step(connection, key, step, result.model_dump(mode="json"))
         except WorkError as error:
             session.notice(f"{TITLES[step]} was not stored: {error}")
 

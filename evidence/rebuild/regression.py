@@ -56,6 +56,12 @@ class Regression:
         return EvidenceKey(self.finding.id, self.good.id, self.bad.id)
 
     @property
+    def time_limit(self) -> float:
+        """A build that ran out of time shows that again only under its own limit."""
+        stopped = good_and_bad(self.finding, self.arch)[1].figures.get("status") == "timeout"
+        return self.bad.time_limit if stopped else max(self.good.time_limit, self.bad.time_limit)
+
+    @property
     def kind(self) -> str:
         return self.finding.kind
 

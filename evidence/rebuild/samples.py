@@ -1,5 +1,6 @@
 """What one toolkit shows of a regression, in the words that every step of an investigation uses."""
 
+from collections.abc import Callable
 from typing import Literal, Self
 
 from pydantic import BaseModel
@@ -70,7 +71,10 @@ def toolkit_for(session: RebuildSession, wanted: Wanted) -> Toolkit | Untried:
     return toolkit
 
 
-def try_toolkit(session: RebuildSession, wanted: Wanted) -> Sample | Untried:
+def try_toolkit(
+    session: RebuildSession, wanted: Wanted, keep: Callable[[Trial], None] = lambda trial: None
+) -> Sample | Untried:
+    """`keep` is given the build, unless it was cut short."""
     toolkit = toolkit_for(session, wanted)
     if isinstance(toolkit, Untried):
         return toolkit
@@ -81,4 +85,5 @@ def try_toolkit(session: RebuildSession, wanted: Wanted) -> Sample | Untried:
     if session.was_cut_short(trial.compiled):
         why = str(trial.observation.reason)
         return Untried(version=toolkit.version, compiler=toolkit.compiler, why=why, lasting=False)
+    keep(trial)
     return Sample.of(session, trial)

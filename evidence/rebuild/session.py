@@ -13,7 +13,6 @@ from ...collector.build.progress import SILENT, Progress
 from ...collector.toolkits import Toolkit
 from ...collector.toolkits.contents import DownloadProgress
 from ...common.machine import usable_cores
-from ...config.project import load_project
 from ...config.runners import RunnerChoice
 from ...containers.runner import Runner
 from ...db.database import Database
@@ -106,10 +105,9 @@ def open_session(
     """Compiles nothing yet. Raises WorkError if the figures were imported, or a side's toolkit cannot be had."""
     with database.read() as connection:
         regression = load_regression(connection, load_finding(connection, finding), arch)
-    project, _ = load_project(config)
     toolkits = [same_toolkit(side, progress.downloading) for side in (regression.good, regression.bad)]
     # Sides that are images need no base image, but the other toolkits that the steps try do.
     named = [toolkit for toolkit in toolkits if not toolkit.image]
     with closing(configured_runner(progress, named, config=config, choice=runner)) as opened:
         workers = jobs or usable_cores()
-        yield RebuildSession(regression, opened, workers, project.timeout, progress.notice, progress.downloading)
+        yield RebuildSession(regression, opened, workers, regression.time_limit, progress.notice, progress.downloading)

@@ -30,7 +30,10 @@ _ADDRESSES: dict[WebhookFormat, str] = {
 def format_of(url: str) -> WebhookFormat:
     parts = urlsplit(url)
     address = f"{parts.hostname}{parts.path}"
-    return next((name for name, pattern in _ADDRESSES.items() if re.search(pattern, address)), "json")
+    for name, pattern in _ADDRESSES.items():
+        if re.search(pattern, address):
+            return name
+    return "json"
 
 
 def _slack_text(changes: Sequence[News]) -> str:
