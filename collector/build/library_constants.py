@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...db.records import LINKED, Module
-from ..names.demangle import demangle, without_static_prefix
+from ..names.demangle import demangle
+from ..names.mangled import without_static_prefix
 
 _CONSTANT = "__attribute__((constant))"
 # # 1 "/usr/local/cuda/include/curand_kernel.h" 1

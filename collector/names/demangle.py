@@ -12,8 +12,6 @@ ANONYMOUS = "{anonymous}"
 
 _PROBE_BUDGET = 64 * MAX_TEXT_LENGTH
 
-# __nv_static_28__270ca458_7_lang_cu_783bf47f__Z4statPi
-_STATIC_PREFIX = re.compile(r"__nv_static_(\d{1,4})_")
 # 2ns, L4stat, B5cxx11
 _NAME_PART = re.compile(r"([LB]?)(\d{1,5})")
 # T_, T0_
@@ -35,17 +33,6 @@ _STD_VERSION = r"(?<=::)(?:__\d+|__cxx11|__version_bump_ver\d+_?)::"
 # name[abi:cxx11], name[abi:ne180100]
 _LIBRARY_TAG = r"\[abi:(?:cxx11|[a-z]{1,3}\d{5,6})\]"
 _UNSTABLE = re.compile("|".join([_INTERNAL, _CCCL_VERSION, _STD_VERSION, _LIBRARY_TAG]))
-# 39_GLOBAL__N__270ca458_7_lang_cu_783bf47f, 17CUB_200500_800_NS
-_UNSTABLE_MANGLED = re.compile(r"([1-9]\d{0,2})(?=_GLOBAL__N|_INTERNAL|(?:CUB|THRUST|_V)_\d{6})")
-
-
-def without_static_prefix(symbol: str) -> str:
-    """Under -rdc, a kernel or variable with internal linkage gets its module's id in front."""
-    if match := _STATIC_PREFIX.match(symbol):
-        end = match.end() + int(match[1])
-        if symbol[end : end + 1] == "_" and symbol[end + 1 :]:
-            return symbol[end + 1 :]
-    return symbol
 
 
 def leading_name(symbol: str) -> tuple[list[str], int]:
@@ -59,18 +46,6 @@ def leading_name(symbol: str) -> tuple[list[str], int]:
             if match[1] != "B":
                 parts.append(symbol[match.end() : position])
     return parts, position
-
-
-def stable_symbol(symbol: str) -> str:
-    """For a symbol that cannot be demangled: the same, less the namespaces that hold a path, version or arch."""
-    kept, position = [], 0
-    for match in _UNSTABLE_MANGLED.finditer(symbol):
-        if match.start() >= position:
-            kept.append(symbol[position : match.start()])
-            if symbol.startswith("_GLOBAL__N", match.end()):
-                kept.append("12_GLOBAL__N_1")
-            position = match.end() + int(match[1])
-    return "".join(kept) + symbol[position:]
 
 
 def demangle_kernel(symbol: str) -> str | None:

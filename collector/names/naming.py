@@ -4,8 +4,9 @@ from functools import lru_cache
 from hashlib import sha256
 
 from ...db.records import KernelName
-from .demangle import demangle, demangle_kernel, leading_name, stable_symbol, without_static_prefix
+from .demangle import demangle, demangle_kernel, leading_name
 from .family import library_job
+from .mangled import stable_symbol, without_static_prefix
 from .shorten import MAX_LENGTH, abbreviate, clipped
 from .syntax import Signature, signature_of
 

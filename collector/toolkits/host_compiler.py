@@ -39,6 +39,12 @@ def with_our_gcc(toolkit: Toolkit, progress: DownloadProgress | None = None) -> 
     )
 
 
+def obtained(progress: DownloadProgress | None = None) -> tuple[Path, dict[str, str]]:
+    """Its folder, and the version of each package in it."""
+    place = _install("gcc", progress)
+    return place, json.loads((place / _PARTS).read_bytes())
+
+
 def repair(progress: DownloadProgress | None = None) -> None:
     """Fetches it again if it is there and damaged."""
     if folder().exists():

@@ -2,7 +2,7 @@ import getpass
 import socket
 
 import pytest
-from ptxwatch.collector.names.demangle import stable_symbol
+from ptxwatch.collector.names.mangled import stable_symbol
 from ptxwatch.common.errors import WorkError
 from ptxwatch.db.recipe import Recipe, Unit
 from ptxwatch.evidence.bundle import archive
