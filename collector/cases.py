@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from ..common.errors import InputError, unknown
+from ..common.notices import warn
+from ..common.text import counted
 from ..config.budgets import Budgets
 from ..config.libraries import parse_need
 from ..config.manifest import MANIFEST_NAME, CompileCommands, Description, Manifest, Variant
@@ -16,7 +18,7 @@ from ..config.project import Project
 from ..config.settings import CaseSettings, Shape, Thresholds
 from ..db.records import DEFAULT_VARIANT
 from .compile_commands import DATABASE_NAME, CompileGroup, targets_of
-from .sources.flags import INCLUDE_FOLDER, Flag, read_flags, refuse_reserved
+from .sources.flags import INCLUDE_FOLDER, TILE, Flag, read_flags, refuse_reserved
 from .sources.globs import matches
 from .sources.revision import Source, anchored
 
@@ -108,7 +110,17 @@ def gather_cases(
     for path in paths:
         if not _database_at(path):
             cases += _loose_case(path, taken, project.thresholds, overrides)
+    _tell_of_tile_kernels(cases)
     return list({(case.name, case.variant): case for case in cases}.values())
+
+
+def _tell_of_tile_kernels(cases: Sequence[Case]) -> None:
+    tiled = {case.name for case in cases for source in case.sources if any(flag.name in TILE for flag in source.flags)}
+    if tiled:
+        warn(
+            f"Tile kernels are left out of {counted(len(tiled), 'case')} with --enable-tile, such as {min(tiled)}: "
+            "only __global__ kernels are measured."
+        )
 
 
 def expand(

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from ...collector.sources import globs
 from ...common.arch import arch_order, parse_arch
 from ...common.errors import unknown
 from ...db.cases import load_cases
@@ -27,11 +28,13 @@ def select(
     archs: Sequence[str] = (),
     current_only: bool = False,
 ) -> Selection:
-    """`cases` are `case` or `case:variant`. A name that the database does not have is an error."""
+    """`cases` are `case` or `case:variant`, or globs as for a run. One that matches no stored case is an error."""
     stored = load_cases(connection) if cases else []
     case_ids = []
     for given in cases:
+        patterns = [given] if ":" in given else [f"{given}:*", f"{given}/*"]
         matches = [case.id for case in stored if given in (case.name, f"{case.name}:{case.variant}")]
+        matches = matches or [case.id for case in stored if globs.matches(f"{case.name}:{case.variant}", patterns)]
         if not matches:
             choices = (f"{case.name}:{case.variant}" if ":" in given else case.name for case in stored)
             raise unknown("case", given, choices)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ...db.recipe import Recipe
-from ..sources.flags import LINK_OPTIONS_FOLLOW, LTO, as_operand
+from ..sources.flags import LINK_OPTIONS_FOLLOW, LTO, TILE, as_operand
 from . import nvcc_unsupported
+from .nvrtc_flags import own_option
 from .protocol import Compiler, FailedStep
 from .toolkit import Toolkit
 
@@ -36,6 +37,8 @@ class Nvcc(Compiler):
         if LTO in flags and target.startswith("-gencode"):  # nvcc refuses the two together.
             target = target.replace("code=sm_", "code=lto_")
             flags = [flag for flag in flags if flag != LTO]
+        if relocatable and set(TILE) & set(flags):  # An object's tile kernels would go through tileiras.
+            flags = [*flags, "--simt-only"]
         return [mode, target, "-Xptxas", "-v", *flags, *_products(out, product), *language, as_operand(source)]
 
     def link_arguments(self, objects: Sequence[Path | str], arch: str, flags: Sequence[str], out: Path) -> list[str]:
@@ -53,6 +56,11 @@ class Nvcc(Compiler):
         return listed | {arch for arch in archs_printed_by("--help") if arch.rstrip("af") in listed}
 
     def why_not_tried(self, toolkit: Toolkit, recipe: Recipe) -> str | None:
+        flags = [flag for unit in recipe.units for flag in unit.flags]
+        if {"--tile-only", "-tile-only"} & set(flags):
+            return "--tile-only leaves only tile kernels, which are not measured"
+        if option := own_option(flags):
+            return f"{option} is an option of NVRTC alone. Ask for that with --toolkit {toolkit.release}:nvrtc"
         return None
 
     def why_unsupported(self, toolkit: Toolkit, step: FailedStep) -> str | None:

@@ -20,6 +20,10 @@ _COMPILE_ERROR = 1
 """The program's exit status for a source that does not compile."""
 _FIRST_ARCH_WITH_SUFFIXES = 90
 _NO_LINKER = "NVRTC has no linker"
+# nvrtc: error: unrecognized option --minimal found
+_UNKNOWN_OPTION = re.compile(r"^nvrtc: error: unrecognized option (.+) found", re.MULTILINE)
+# nvrtc: error: option --device-float128 is not supportedon architectures earlier than sm_100
+_OPTION_OF_LATER_ARCHS = re.compile(r"^nvrtc: error: option (\S+) is not supported ?on architectures", re.MULTILINE)
 # k.cu(1): catastrophic error: cannot open source file "cstdio"
 _NEEDS_NVCC = re.compile(
     r"(?:cannot|could not) open source file|(?:not allowed|not supported) in JIT mode|not supported by NVRTC"
@@ -82,6 +86,10 @@ class Nvrtc(Compiler):
         log = messages_of(step.result)
         if step.result.exit_code != _COMPILE_ERROR:
             raise WorkError(f"{toolkit.title} could not run: {first_error(log)}")
+        if option := _UNKNOWN_OPTION.search(log):
+            return f"NVRTC {toolkit.release} lacks {option[1]}"
+        if option := _OPTION_OF_LATER_ARCHS.search(log):
+            return f"NVRTC takes {option[1]} only for later archs"
         if need := _NEEDS_NVCC.search(log):
             return f"NVRTC has no headers or host code: {line_at(log, need.start())}"
         return None

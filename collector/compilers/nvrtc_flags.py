@@ -1,142 +1,127 @@
-"""nvcc's flags as NVRTC takes them."""
+"""nvcc's flags as NVRTC takes them. NVRTC's own pass through, and it says itself which it does not know."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 from ...common.versions import version_order
+from ..sources.flags import (
+    FOR_HOST,
+    FOR_PTXAS,
+    LTO,
+    MACROS_FILE,
+    PTXAS_CONTROLS,
+    Flag,
+    passed_words,
+    read_flags,
+    spellings,
+)
 from .protocol import Unsupported
 from .toolkit import Toolkit
 
-
-def _by_spelling(*options: str) -> dict[str, str]:
-    """From `-short --long` to each spelling's long name."""
-    return {spelling: option.split()[-1] for option in options for spelling in option.split()}
-
-
-_WITH_VALUE = _by_spelling(
-    "-D --define-macro",
-    "-U --undefine-macro",
-    "-I -isystem --system-include --include-path",
-    "-include --pre-include",
-    "-std --std",
-    "-maxrregcount --maxrregcount",
-    "-ftz --ftz",
-    "-prec-div --prec-div",
-    "-prec-sqrt --prec-sqrt",
-    "-fmad --fmad",
-    "-rdc --relocatable-device-code",
-    "-dopt --dopt",
-    "-Xptxas --ptxas-options",
-    "-Xcompiler --compiler-options",
-    "-Ofc --Ofast-compile",
+_LISTS = {
+    "-D": "--define-macro",
+    "-U": "--undefine-macro",
+    "-I": "--include-path",
+    "-isystem": "--include-path",
+    "-include": "--pre-include",
+}
+_LONG_NAMES = {
+    "-lineinfo": "--generate-line-info",
+    "-G": "--device-debug",
+    "-w": "--disable-warnings",
+    "-ewp": "--extensible-whole-program",
+    "-default-device": "--device-as-default-execution-space",
+    **{name: f"-{name}" for name in ("-use_fast_math", "-restrict", "-extra-device-vectorization", "-minimal")},
+}
+_OWN_OPTION = re.compile(
+    r"--?(?:device-as-default-execution-space|default-device|minimal|device-(?:int|float)128|no-source-include"
+    r"|builtin-(?:move-forward|initializer-list)|modify-stack-limit|no-cache|(?:create-|use-)?pch(?:-\w+)?"
+    r"|instantiate-templates-in-pch|warning-as-error)(?:=.*)?"
 )
-_SWITCHES = _by_spelling(
-    "-use_fast_math --use_fast_math",
-    "-lineinfo --generate-line-info",
-    "-G --device-debug",
-    "-w --disable-warnings",
-    "-restrict --restrict",
-    "-extra-device-vectorization --extra-device-vectorization",
-    "-ewp --extensible-whole-program",
+# Each is matched against a flag's short name, less its dashes. None can change device code.
+_OF_DIAGNOSTICS = (
+    r"W.*|warning-as-error.*|pedantic.*|diag-\w+|brief-diag|(?:no-)?(?:display-error-number|err-no)|opt-info"
+    r"|res-usage|resource-usage|src-in-ptx|source-in-ptx|v|verbose"
 )
-# These concern the host, the diagnostics, or the line between host and device code, which NVRTC does not have.
-_IGNORED_WITH_VALUE = _by_spelling(
-    "-O --optimize",
-    "-L --library-path",
-    "-l --library",
-    "-t --threads",
-    "-m --machine",
-    "-x --x",
-    "-Xlinker --linker-options",
-    "-Xnvlink --nvlink-options",
-    "-Xfatbin --fatbin-options",
-    "-cudart --cudart",
-    "-Werror --Werror",
-    "-diag-suppress --diag-suppress",
-    "-diag-warn --diag-warn",
-    "-default-stream --default-stream",
+_OF_THE_HOST = (
+    r"O(?:\d|s|g|fast)?|g(?:\d|gdb\d?)?|debug|pg|profile|pthread|pipe|shared|x|t\d*|L.*|l(?!ineinfo$|to)[\w+:.-]*|cudart"
+    r"|cudadevrt|X(?:linker|nvlink|fatbin|archive)|forward-unknown-.*|allow-unsupported-compiler|compress-mode"
+    r"|no-compress|concat|static-global-template-stub|device-entity-has-hidden-visibility|default-stream"
+    r"|m(?!ax|in|odify).*|f(?!tz|mad|random-seed|device-s).*"
 )
-_IGNORED_SWITCHES = _by_spelling(
-    "-g --debug",
-    "-pg --profile",
-    "-res-usage --resource-usage",
-    "-src-in-ptx --source-in-ptx",
-    "-extended-lambda --extended-lambda",
-    "-expt-extended-lambda --expt-extended-lambda",
-    "-expt-relaxed-constexpr --expt-relaxed-constexpr",
-    "-Wno-deprecated-gpu-targets --Wno-deprecated-gpu-targets",
-    "-Wno-deprecated-declarations --Wno-deprecated-declarations",
-    "-Wreorder --Wreorder",
-    "-forward-unknown-to-host-compiler --forward-unknown-to-host-compiler",
-    "-allow-unsupported-compiler --allow-unsupported-compiler",
+# NVRTC has no line between host and device code. Its precompiled headers only save time, and are written to disk.
+_WITHOUT_EFFECT = (
+    r"(?:expt-)?extended-lambda|expt-relaxed-constexpr|(?:create-|use-)?pch.*|instantiate-templates-in-pch.*"
 )
-_LISTS = ("--define-macro", "--undefine-macro", "--include-path", "--pre-include")
+_IGNORED = re.compile(f"{_OF_DIAGNOSTICS}|{_OF_THE_HOST}|{_WITHOUT_EFFECT}")
+_OF_NVCC_ALONE = (LTO, MACROS_FILE, "-Xcicc", "-Xcudafe", "-Xnvvm")
+# These reach device code through the language or the layout of types.
+_HOST_FLAGS_THAT_MATTER = ("-std=", "-fshort-", "-fpack-struct", "-funsigned-char")
 _FIRST_RELEASE_WITH = {
     "--std=c++20": (12, 0),
     "--dopt": (11, 7),
     "--Ofast-compile": (12, 9),
 }
-# Host flags that reach device code, through the preprocessor or the layout of types.
-_HOST_FLAGS_THAT_MATTER = ("-D", "-U", "-I", "-include", "-std", "-fshort-", "-fpack-struct", "-funsigned-char")
 
 
 def nvrtc_flags(toolkit: Toolkit, flags: Sequence[str]) -> list[str]:
     """Raises Unsupported rather than leave out a flag that may change the code."""
-    translated = list(_translate(flags))
-    for_ptxas = [word for option in translated if isinstance(option, tuple) for word in option]
-    options = [option for option in translated if isinstance(option, str)]
+    given = list(read_flags(flags))
+    options = [option for flag in given for option in _options(flag)]
     release = version_order(toolkit.release)
     for option in options:
         for name, first in _FIRST_RELEASE_WITH.items():
             if option.startswith(name) and release < first:
                 raise Unsupported(f"NVRTC {toolkit.release} lacks {option}")
+    listed = [option for option in options if option.partition("=")[0] in _LISTS.values()]
     # nvcc takes the last of a repeated option, where NVRTC may refuse it.
-    single = {option.partition("=")[0]: option for option in options if _is_single(option)}
+    single = {option.partition("=")[0]: option for option in options if option not in listed}
     single.setdefault("--std", f"--std={toolkit.default_std}")
-    return [*single.values(), *(option for option in options if not _is_single(option)), *for_ptxas]
+    return [*single.values(), *listed, *_for_ptxas(given)]
 
 
-def _is_single(option: str) -> bool:
-    name = option.partition("=")[0]
-    return (name in _WITH_VALUE.values() or name in _SWITCHES.values()) and name not in _LISTS
+def own_option(flags: Iterable[str]) -> str | None:
+    """The first of the flags that NVRTC has and nvcc has not."""
+    return next(filter(_OWN_OPTION.fullmatch, flags), None)
 
 
-def _translate(flags: Sequence[str]) -> Iterator[str | tuple[str, str]]:
-    words = iter(flags)
-    for word in words:
-        if word in _SWITCHES:
-            yield _SWITCHES[word]
-        elif word not in _IGNORED_SWITCHES:
-            name, value = _name_and_value(word, words)
-            if name in _WITH_VALUE:
-                yield from _with_value(_WITH_VALUE[name], value)
-
-
-def _name_and_value(word: str, rest: Iterator[str]) -> tuple[str, str]:
-    name, equals, value = word.partition("=")
-    if name in _WITH_VALUE or name in _IGNORED_WITH_VALUE:
-        return name, value if equals else next(rest, "")
-    # -DN=4 and -O3, but not -maxntid=64 or -lto
-    if word[:2] in ("-D", "-U", "-I", "-L") or (word[:2] in ("-O", "-m", "-t") and word[2:].isdigit()):
-        return word[:2], word[2:]
-    if word.startswith("-l") and word.replace("_", "")[1:].isalnum() and not word.startswith("-lto"):
-        return "-l", word[2:]
-    raise Unsupported(f"NVRTC lacks {word}")
-
-
-def _with_value(name: str, value: str) -> Iterator[str | tuple[str, str]]:
-    if name == "--ptxas-options":
-        # Before 11.5 only this form works: two words for each of ptxas's.
-        for option in value.replace(",", " ").split():
-            if option not in ("-v", "--verbose"):
-                # NVRTC takes --maxrregcount for its own wherever it stands, and loses count of the words.
-                yield "-Xptxas", option.replace("--maxrregcount", "-maxrregcount")
-    elif name == "--compiler-options":
-        for option in value.replace(",", " ").split():
-            if option.startswith(_HOST_FLAGS_THAT_MATTER):
-                raise Unsupported(f"NVRTC has no host compiler to take {option}")
-    elif name in _LISTS:
+def _options(flag: Flag) -> Iterator[str]:
+    name, value = flag
+    if value is None and name.startswith("-U"):
+        name, value = "-U", name.removeprefix("-U")
+    short = spellings(name)[0]
+    if name == FOR_HOST:
+        for word in passed_words(value or ""):
+            if word.startswith(_HOST_FLAGS_THAT_MATTER) or word in ("-D", "-U"):
+                raise Unsupported(f"NVRTC has no host compiler to take {word}")
+            if word.startswith(("-D", "-U")):
+                yield f"{_LISTS[word[:2]]}={word[2:]}"
+    elif name in _OF_NVCC_ALONE or name.startswith(_HOST_FLAGS_THAT_MATTER):
+        raise Unsupported(f"NVRTC lacks {name}")
+    elif short in _LISTS:
         # As nvcc does, split at commas that no backslash protects.
-        for item in value.replace("\\,", "\0").split(","):
-            yield f"{name}={item}".replace("\0", ",")
+        for item in re.split(r"(?<!\\),", value or ""):
+            yield f"{_LISTS[short]}={item}".replace("\\,", ",")
+    elif name in (FOR_PTXAS, PTXAS_CONTROLS) or _is_ignored(short):
+        return
+    elif value is None:
+        yield _LONG_NAMES.get(name, name)
     else:
-        yield f"{name}={value}"
+        yield f"{spellings(name)[-1]}={value}"
+
+
+def _is_ignored(name: str) -> bool:
+    # The host's -f and -m options have one dash, and NVRTC has some of its own with two.
+    return bool(_IGNORED.fullmatch(name.lstrip("-"))) and not re.match(r"--(?!forward|m64)[fm]", name)
+
+
+def _for_ptxas(flags: Sequence[Flag]) -> Iterator[str]:
+    """Before 11.5 only this form works: two words for each of ptxas's."""
+    for name, value in flags:
+        if name == PTXAS_CONTROLS:
+            yield from (FOR_PTXAS, f"--apply-controls={value}")
+        elif name == FOR_PTXAS:
+            for option in passed_words(value or ""):
+                if option not in ("-v", "--verbose"):
+                    # NVRTC takes --maxrregcount for its own wherever it stands, and loses count of the words.
+                    yield from (FOR_PTXAS, option.replace("--maxrregcount", "-maxrregcount"))

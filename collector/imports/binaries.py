@@ -3,8 +3,9 @@
 import re
 import struct
 
+from ...common.arch import RESERVED_SMEM
 from ...common.errors import WorkError
-from ..readers.cubin import USER_BANK, Code, Cubin, code_hash, read_cubin
+from ..readers.cubin import USER_BANK, Code, Cubin, code_hash, counts_reserve, read_cubin
 from ..readers.elf import Elf
 from .fatbins import UNREADABLE, Bytes, FoundCubin, find_cubins
 from .limits import Allowance
@@ -33,7 +34,7 @@ def read_binary(name: str, data: Bytes, allowance: Allowance) -> FileSightings:
             contents.left_out[UNREADABLE] += 1
             continue
         for kernel in cubin.kernels:
-            contents.add(place, _sighting(cubin, kernel))
+            contents.add(place, _sighting(cubin, kernel, place.arch or ""))
         if cubin.kernels:
             if place.version:
                 contents.versions.add(place.version)
@@ -68,15 +69,17 @@ def _is_plausible(cubin: Cubin) -> bool:
     return all(0 <= figure < _LARGEST_FIGURE for figure in figures) and all(k.symbol for k in cubin.kernels)
 
 
-def _sighting(cubin: Cubin, kernel: Code) -> Sighting:
+def _sighting(cubin: Cubin, kernel: Code, arch: str) -> Sighting:
     called = cubin.called_by(kernel)
+    # A sighting counts the reserve as the usual cubins of its arch do.
+    reserve = RESERVED_SMEM if kernel.awaits_reserve and counts_reserve("cubin", arch) else 0
     return Sighting(
         symbol=kernel.symbol,
         producer="unlinked cubin" if cubin.relocatable else "cubin",
         registers=kernel.registers,
         stack=kernel.frame,
         cumulative_stack=None if cubin.relocatable else kernel.total_stack,
-        smem=kernel.shared,
+        smem=kernel.shared + reserve,
         cmem=tuple(sorted(kernel.cmem.items())),
         barriers=kernel.barriers,
         max_threads=kernel.max_threads,

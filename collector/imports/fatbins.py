@@ -21,7 +21,10 @@ _ELF_HEADER = struct.Struct("<18xH12xQQ6xHHHH2x")
 _CUDA_MACHINE = 190
 _FATBIN_HEADER = struct.Struct("<8xQ")
 _ENTRY_HEADER = struct.Struct("<H2xIQI8xI8xQ8xQ")
-_CUBIN_ENTRY = 2
+_ENTRY_PARTS = struct.Struct("<20xI8xII")
+_EXTRA_PART = struct.Struct("<II")
+_CUBIN_ENTRY, _CONCAT_ENTRY = 2, 0x100
+_FIRST_MEMBER = _ENTRY_HEADER.size + 8
 _LZ4, _ZSTD, _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 0x2000, 0x8000, 0x100000, 0x200000
 
 Bytes = bytes | mmap.mmap
@@ -31,6 +34,15 @@ class FoundCubin(NamedTuple):
     cubin: bytes
     arch: str | None
     """As its fatbin has it."""
+
+
+class _Member(NamedTuple):
+    """A module within an entry's unpacked payload."""
+
+    kind: int
+    offset: int
+    size: int
+    arch: str
 
 
 def find_cubins(name: str, data: Bytes, allowance: limits.Allowance, left_out: Counter[str]) -> Iterator[FoundCubin]:
@@ -81,26 +93,51 @@ def _entries(
     kinds = set()
     while at + _ENTRY_HEADER.size <= end:
         kind, header, size, packed_size, number, flags, unpacked_size = _ENTRY_HEADER.unpack_from(data, at)
-        start, at = at + header, at + header + size
+        entry, start, at = at, at + header, at + header + size
         if header < _ENTRY_HEADER.size or at > end:
             left_out[UNREADABLE] += 1
             return
-        kinds.add(kind)
-        if kind != _CUBIN_ENTRY:
-            continue
         is_packed = flags & (_LZ4 | _ZSTD)
-        _check_cubin(name, unpacked_size if is_packed else size)
-        if is_packed:
-            limits.check_size(name, unpacked_size, packed_size)
-            allowance.spend(name, unpacked_size)
+        whole_size = unpacked_size if is_packed else size
         try:
-            cubin = _unpack(data[start : min(start + packed_size, at) if is_packed else at], flags, unpacked_size)
-        except (lz4.block.LZ4BlockError, zstandard.ZstdError):
+            members = [_Member(kind, 0, whole_size, _arch(number, flags))]
+            if kind == _CONCAT_ENTRY:
+                members = _concatenated(data[entry:start], whole_size)
+            kinds |= {member.kind for member in members}
+            cubins = [member for member in members if member.kind == _CUBIN_ENTRY]
+            if not cubins:
+                continue
+            _check_cubin(name, whole_size)
+            if is_packed:
+                limits.check_size(name, unpacked_size, packed_size)
+                allowance.spend(name, unpacked_size)
+            payload = _unpack(data[start : min(start + packed_size, at) if is_packed else at], flags, unpacked_size)
+        except (lz4.block.LZ4BlockError, zstandard.ZstdError, struct.error):
             left_out[UNREADABLE] += 1
         else:
-            suffix = "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY_SPECIFIC else ""
-            yield FoundCubin(cubin, f"sm_{number}{suffix}")
+            yield from (FoundCubin(payload[each.offset : each.offset + each.size], each.arch) for each in cubins)
     left_out[NOT_COMPILED] += bool(kinds) and _CUBIN_ENTRY not in kinds
+
+
+def _concatenated(header: bytes, whole_size: int) -> list[_Member]:
+    """A --concat entry's header holds one for each member, with an offset where its own size would be."""
+    members, at, used = [], _FIRST_MEMBER, 0
+    while at < len(header) or not members:
+        kind, offset, size, _, number, flags, _ = _ENTRY_HEADER.unpack_from(header, at)
+        if offset < used or offset + size > whole_size:
+            raise struct.error("a member lies outside its place")
+        members.append(_Member(kind, offset, size, _arch(number, flags)))
+        used = offset + size
+        extra_at, *source_name = _ENTRY_PARTS.unpack_from(header, at)
+        parts = [source_name, _EXTRA_PART.unpack_from(header, at + extra_at)] if extra_at else [source_name]
+        # Each part ends in a NUL, and is padded to 8 bytes.
+        at += max(_ENTRY_HEADER.size, *((start + length) // 8 * 8 + 8 for start, length in parts))
+    return members
+
+
+def _arch(number: int, flags: int) -> str:
+    suffix = "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY_SPECIFIC else ""
+    return f"sm_{number}{suffix}"
 
 
 def _unpack(payload: bytes, flags: int, size: int) -> bytes:

@@ -56,6 +56,8 @@ class Code:
     """What the driver is told to set aside. None if it is not there or is marked as unknown."""
     shared: int = 0
     """With the driver's reserve, on the archs whose cubins count it."""
+    awaits_reserve: bool = False
+    """With -ewp, `shared` lacks the reserve on every arch: the driver adds it as it links."""
     cmem: dict[int, int] = field(default_factory=dict)
     max_threads: int | None = None
     required_threads: int | None = None
@@ -95,7 +97,9 @@ def counts_reserve(producer: Producer, arch: str) -> bool:
 
 
 def static_smem(kernel: Code, arch: str) -> int:
-    return max(kernel.shared - RESERVED_SMEM, 0) if counts_reserve("cubin", arch) else kernel.shared
+    if counts_reserve("cubin", arch) and not kernel.awaits_reserve:
+        return max(kernel.shared - RESERVED_SMEM, 0)
+    return kernel.shared
 
 
 def code_hash(kernel: Code, functions: list[Code]) -> str:
@@ -113,6 +117,7 @@ def _read(elf: Elf) -> Cubin:
             _read_own_attributes(by_section.get(section.info), elf.data(section))
         elif section.name.startswith(".nv.shared.") and section.info in by_section:
             by_section[section.info].shared = section.size
+            by_section[section.info].awaits_reserve = elf.extensible
         elif section.size and (match := _CONSTANT_SECTION.fullmatch(section.name)):
             bank = int(match[1])
             if not match[2]:

@@ -8,6 +8,7 @@ _HEADER = struct.Struct("<16xH22xQ12xHH")
 _SECTION = struct.Struct("<IIQ8xQQII16x")
 _SYMBOL = struct.Struct("<IBBHQQ")
 _RELOCATABLE = 1
+_EXTENSIBLE = 0xFF00
 _EXTENDED_INDEX = 0xFFFF
 
 
@@ -37,6 +38,7 @@ class Elf:
         self._image = image
         kind, start, count, names_index = _HEADER.unpack_from(image)
         self.relocatable: bool = kind == _RELOCATABLE
+        self.extensible: bool = kind == _EXTENSIBLE
         # Numbers that overflow the header's 16 bits stand in the first section's header.
         *_, large_count, large_names_index, _ = _SECTION.unpack_from(image, start)
         rows = [_SECTION.unpack_from(image, start + i * _SECTION.size) for i in range(count or large_count)]

@@ -14,6 +14,7 @@ MACRO = "-D"
 STD = "-std"
 RELOCATABLE = "-rdc"
 LTO = "-dlto"
+TILE = ("--enable-tile", "-enable-tile")
 FOR_HOST = "-Xcompiler"
 FOR_PTXAS = "-Xptxas"
 FOR_NVLINK = "-Xnvlink"

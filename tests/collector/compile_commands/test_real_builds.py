@@ -42,7 +42,7 @@ def test_a_database_gives_the_figures_of_its_own_command_and_the_tree_stays_as_i
 
     assert 'needs = ["cublas"] in ptxwatch.toml, or --needs cublas' in ptxwatch(*run, cwd=tree.root).stderr
     assert "1 ok" in ptxwatch(*run, "--needs=cuBLAS", cwd=tree.root).stderr
-    (row,) = rows("results", "--current", db, cwd=tree.root)
+    (row,) = rows("results", "--current", "--case=*.cu", db, cwd=tree.root)
     assert sorted(tree.root.rglob("*")) == before
 
     headers = nvcc.folders[0] / "on-demand" / "cublas" / "include"
@@ -112,3 +112,35 @@ def test_a_flag_that_came_later_is_unsupported_and_any_other_that_is_refused_fai
 def test_a_header_that_a_library_does_not_have_is_a_failure(runner, tmp_path):
     result = built(runner, tmp_path, "12.9", "k.cu", "#include <cublas_v9.h>", libraries=("cublas",))
     assert result.status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("spec", "flag", "reason"),
+    [
+        ("11.2", "--device-as-default-execution-space", None),
+        ("11.2", "--minimal", "NVRTC 11.2 lacks --minimal"),
+        ("11.2", "-maxntid=64", "NVRTC 11.2 lacks -maxntid=64"),
+        ("12.9", "-default-device", "-default-device is an option of NVRTC alone"),
+    ],
+)
+def test_nvrtc_gets_its_own_options(runner, tmp_path, spec, flag, reason):
+    source = "inline float twice(float v) { return 2 * v; }\n__global__ void k(float* x) { *x = twice(*x); }"
+    result = built(runner, tmp_path, spec, "k.cu", source, flag, "-Wall", "-fPIC")
+    assert result.status == ("unsupported" if reason else "ok"), result.log
+    assert (result.reason or "").startswith(reason or "")
+
+
+@pytest.mark.parametrize(("spec", "arch"), [("12.0", "sm_90"), ("latest", "sm_100")])
+def test_an_extensible_program_has_the_shared_memory_that_it_declares(runner, tmp_path, spec, arch):
+    source = "__global__ void k(int* x) { __shared__ int s[400]; s[*x] = 1; __syncthreads(); *x = s[3]; }"
+    result = built(runner, tmp_path, spec, "k.cu", source, "-ewp", arch=arch)
+    assert [kernel.smem for kernel in result.figures.measurements] == [1600]
+
+
+def test_tile_kernels_are_said_to_be_left_out(tree, runner, caplog):
+    tree.write({"k.cu": "__tile_global__ void tiled(float* x) { *x = 1; }\n__global__ void plain() {}"})
+    tree.database(("k.cu", "nvcc -std=c++20 --enable-tile -dc ../k.cu"))
+    (recipe,) = tree.recipes().values()
+    result = build(runner, recipe, tree.root, toolkit("latest"), "sm_100").result
+    assert [kernel.symbol for kernel in result.figures.measurements] == ["_Z5plainv"], result.log
+    assert "Tile kernels are left out of 1 case" in caplog.text

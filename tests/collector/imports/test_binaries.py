@@ -53,6 +53,9 @@ def figures(imports, case, *names):
     [
         ("12.0", ("-c", *targets("80", "90a"), *PACKED), 6),
         ("latest", ("-c", *targets("90a", "100f"), *PACKED), 6),
+        ("latest", ("-fatbin", "--concat", "-lineinfo", "-gencode=arch=compute_80,code=[sm_80,sm_86,compute_80]"), 6),
+        ("latest", ("-fatbin", "--concat", "--compress-mode=speed", *targets("100f", "120a")), 6),
+        ("latest", ("-cubin", "-ewp", "-arch=sm_90"), 3),
         ("12.0", ("-cubin", "-arch=sm_90a"), 3),
         ("latest", ("-cubin", "-arch=sm_100f"), 3),
     ],

@@ -13,6 +13,7 @@ from ptxwatch.collector.toolkits.proof import prove_with
 from ptxwatch.common.errors import WorkError
 from real_toolkits import toolkit
 
+DEVICE_BY_DEFAULT = "--device-as-default-execution-space"
 HUNGRY = """
 __global__ void hungry(float* x, int n) {
   float a[WIDTH];
@@ -72,6 +73,9 @@ def test_nvrtc_tells_a_compile_error_from_a_broken_library(build, tmp_path):
         ("-D A=1,B -UC -isystem inc", "--define-macro=A=1 --define-macro=B --undefine-macro=C --include-path=inc"),
         (r"-DPAIR=1\,2", "--define-macro=PAIR=1,2"),
         ("-use_fast_math --use_fast_math -lineinfo", "--use_fast_math --generate-line-info"),
+        ("-Wall -Werror all-warnings -Wno-error=cpp --diag-error 177 -fPIC -march=native -pthread --pch", ""),
+        ("-default-device --builtin-move-forward=false", f"{DEVICE_BY_DEFAULT} --builtin-move-forward=false"),
+        ("-Xcompiler -DN=4,-Iinc -fmad false", "--fmad=false --include-path=inc --define-macro=N=4"),
         ("--ptxas-options=-O1,-dlcm=cg", "-Xptxas -O1 -Xptxas -dlcm=cg"),
     ],
 )
@@ -81,7 +85,7 @@ def test_flags_for_nvrtc(flags, expected):
     assert translated == expected.split()
 
 
-@pytest.mark.parametrize("flags", ["-std=c++20", "-dlto", "-Xcicc -O1", "-Xcompiler -DN=4", "-maxntid=64"])
+@pytest.mark.parametrize("flags", ["-std=c++20", "-dlto", "-Xcicc -O1", "-Xcompiler -fshort-enums", "-funsigned-char"])
 def test_a_flag_that_changes_code_is_never_dropped(flags):
     with pytest.raises(Unsupported):
         nvrtc_flags(toolkit("11.2"), flags.split())
