@@ -43,11 +43,11 @@ def print_json_rows(rows: Iterable[Any]) -> None:
     print("[]" if separator == "[" else "\n]")
 
 
-def print_blocks(blocks: Iterable[Block], output_format: str = "table") -> None:
+def print_blocks(blocks: Iterable[Block], output_format: str = "table", *, wrap: bool = False) -> None:
     if output_format == "markdown":
         text = to_markdown(blocks)
     else:
-        text = to_terminal(blocks, max(WIDTH, shutil.get_terminal_size().columns))
+        text = to_terminal(blocks, max(WIDTH, shutil.get_terminal_size().columns), wrap=wrap)
     print(text, end="", flush=True)
 
 

@@ -1,7 +1,7 @@
 """Which toolkit is best for some cases on some archs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TypeGuard
 
 from sqlalchemy import Connection
@@ -19,7 +19,7 @@ from ..rules import CRITICAL, MAJOR, MINOR
 from . import queries
 from .comparison import EVERYTHING, module_sentence
 from .kept import remembered
-from .matching import Skipped, absence, by_reason, slot_order
+from .matching import Skipped, absence, by_reason, has_failed, slot_order
 from .ranking import RankedToolkit, Ranking, Scorecard, Shortfall, in_rank_order, verdict, winners
 from .shortfalls import Scorer
 
@@ -44,13 +44,14 @@ def _rankings(connection: Connection, selection: Selection) -> list[Ranking]:
         return []
     seen = {toolkit_id for builds in slots.values() for toolkit_id in builds} | set(selection.toolkit_ids)
     groups = _by_compiler([toolkit for toolkit in stored.values() if toolkit.id in seen])
-    rankings = [_rank(connection, group, asked, len(slots.keys() - asked.keys())) for group in groups]
+    built_by_none = sum(not any(map(_is_ok, slots[slot].values())) for slot in slots.keys() - asked.keys())
+    rankings = [_rank(connection, group, asked, built_by_none) for group in groups]
     return sorted(rankings, key=lambda ranking: not ranking.has_winner)
 
 
 def _asked(slots: Slots, selection: Selection) -> Slots:
     """What some toolkit has built, and what was asked for by name, so that no toolkit wins by leaving that out."""
-    asked = {slot: builds for slot, builds in slots.items() if any(map(_has_figures, builds.values()))} or dict(slots)
+    asked = {slot: builds for slot, builds in slots.items() if _tells_them_apart(builds.values())} or dict(slots)
     case_ids, archs = {case_id for case_id, _ in asked}, {arch for _, arch in asked}
     for case_id in case_ids | set(selection.case_ids):
         for arch in archs | set(selection.archs):
@@ -70,6 +71,15 @@ def _by_compiler(toolkits: Sequence[StoredToolkit]) -> Iterable[list[StoredToolk
             yield group
 
 
+def _tells_them_apart(builds: Collection[StoredBuild]) -> bool:
+    """A file with no kernels does so only if it builds under one toolkit and fails under another."""
+    return any(map(_has_figures, builds)) or (any(map(_is_ok, builds)) and any(map(has_failed, builds)))
+
+
+def _is_ok(build: StoredBuild | None) -> TypeGuard[StoredBuild]:
+    return build is not None and build.status == "ok"
+
+
 def _has_figures(build: StoredBuild | None) -> TypeGuard[StoredBuild]:
     return build is not None and build.status == "ok" and build.kernel_count > 0
 
@@ -79,9 +89,10 @@ def _rank(connection: Connection, toolkits: Sequence[StoredToolkit], slots: Slot
     cards = {toolkit.id: Scorecard(toolkit) for toolkit in toolkits}
     scorer = Scorer(connection, Contexts(connection), queries.kernel_histories(connection), cards)
     for case_id, arch in sorted(slots, key=slot_order):
-        good = []
+        good, builds = [], slots[case_id, arch].values()
+        is_good = _is_ok if _tells_them_apart(builds) and not any(map(_has_figures, builds)) else _has_figures
         for toolkit in toolkits:
-            if _has_figures(build := slots[case_id, arch].get(toolkit.id)):
+            if is_good(build := slots[case_id, arch].get(toolkit.id)):
                 good.append(build)
                 cards[toolkit.id].built += 1
             else:
@@ -110,7 +121,9 @@ def _rank(connection: Connection, toolkits: Sequence[StoredToolkit], slots: Slot
     ]
     archs = sorted({arch for _, arch in slots}, key=arch_order)
     compiler = toolkits[0].compiler
-    return Ranking(compiler, verdict(ranked), archs, len(slots), built_by_none, scorer.judged, scorer.left_out, rows)
+    return Ranking(
+        compiler, verdict(ranked, built_by_none), archs, len(slots), built_by_none, scorer.judged, scorer.left_out, rows
+    )
 
 
 def _explained(connection: Connection, shortfall: Shortfall, cases: Mapping[int, StoredCase]) -> str:

@@ -108,7 +108,7 @@ def compare_matched(
         ages = dict.fromkeys(ages, 0)
     current = {pair.after.case_id for pair in matched.chosen if not ages[pair.after.revision_id]}
     outdated = dict.fromkeys(pair.after.case_id for pair in matched.chosen if pair.after.case_id not in current)
-    kernels = compare_kernels(connection, matched.pairs, contexts)
+    kernels = compare_kernels(connection, matched.pairs, contexts, edited=move.of == "revision")
     return Comparison(
         move=move,
         before=toolkits[0],
@@ -150,6 +150,7 @@ def _notes(matched: Matched, kernels: ComparedKernels, ages: Mapping[int, int]) 
     """What else differs, besides the toolkit."""
     pairs, notes = matched.pairs, []
     for what, sides in (
+        ("toolkit", {(a.toolkit.title, b.toolkit.title) for a, b in pairs if a.revision_id != b.revision_id}),
         ("host compiler", {(a.toolkit.host_compiler, b.toolkit.host_compiler) for a, b in pairs}),
         ("C++ standard", {(a.std, b.std) for a, b in pairs}),
     ):
@@ -158,10 +159,10 @@ def _notes(matched: Matched, kernels: ComparedKernels, ages: Mapping[int, int]) 
     if matched.passed_over:
         labels = listed(sorted(toolkit.title for toolkit in matched.passed_over))
         notes.append(f"Not compared: {labels}, since another toolkit of the same version was. Name it to compare it.")
-    if any(pair.after.toolkit.imported for pair in pairs):
+    if any(a.toolkit.imported and a.revision_id == b.revision_id for a, b in pairs):
         notes.append("Imported builds are assumed to have the same source and flags on both sides.")
-    if kernels.in_one_import:
-        notes.append(f"Not compared: {counted(kernels.in_one_import, 'kernel')} that only one side's imports hold.")
+    if in_one_import := len(kernels.one_sided) - kernels.counts["lost"] - kernels.counts["added"]:
+        notes.append(f"Not compared: {counted(in_one_import, 'kernel')} that only one side's imports hold.")
     if len({pair.before.toolkit.compiler for pair in pairs}) > 1:
         notes.append("Where nvcc has not built a case under both, NVRTC's builds are compared.")
     if earlier := sum(ages[pair.before.revision_id] > 0 for pair in pairs):

@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 from ...db.toolkits import StoredToolkit
 
+MoveOf = Literal["toolkit", "arch", "revision"]
+
 
 class End(NamedTuple):
     label: str
@@ -13,7 +15,7 @@ class End(NamedTuple):
 
 
 class Move(NamedTuple):
-    of: Literal["toolkit", "arch", "revision"]
+    of: MoveOf
     before: End
     after: End
     under: str = ""

@@ -15,6 +15,7 @@ from ...db.results import Selection
 from ...db.schema import builds, revisions
 from ...db.toolkits import StoredToolkit
 from ..rules import RULES
+from ..rules.pairing import NamedKernel
 from ..rules.resources import BOUNDS
 
 SAME, ROSE, FELL, UNKNOWN = range(4)
@@ -24,6 +25,7 @@ _COSTS = [name for rule in RULES[KernelFigures] if rule.is_cost for name in rule
 # A metric that is NULL is unknown. Launch bounds that are NULL are none.
 _A_COST_DIFFERS = " OR ".join(f"a.{name} {'IS NOT' if name in BOUNDS else '!='} b.{name}" for name in _COSTS)
 _A_SIZE_DIFFERS = " OR ".join(f"a.{name} != b.{name}" for name in SIZES)
+_CODE_DIFFERS = "a.code_hash != b.code_hash"
 _SAME_PRODUCER = "a.producer = b.producer"
 
 FindingIds = Mapping[tuple[int, str | None, str, str], str]
@@ -66,13 +68,15 @@ class Movement(NamedTuple):
     kernels: int
     same_producer: bool
     directions: dict[str, int]
-    """SAME, ROSE, FELL or UNKNOWN for each metric."""
+    """SAME, ROSE, FELL or UNKNOWN for each metric, and for `code_hash`."""
 
 
 class Difference(NamedTuple):
     kernel: KernelPair
     resized: bool
     """Whether a size differs too."""
+    recoded: bool
+    """Whether the code does."""
     costs: str
     """The same text for kernels that have one producer, and the same costs before and after."""
 
@@ -135,6 +139,11 @@ def serious_findings(connection: Connection) -> FindingIds:
     return {(case_id, history, kind, arch): id_ for case_id, history, kind, arch, id_ in _rows(connection, query)}
 
 
+def kernel_names(connection: Connection, ids: Iterable[int]) -> dict[int, NamedKernel]:
+    query = f"SELECT id, module, short, family FROM kernels WHERE id IN {_list('ids')}"
+    return {id_: NamedKernel(*name) for id_, *name in _rows(connection, query, ids=[*set(ids)])}
+
+
 def kernels_named(connection: Connection, text: str) -> list[int]:
     query = "SELECT id FROM kernels WHERE instr(lower(case_name || ' ' || label), lower(json_extract(:text, '$')))"
     return [id_ for (id_,) in _rows(connection, query, text=text)]
@@ -155,7 +164,7 @@ def unmatched(connection: Connection, pairs: Sequence[BuildPair]) -> tuple[list[
 
 def movements(connection: Connection, pairs: Pairs) -> list[Movement]:
     # Two bits for each metric: grouping by one integer is much quicker than summing three counts for each.
-    shifts = {name: 1 + 2 * index for index, name in enumerate(JUDGED_METRICS)}
+    shifts = {name: 1 + 2 * index for index, name in enumerate((*JUDGED_METRICS, "code_hash"))}
     bits = [
         f"CASE WHEN b.{name} = a.{name} THEN {SAME} WHEN b.{name} > a.{name} THEN {ROSE << shift} "
         f"WHEN b.{name} < a.{name} THEN {FELL << shift} ELSE {UNKNOWN << shift} END"
@@ -168,32 +177,41 @@ def movements(connection: Connection, pairs: Pairs) -> list[Movement]:
     ]
 
 
-def differing(connection: Connection, pairs: Pairs) -> list[Difference]:
-    """The kernels in which a cost differs."""
+def differing(connection: Connection, pairs: Pairs, *, every: bool = False) -> list[Difference]:
+    """The kernels in which a cost differs, or else `every` kernel."""
     costs = ", ".join(f"{side}.{name}" for side in "ab" for name in _COSTS)
-    columns = f"place, a.kernel_id, b.kernel_id, ({_A_SIZE_DIFFERS}) IS TRUE, json_array(a.producer, {costs})"
-    rows = _paired(connection, pairs, columns, f"({_A_COST_DIFFERS}) AND {_SAME_PRODUCER}")
-    return [Difference(KernelPair(place, old, new), resized, costs) for place, old, new, resized, costs in rows]
+    changes = f"({_A_SIZE_DIFFERS}) IS TRUE, ({_CODE_DIFFERS}) IS TRUE"
+    columns = f"place, a.kernel_id, b.kernel_id, {changes}, json_array(a.producer, {costs})"
+    rows = _paired(connection, pairs, columns, _SAME_PRODUCER if every else f"({_A_COST_DIFFERS}) AND {_SAME_PRODUCER}")
+    return [
+        Difference(KernelPair(place, old, new), resized, recoded, key)
+        for place, old, new, resized, recoded, key in rows
+    ]
 
 
-def resized(
+def changed_at_no_cost(
     connection: Connection,
     pairs: Pairs,
-    also: Sequence[KernelPair],
+    in_size: bool,
+    judged: Sequence[KernelPair],
     kernel_ids: Sequence[int] | None,
     offset: int,
     limit: int | None,
 ) -> tuple[int, list[KernelPair]]:
-    """The count and one page of the kernels that differ in a size and no cost, with `also`. Most grown first."""
+    """The count and one page of the kernels that differ in a size, or else only in code. Most grown first.
+
+    `judged` are those with another outcome.
+    """
     growth = " + ".join(f"ifnull(1.0 * (b.{name} - a.{name}) / max(a.{name}, b.{name}), 0)" for name in SIZES)
-    is_named = f"(place, a.kernel_id) IN ({_table('also', 'place', 'kernel')})"
-    where = f"({_A_SIZE_DIFFERS}) AND {_SAME_PRODUCER} AND (({_A_COST_DIFFERS}) IS NOT TRUE OR {is_named})"
+    changed = f"({_A_SIZE_DIFFERS})" if in_size else f"({_A_SIZE_DIFFERS}) IS NOT TRUE AND {_CODE_DIFFERS}"
+    where = f"{changed} AND {_SAME_PRODUCER} AND (place << 32) + a.kernel_id NOT IN {_list('judged')}"
     if kernel_ids is not None:
         where += f" AND +b.kernel_id IN {_list('ids')}"
     columns = f"place, a.kernel_id AS one, b.kernel_id AS other, {growth} AS growth"
     page = f"ORDER BY growth DESC, place, one LIMIT {-1 if limit is None else limit:d} OFFSET {offset:d}"
-    ((count,),) = _paired(connection, pairs, "1", where, "count(*)", ids=kernel_ids, also=also)
-    rows = _paired(connection, pairs, columns, where, "place, one, other", page, ids=kernel_ids, also=also)
+    keys = [(kernel.place << 32) + (kernel.before or 0) for kernel in judged]
+    ((count,),) = _paired(connection, pairs, "1", where, "count(*)", ids=kernel_ids, judged=keys)
+    rows = _paired(connection, pairs, columns, where, "place, one, other", page, ids=kernel_ids, judged=keys)
     return count, list(map(KernelPair._make, rows))
 
 

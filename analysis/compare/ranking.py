@@ -104,7 +104,7 @@ def winners(ranked: Sequence[Scorecard]) -> list[Scorecard]:
     return [card for card in ranked if not card.gaps and card.score == ranked[0].score]
 
 
-def verdict(ranked: Sequence[Scorecard]) -> str:
+def verdict(ranked: Sequence[Scorecard], built_by_none: int) -> str:
     best, first = winners(ranked), ranked[0]
     title = first.toolkit.title
     if len(ranked) < 2:
@@ -114,14 +114,19 @@ def verdict(ranked: Sequence[Scorecard]) -> str:
         return f"No winner: none has built every case on every arch.{nearest} Narrow it to a case or an arch."
     equals = [card.toolkit.title for card in best if card is not first]
     rival = next((card for card in ranked if card not in best and not card.gaps), None)
+    builds = "It builds everything"
+    if built_by_none:
+        builds = f"It lacks {counted(built_by_none, 'build')}, as all of them do, and has made the rest"
     if rival:
         severity = next(s for s in (CRITICAL, MAJOR, MINOR) if rival.counts[s] != first.counts[s])
         reason = (
-            f"It builds everything, with {counted(first.counts[severity], f'{severity!s} shortfall')} "
+            f"{builds}, with {counted(first.counts[severity], f'{severity!s} shortfall')} "
             f"against {rival.counts[severity]:,} for {rival.toolkit.title}."
         )
     elif equals:
-        reason = "It builds everything."
+        reason = f"{builds}."
+    elif built_by_none:
+        reason = f"{builds}. No other has, so its figures did not decide this."
     else:
         reason = "It is the only one that has built everything, so its figures did not decide this."
     return f"Best: {title}. {reason}" + (f" Equal to it: {listed(equals)}." if equals else "")

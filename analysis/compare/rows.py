@@ -10,10 +10,10 @@ from sqlalchemy import Connection
 from ...db.cases import StoredCase
 from ...db.metrics import METRICS, KernelFigures
 from ..findings.contexts import Contexts
-from ..rules import Severity, Verdict, judge_step
+from ..rules import Severity, Verdict
 from . import queries
 from .comparison import Answer, Comparison
-from .kernels import OUTCOMES, KernelOutcome, ListedKernel, figures_of
+from .kernels import AT_NO_COST, OUTCOMES, WITH_A_COST, KernelOutcome, ListedKernel, figures_of, judge_pair
 
 Record = dict[str, Any]
 
@@ -59,9 +59,12 @@ def kernel_page(
     """How many kernels have this outcome and `search` in their case or name, and one page, worst first."""
     ids = queries.kernels_named(connection, search) if search else None
     kernels = comparison.kernels.listed[outcome]
-    if outcome == "size only":
-        also = [kernel.pair for kernel in kernels]
-        total, pairs = queries.resized(connection, comparison.kernels.pairs, also, ids, offset, limit)
+    if outcome in AT_NO_COST and comparison.kernels.counts[outcome]:
+        judged = [kernel.pair for other in WITH_A_COST for kernel in comparison.kernels.listed[other]]
+        in_size = outcome == "size only"
+        total, pairs = queries.changed_at_no_cost(
+            connection, comparison.kernels.pairs, in_size, judged, ids, offset, limit
+        )
         return total, _rows(connection, comparison, outcome, [ListedKernel(pair) for pair in pairs])
     if ids is not None:
         wanted = set(ids)
@@ -74,6 +77,9 @@ def leading_kernels(
 ) -> tuple[int, list[KernelRow]]:
     """How many distinct kernels have an outcome, and the first, each on the arch where it changed most."""
     builds, kernels = comparison.kernels.pairs.builds, comparison.kernels.listed[outcome]
+    if outcome in ("lost", "added"):
+        of_side = [pair for pair in comparison.kernels.one_sided if (pair.after is None) == (outcome == "lost")]
+        kernels = list(map(ListedKernel, of_side))
     if severity:
         kernels = [kernel for kernel in kernels if kernel.lead and kernel.lead.severity == severity]
     labels = queries.kernel_labels(connection, (kernel.pair.kernel_id for kernel in kernels))
@@ -99,10 +105,14 @@ def _rows(
         build, (history, label), (before, after) = builds[pair.place].after, labels[pair.kernel_id], figures[pair]
         change, paired = None, False
         if pair.before and pair.after:
-            change = judge_step(before, after, context or contexts.of(build.case_id, history, build.arch)).sentence()
+            context = context or contexts.of(
+                build.case_id, history, build.arch, edited=comparison.move.of == "revision"
+            )
+            change = judge_pair(before, after, builds[pair.place], context).sentence() or "other code, the same figures"
             paired = pair.before != pair.after
         case = comparison.cases[build.case_id]
-        rows.append(KernelRow(case, label, history, build.arch, outcome, lead, paired, change, before, after))
+        arch = build.arch if pair.after else builds[pair.place].before.arch
+        rows.append(KernelRow(case, label, history, arch, outcome, lead, paired, change, before, after))
     return rows
 
 

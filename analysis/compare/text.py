@@ -23,10 +23,12 @@ def report(connection: Connection, answer: Answer, top: int) -> list[Block]:
     for each in answer.comparisons:
         untold = [change for change in each.builds if answer.notice or not change.failed]
         blocks += [*_summary(each), *map(Paragraph, each.notes), *builds_section(untold)]
-        for outcome in ("hurt", "helped", "lost", "added"):
-            if rows := leading_kernels(connection, each, outcome, top)[1]:
-                blocks.append(_kernels(outcome_title(each, outcome), rows, each.kernels.counts[outcome]))
-        blocks += coverage_section(each)
+        for outcome in ("hurt", "helped", "mixed", "lost", "added"):
+            total, rows = leading_kernels(connection, each, outcome, top)
+            title = outcome_title(each, outcome) + (f" ({len(rows):,} of {total:,})" if len(rows) < total else "")
+            if rows:
+                blocks.append(_judged_kernels(title, rows) if rows[0].lead else _one_sided_kernels(title, rows))
+        blocks += [*_by_metric(each), *coverage_section(each)]
     return blocks
 
 
@@ -42,14 +44,21 @@ def _summary(comparison: Comparison) -> list[Block]:
     move = comparison.move.title
     if not kernels.compared:
         return [Paragraph(f"{move}: no kernel could be compared.")]
+    same = "the same" if kernels.code_is_known else "with the same figures"
     text = (
         f"{move}: {counted(kernels.compared, 'kernel and arch pair')} compared. "
         f"{counts['hurt']:,} hurt ({kernels.major('hurt'):,} major), "
         f"{counts['helped']:,} helped ({kernels.major('helped'):,} major), {counts['mixed']:,} mixed, "
-        f"{counts['size only']:,} changed only in size, {kernels.same:,} the same."
+        f"{counts['size only']:,} changed only in size, {counts['code only']:,} only in code, {kernels.same:,} {same}."
     )
-    rows = [[METRICS[row.metric].label, row.helped, row.hurt, row.same, row.unknown] for row in kernels.metrics]
-    return [Paragraph(text), Table("By metric", ["metric", "helped", "hurt", "same", "unknown"], rows)]
+    return [Paragraph(text)]
+
+
+def _by_metric(comparison: Comparison) -> list[Block]:
+    """Those in which something moved. JSON has them all."""
+    moved = [row for row in comparison.kernels.metrics if row.helped or row.hurt]
+    rows = [[METRICS[row.metric].label, row.helped, row.hurt, row.same, row.unknown] for row in moved]
+    return [Table("By metric", ["metric", "helped", "hurt", "same", "unknown"], rows)] if rows else []
 
 
 def builds_section(changes: Sequence[BuildChange]) -> list[Block]:
@@ -64,8 +73,8 @@ def coverage_section(comparison: Comparison) -> list[Block]:
     """What was compared under another name, and what was not compared."""
     blocks: list[Block] = []
     if renamed := comparison.kernels.pairs.renamed:
-        paired = counted(len(renamed), "library kernel")
-        blocks.append(Paragraph(f"{paired} changed name and were paired by family; the lists mark them (paired)."))
+        paired = counted(len(renamed), "kernel")
+        blocks.append(Paragraph(f"Compared under another name, and marked (paired) in the lists: {paired}."))
     if comparison.kernels.other_producer:
         unlike = counted(comparison.kernels.other_producer, "kernel")
         blocks.append(Paragraph(f"Not compared: {unlike} whose figures came from a different tool on each side."))
@@ -74,17 +83,23 @@ def coverage_section(comparison: Comparison) -> list[Block]:
     return blocks
 
 
-def _kernels(title: str, kernels: Sequence[KernelRow], total: int) -> Table:
-    shown = sum(1 + len(kernel.also) for kernel in kernels)
-    if shown < total:
-        title += f" ({shown:,} of {total:,})"
+def _judged_kernels(title: str, kernels: Sequence[KernelRow]) -> Table:
+    rows = [[*_kernel_and_archs(kernel), str(kernel.severity), kernel.change] for kernel in kernels]
+    return Table(title, ["kernel", "arch", "severity", "change"], rows)
+
+
+def _one_sided_kernels(title: str, kernels: Sequence[KernelRow]) -> Table:
     rows = []
     for kernel in kernels:
-        subject = label_subject(kernel.case.name, kernel.case.variant, kernel.kernel)
-        archs = f"{kernel.arch} (also {', '.join(kernel.also)})" if kernel.also else kernel.arch
-        verdict = [str(kernel.severity), kernel.change] if kernel.severity else []
-        rows.append([f"{subject} (paired)" if kernel.paired else subject, archs, *verdict])
-    return Table(title, ["kernel", "arch", "severity", "change"] if kernels[0].severity else ["kernel", "arch"], rows)
+        has = kernel.before if kernel.outcome == "lost" else kernel.after
+        rows.append([*_kernel_and_archs(kernel), has.registers, has.total_stack, has.total_spill_stores, has.smem])
+    return Table(title, ["kernel", "arch", "regs", "stack", "spill st", "smem"], rows)
+
+
+def _kernel_and_archs(kernel: KernelRow) -> tuple[str, str]:
+    subject = label_subject(kernel.case.name, kernel.case.variant, kernel.kernel)
+    archs = f"{kernel.arch} (also {', '.join(kernel.also)})" if kernel.also else kernel.arch
+    return f"{subject} (paired)" if kernel.paired else subject, archs
 
 
 def ranking_sections(ranking: Ranking) -> list[Block]:
@@ -94,7 +109,7 @@ def ranking_sections(ranking: Ranking) -> list[Block]:
     )
     columns = ["rank", "toolkit", "built", "missing", "critical", "major", "minor"]
     blocks: list[Block] = [Table(title, columns, [[getattr(row, name) for name in columns] for row in ranking.rows])]
-    blocks.append(Paragraph(ranking.verdict))
+    blocks += [Paragraph(ranking.verdict), Paragraph("Only device code was built, and nothing was timed.")]
     if ranking.kernels_left_out:
         blocks.append(Paragraph(f"Left out: {counted(ranking.kernels_left_out, 'kernel')} that not all have alike."))
     if ranking.built_by_none:

@@ -207,8 +207,8 @@ def _coverage(comparison: Comparison) -> Coverage:
     unmatched = sum(each.kernels for each in comparison.skipped)
     unmatched += sum(change.kernels for change in comparison.builds)
     archs = _in_order(build.arch for pair in kernels.pairs.builds for build in pair)
-    lost, added = kernels.counts["lost"], kernels.counts["added"]
-    return Coverage(kernels.compared, lost, added, unmatched + kernels.other_producer + kernels.in_one_import, archs)
+    lost = sum(kernel.after is None for kernel in kernels.one_sided)
+    return Coverage(kernels.compared, lost, len(kernels.one_sided) - lost, unmatched + kernels.other_producer, archs)
 
 
 def _uncompared_cases(comparison: Comparison) -> Mapping[int, str]:

@@ -34,8 +34,6 @@ class BuildError(NamedTuple):
     """The whole line, as the compiler printed it."""
     source: str | None
     """The file that was being compiled, if that is known."""
-    directory: str = "."
-    """The compiler's working folder, in the project."""
 
 
 class FailedBuild(NamedTuple):
@@ -84,17 +82,14 @@ class Cause:
 
 def failed_build(connection: Connection, build: StoredBuild, finding: str | None = None) -> FailedBuild:
     recipe = load_recipe(connection, build.revision_id)
-    directory = recipe.directory if recipe else "."
     only_source = recipe.units[0].source if recipe and len(recipe.units) == 1 else None
     diagnostics = connection.scalar(select(builds.c.diagnostics).where(builds.c.id == build.id)) or []
     errors = [
-        BuildError(each["message"], each.get("module", only_source), directory)
-        for each in diagnostics
-        if each["level"] == "error"
+        BuildError(each["message"], each.get("module", only_source)) for each in diagnostics if each["level"] == "error"
     ]
     if build.status != "failed" or not errors:
         reason = ": ".join(filter(None, (_ENDINGS.get(build.status), build.reason))) or build.status
-        errors = [BuildError(reason, only_source, directory)]
+        errors = [BuildError(reason, only_source)]
     case = connection.execute(select(cases.c.name, cases.c.variant).where(cases.c.id == build.case_id)).one()
     return FailedBuild(label_case(*case), build.toolkit.title, build.arch, errors, finding)
 
@@ -131,18 +126,16 @@ def _causes_of(failure: FailedBuild) -> Iterator[Cause]:
 
 
 def _read(error: BuildError, toolkit: str) -> Cause:
-    def in_project(path: str) -> str:
-        return posixpath.normpath(posixpath.join(error.directory, path))
-
-    source = in_project(error.source) if error.source and error.source != LINKED else None
+    """The compiler ran in the project's folder, so only a toolkit's or the system's headers have absolute paths."""
+    source = posixpath.normpath(error.source) if error.source and error.source != LINKED else None
     message, place, kernels = _FROM_TOOL.sub("", error.message), source, []
     if located := _LOCATED.match(message):
-        path, message = located["path"], located["message"]
+        path, message = posixpath.normpath(located["path"]), located["message"]
         if posixpath.isabs(path):
             message += f" (in {path.rpartition('/include/')[2]})"
         else:
-            source = source or in_project(path)
-            place = f"{in_project(path)}:{located['line'] or located['gcc_line']}"
+            source = source or path
+            place = f"{path}:{located['line'] or located['gcc_line']}"
     if refused := _REFUSED.match(message):
         kernel = function_name(refused["symbol"])
         if over := _OVER_LIMIT.search(message):

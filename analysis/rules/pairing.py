@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 _DIGEST = re.compile(r" \[[0-9a-f]{8}\]$")
+# cub::DeviceRadixSortOnesweepKernel<int, double, offset32>
+_OFFSET_WIDTH = re.compile(r"\boffset(?:32|64)>$")
 
 
 class NamedKernel(NamedTuple):
@@ -68,9 +70,24 @@ def same_kernels(builds: Sequence[Sequence[NamedKernel]], *, edited: bool = Fals
 def pair_kernels(
     before: Sequence[NamedKernel], after: Sequence[NamedKernel], *, edited: bool = False
 ) -> dict[int, int]:
-    """The index in `before` of each kernel of `after` that was there already."""
+    """The index in `before` of each kernel of `after` that was there already.
+
+    Between just two builds, a library's kernel that is left over also stays itself with offsets of another width.
+    """
+    paired = _pairs(before, after, edited)
+    old_left = sorted(set(range(len(before))) - set(paired.values()))
+    new_left = [index for index in range(len(after)) if index not in paired]
+    old, new = [_of_any_width(before[i]) for i in old_left], [_of_any_width(after[i]) for i in new_left]
+    return paired | {new_left[b]: old_left[a] for b, a in _pairs(old, new, edited=False).items()}
+
+
+def _pairs(before: Sequence[NamedKernel], after: Sequence[NamedKernel], edited: bool) -> dict[int, int]:
     pairs = [places for places in same_kernels([before, after], edited=edited) if len(places) == 2]
     return {new: old for (_, old), (_, new) in pairs}
+
+
+def _of_any_width(kernel: NamedKernel) -> NamedKernel:
+    return kernel._replace(family=kernel.family and _OFFSET_WIDTH.sub("offset>", kernel.family))
 
 
 def _by_name(builds: Sequence[Sequence[NamedKernel]]) -> list[_Group]:

@@ -1,5 +1,7 @@
 """Blocks as text for a terminal or a log. Only tables are wrapped, so a sentence stays one line for grep."""
 
+import re
+import textwrap
 from collections.abc import Iterable, Iterator
 
 from ..text import one_line, terminal_text
@@ -9,16 +11,25 @@ from .model import Block, Facts, Heading, Item, ItemList, Listing, Paragraph, Ta
 WIDTH = 100
 
 
-def to_terminal(blocks: Iterable[Block], width: int = WIDTH) -> str:
+def to_terminal(blocks: Iterable[Block], width: int = WIDTH, *, wrap: bool = False) -> str:
+    """With `wrap`, sentences and items are wrapped too."""
     lines: list[str] = []
     previous = None
     for block in blocks:
         runs_on = isinstance(previous, Heading) or (isinstance(previous, Paragraph) and isinstance(block, Paragraph))
         if lines and not runs_on:
             lines.append("")
-        lines += _lines(block, width)
+        if wrap and isinstance(block, Paragraph | ItemList):
+            lines += [_wrapped(line, width) for line in _lines(block, width)]
+        else:
+            lines += _lines(block, width)
         previous = block
     return "".join(f"{line.rstrip()}\n" for line in lines)
+
+
+def _wrapped(line: str, width: int) -> str:
+    indent = " " * (len(line) - len(re.sub(r"^(?:- | +)", "", line)))
+    return textwrap.fill(line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
 
 
 def _lines(block: Block, width: int) -> list[str]:

@@ -96,3 +96,13 @@ def test_fewer_registers_do_not_win_with_a_new_stack(history):
 def test_of_one_version_the_figures_decide_and_not_the_host_compilers_name(history, lean, heavy):
     history.add([(toolkit_record("12.9", host_compiler=lean), 32), (toolkit_record("12.9", host_compiler=heavy), 200)])
     assert best(history) == [f"12.9 ({lean})"]
+
+
+def test_it_builds_everything_only_if_it_does(history):
+    crash = BuildResult("crashed", "died", command="")
+    history.add({"12.0": 32, "12.9": 32}).add({"12.0": crash, "12.9": crash}, case="crash")
+    with history.database.read() as connection:
+        assert best_toolkits(connection)[0].verdict.startswith("Best: 12.9. It lacks 1 build, as all of them do")
+    history.add({"12.0": built(), "12.9": crash}, case="no kernels")
+    with history.database.read() as connection:
+        assert best_toolkits(connection)[0].verdict.startswith("Best: 12.0.")

@@ -191,7 +191,7 @@ def test_pages_are_in_order_and_can_be_searched(history):
         assert page("size only", search="|4") == (1, ["s|4"])
         assert page("size only", search="%'") == (0, [])
         text = to_markdown(report(connection, api.compare(connection, "12.0", "12.9"), top=1))
-    assert "Hurt (2 of 6)" in text
+    assert "Hurt (1 of 3)" in text
     assert "| c / r4 | sm_80 (also sm_90) | major |" in text
 
 

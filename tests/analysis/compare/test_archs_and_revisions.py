@@ -1,0 +1,81 @@
+import pytest
+from made_up import built, kernel
+from ptxwatch.analysis.compare.question import Question
+from ptxwatch.analysis.compare.rows import records
+from ptxwatch.analysis.compare.text import report
+from ptxwatch.analysis.compare.upgrade import upgrade_verdict
+from ptxwatch.analysis.kernels.listings import select
+from ptxwatch.common.blocks import to_markdown
+from ptxwatch.common.errors import InputError
+from ptxwatch.db.builds import BuildResult
+
+
+class Asked:
+    def __init__(self, history, *names, revisions=False, toolkits=()):
+        with history.database.read() as connection:
+            question = Question.read(names, revisions, toolkits, ())
+            answer = question.answer(connection, select(connection, toolkits=toolkits))
+            self.verdict = upgrade_verdict(connection, answer)
+            self.summary, *rest = records(connection, answer)
+            self.kernels = [record for record in rest if record["record"] == "kernel"]
+            self.text = to_markdown(report(connection, answer, 10))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "settings", "outcome"),
+    [
+        (32, 32, {"block_size": 256}, "clear"),
+        (32, 128, {"block_size": 256}, "worse"),
+        (32, 32, {"block_size": 256, "dynamic_smem": 40_000}, "worse"),
+        (32, 32, {"block_size": 256, "dynamic_smem": 150_000}, "blocked"),
+        (32, BuildResult("failed", "error: no", command=""), {}, "blocked"),
+    ],
+)
+def test_a_new_gpu_is_judged_by_its_figures_and_its_limits(history, before, after, settings, outcome):
+    history.add({"12.9": before}, arch="sm_90", **settings).add({"12.9": after}, arch="sm_120", **settings)
+    asked = Asked(history, "sm_90", "SM120")
+    assert (asked.verdict.outcome, asked.verdict.move.title) == (outcome, "sm_90 -> sm_120 under 12.9")
+
+
+def test_archs_are_compared_under_the_newest_toolkit_that_has_both(history):
+    history.add({"12.0": 32, "12.9": 32, "13.0": 32}).add({"12.0": 200, "12.9": 32}, arch="sm_90")
+    assert Asked(history, "sm_80", "sm_90").verdict.move.under == "12.9"
+    assert Asked(history, "sm_80", "sm_90", toolkits=["12.0"]).verdict.outcome == "worse"
+    assert Asked(history, "sm_80", "sm_90", toolkits=["13.0"]).verdict.outcome == "incomplete"
+    with pytest.raises(InputError, match="only one is an arch"):
+        Asked(history, "sm_80", "12.0")
+
+
+def test_a_step_between_revisions_is_an_edit(history):
+    name = "cub::DeviceScanKernel<int>"
+    for revision, smem in (("1.0", 1024), ("2.0", 40_000)):
+        result = built(kernel(name, smem=smem), families={name: name})
+        history.add({"12.9": result}, revision=revision, block_size=256)
+    assert Asked(history, "1.0", "2.0", revisions=True).verdict.outcome == "worse"
+    assert Asked(history, "2.0", "1.0", revisions=True).verdict.outcome == "clear"
+    with pytest.raises(InputError, match="unknown revision"):
+        Asked(history, "1.0", "3.0", revisions=True)
+
+
+def test_revisions_that_share_no_toolkit_are_compared_with_a_note(history):
+    history.add({"12.0": 32}, revision="1.0").add({"12.9": 40}, revision="2.0")
+    assert Asked(history, "1.0", "2.0", revisions=True).summary["notes"] == ["The toolkit differs too: 12.0 -> 12.9."]
+
+
+def test_a_kernel_whose_code_changed_is_not_the_same(history):
+    def side(code, registers):
+        return built(kernel("a", code_hash="0"), kernel("b", code_hash=code), kernel("c", registers, code_hash=code))
+
+    asked = Asked(history.add({"12.0": side("1", 32), "12.9": side("2", 40)}), "12.0", "12.9")
+    assert [asked.summary[name] for name in ("same", "code_only", "hurt")] == [1, 1, 1]
+    assert [(row["kernel"], row["outcome"]) for row in asked.kernels] == [("c", "hurt"), ("b", "code only")]
+
+
+def test_a_library_kernel_with_wider_offsets_is_paired_and_the_rest_is_listed(history):
+    def side(width, *others):
+        name = f"cub::Sort<int, offset{width}>"
+        return built(kernel(name, width), *others, families={name: name})
+
+    asked = Asked(history.add({"12.0": side(32, kernel("gone", 77)), "12.9": side(64)}), "12.0", "12.9")
+    assert [asked.summary[name] for name in ("compared", "paired", "lost", "added")] == [1, 1, 1, 0]
+    assert "| c / gone | sm_80 | 77 |" in asked.text
