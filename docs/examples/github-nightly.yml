@@ -8,6 +8,7 @@ on:
   workflow_dispatch:
 
 permissions:
+  actions: read
   contents: read
 
 # Each night starts from the database of the one before.
@@ -17,7 +18,25 @@ env:
   PTXWATCH_PACKAGE: ${{ vars.PTXWATCH_PACKAGE }}
 
 jobs:
+  # The database is an artifact, which lasts 90 days from the last night. A cache is dropped after seven.
+  last-night:
+    runs-on: ubuntu-latest
+    outputs:
+      run: ${{ steps.find.outputs.run }}
+    steps:
+      # Only this branch's own artifacts count: a fork's pull request can upload one of any name.
+      - id: find
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          run=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name=ptxwatch-database&per_page=100" --jq '
+            [.artifacts[] | select(.expired | not) | select(.workflow_run
+              | .head_repository_id == .repository_id and .head_branch == env.GITHUB_REF_NAME)]
+            | max_by(.created_at) | .workflow_run.id // empty')
+          echo "run=$run" >> "$GITHUB_OUTPUT"
+
   shard:
+    needs: last-night
     runs-on: ubuntu-latest
     strategy:
       fail-fast: false
@@ -25,16 +44,20 @@ jobs:
         shard: [1, 2, 3, 4]
     steps:
       - uses: actions/checkout@v4
+        with:
+          submodules: recursive
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
       - run: pip install "$PTXWATCH_PACKAGE"
-      - uses: actions/cache/restore@v4
+      - uses: actions/download-artifact@v4
+        if: ${{ needs.last-night.outputs.run }}
         with:
-          path: ptxwatch.db*
-          key: ptxwatch-db-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: ptxwatch-db-
-      - run: ptxwatch nightly --runner host --shard ${{ matrix.shard }}/${{ strategy.job-total }}
+          name: ptxwatch-database
+          run-id: ${{ needs.last-night.outputs.run }}
+          github-token: ${{ github.token }}
+      # It compiles in the machine's Docker, as `image:` toolkits must. For private images, `docker login` first.
+      - run: ptxwatch nightly --shard ${{ matrix.shard }}/${{ strategy.job-total }}
         timeout-minutes: 330
       # Also after a failure: what was built is kept, and what was not is in the report.
       - uses: actions/upload-artifact@v4
@@ -46,38 +69,38 @@ jobs:
           retention-days: 2
 
   report:
-    needs: shard
-    if: ${{ !cancelled() }}
+    needs: [last-night, shard]
+    if: ${{ !cancelled() && needs.last-night.result == 'success' }}
     runs-on: ubuntu-latest
     steps:
+      - uses: actions/checkout@v4
+        with:
+          submodules: recursive
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
       - run: pip install "$PTXWATCH_PACKAGE"
-      - uses: actions/cache/restore@v4
+      - uses: actions/download-artifact@v4
+        if: ${{ needs.last-night.outputs.run }}
         with:
-          path: ptxwatch.db*
-          key: ptxwatch-db-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: ptxwatch-db-
+          name: ptxwatch-database
+          run-id: ${{ needs.last-night.outputs.run }}
+          github-token: ${{ github.token }}
       - uses: actions/download-artifact@v4
         with:
           pattern: shard-*
-          path: shards
+          path: ${{ runner.temp }}/shards
       - id: merge
-        run: ptxwatch merge shards/*/ptxwatch.db
-      - run: ptxwatch nightly --report-only --json news.json >> "$GITHUB_STEP_SUMMARY"
+        run: ptxwatch merge "$RUNNER_TEMP"/shards/*/ptxwatch.db
+      - run: ptxwatch nightly --report-only --investigate --json news.json >> "$GITHUB_STEP_SUMMARY"
         env:
           PTXWATCH_WEBHOOK: ${{ secrets.PTXWATCH_WEBHOOK }}
-      - uses: actions/cache/save@v4
-        if: ${{ !cancelled() && steps.merge.outcome == 'success' }}
-        with:
-          path: ptxwatch.db*
-          key: ptxwatch-db-${{ github.run_id }}-${{ github.run_attempt }}
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() && steps.merge.outcome == 'success' }}
         with:
-          name: ptxwatch
+          name: ptxwatch-database
           overwrite: true
+          retention-days: 90
           path: |
-            ptxwatch.db
+            ptxwatch.db*
             news.json

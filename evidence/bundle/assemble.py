@@ -11,6 +11,7 @@ from ..investigate.investigation import Investigation
 from ..rebuild.session import RebuildSession
 from .archive import Files, as_json, with_manifest
 from .contents import RunnablePart, ptx_only, with_source
+from .course import moves_of
 from .expected import reported_figures
 from .figures import Row, as_csv, with_samples
 from .pages import report_files
@@ -33,18 +34,21 @@ def assemble(
     session: RebuildSession, known: Investigation, rows: Sequence[Row], offered: Sequence[Wanted], no_source: bool
 ) -> Bundle:
     """`rows` are from `figures.stored_rows`. Raises WorkError unless the bundle's repro.sh shows the regression."""
-    regression, scrubber, title = session.regression, _scrubber(session), title_of(session, known)
+    regression, scrubber = session.regression, _scrubber(session)
+    samples = [*(known.bisection.samples if known.bisection else ()), known.confirmation and known.confirmation.newest]
+    rows = scrubber.data(with_samples(regression, rows, filter(None, samples)))
+    _, watched = reported_figures(regression, session.good.observation, session.bad.observation)
+    shown = "launch bounds" if regression.kind == "launch bounds" else watched[-1]
+    moves = moves_of(regression, rows, shown)
+    title = title_of(session, known, moves)
+
     if no_source:
         contents = ptx_only(session, known, scrubber, title, offered)
     else:
         contents = with_source(session, known, scrubber, title)
     contents = replace(contents, files=contents.files | _diffs(known, scrubber))
 
-    samples = [*(known.bisection.samples if known.bisection else ()), known.confirmation and known.confirmation.newest]
-    rows = scrubber.data(with_samples(regression, rows, filter(None, samples)))
-    _, watched = reported_figures(regression, session.good.observation, session.bad.observation)
-    shown = "launch bounds" if regression.kind == "launch bounds" else watched[-1]
-    report = scrubber.data(report_of(session, known, contents, title))
+    report = scrubber.data(report_of(session, known, contents, title, moves))
     files = contents.files | report_files(report, plot_svg(regression, rows, shown))
     files |= {"figures.csv": as_csv(rows), "figures.json": as_json(rows)}
     sources = tuple(contents.source.files) if contents.source else ()

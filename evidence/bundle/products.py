@@ -47,7 +47,8 @@ def products(
                 try:
                     files[f"{stem}.sass"] = scrubber.text(_sass(session, trial, module.cubin))
                 except WorkError as error:
-                    notes.append(f"There is no SASS for the {side} side: {error}")
+                    session.notice(f"No SASS for the {side} side: {error}")
+                    notes.append(f"There is no SASS for the {side} side, as no disassembler could read its cubin here.")
     return {name: text.encode(errors="replace") for name, text in files.items()}, list(dict.fromkeys(notes))
 
 

@@ -8,11 +8,13 @@ from functools import partial
 
 from ...common.blocks import Block, Listing, Paragraph, Table
 from ...common.text import counted
-from ...db.finding_record import Side
+from ...db.finding_record import ArchDetail, Side
 from ..investigate.investigation import TITLES, Investigation
+from ..rebuild.samples import NOT_OBTAINED, Untried
 from ..rebuild.session import RebuildSession
 from ..timing import timing_blocks
 from .contents import RunnablePart
+from .course import Move, smaller_loss
 from .pages import BundleReport
 from .privacy import Clean, each_string
 from .summary import summary_of, without_edits, workaround_title
@@ -31,8 +33,10 @@ _MOST_LINES_SHOWN = 150
 _MOST_WORKAROUNDS = 12
 
 
-def report_of(session: RebuildSession, known: Investigation, contents: RunnablePart, title: str) -> BundleReport:
-    no_source = contents.source is None
+def report_of(
+    session: RebuildSession, known: Investigation, contents: RunnablePart, title: str, moves: Sequence[Move]
+) -> BundleReport:
+    known, no_source = _without_our_errors(known), contents.source is None
     if no_source and known.differences:
         stripped = known.differences.model_copy(update={"pressure": (), "local": ()})
         known = known.model_copy(update={"differences": stripped})
@@ -48,9 +52,26 @@ def report_of(session: RebuildSession, known: Investigation, contents: RunnableP
         ("Exact commands and versions", list(_commands(session, contents))),
         ("In this bundle", list(_inventory(contents))),
     ]
-    report = BundleReport(title, list(summary_of(session, known, no_source)), [each for each in chapters if each[1]])
+    report = BundleReport(
+        title, list(summary_of(session, known, moves, no_source)), [each for each in chapters if each[1]]
+    )
     # A front end's message may hold any text of the source.
     return each_string(report, partial(_FRONT_END_MESSAGE.sub, "an error in the front end")) if no_source else report
+
+
+def _without_our_errors(known: Investigation) -> Investigation:
+    """Why an install or a step failed on the reporter's machine means nothing to the reader."""
+
+    def plain(untried: Untried) -> Untried:
+        if untried.why.startswith(NOT_OBTAINED):
+            return untried.model_copy(update={"why": "not available to the reporter", "lasting": False})
+        return untried if untried.lasting else untried.model_copy(update={"why": "it could not be built here"})
+
+    update: dict[str, object] = {"problems": dict.fromkeys(known.problems, "it failed on the reporter's machine.")}
+    for step in ("confirmation", "bisection"):
+        if result := getattr(known, step):
+            update[step] = result.model_copy(update={"untried": tuple(map(plain, result.untried))})
+    return known.model_copy(update=update)
 
 
 def _reproduce(contents: RunnablePart) -> Iterator[Block]:
@@ -97,8 +118,11 @@ def _archs(session: RebuildSession) -> Table:
     def figure(side: Side | None) -> str | None:
         return side and f"{side.version}: {session.regression.figure(session.regression.as_recorded(side))}"
 
+    def verdict(arch: ArchDetail) -> str:
+        return "slightly worse" if smaller_loss(session.regression, arch) else arch.verdict
+
     rows = [
-        [each.arch, each.verdict, figure(each.before), figure(each.after), figure(each.latest)]
+        [each.arch, verdict(each), figure(each.before), figure(each.after), figure(each.latest)]
         for each in session.regression.finding.per_arch
     ]
     return Table("As measured on each arch", ["arch", "verdict", "before", "after", "latest"], rows)

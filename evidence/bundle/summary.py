@@ -1,9 +1,10 @@
 """The top of a report: its title, and the dozen lines that a reader needs in order to act."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...analysis.rules import occupancy_of
-from ...common.text import percent
+from ...common.text import listed, percent
+from ...common.versions import version_order
 from ..blame.result import CULPRIT_NAMES
 from ..investigate.confirm import newest_sentence
 from ..investigate.investigation import Investigation
@@ -11,11 +12,13 @@ from ..rebuild.session import RebuildSession
 from ..timing import Timing
 from ..workarounds import Workaround
 from ..workarounds.candidate import NO_EDIT
+from .course import Move, smaller_loss
 
 _LONGEST_NAME = 80
+_MOST_STEPS = 10
 
 
-def title_of(session: RebuildSession, known: Investigation) -> str:
+def title_of(session: RebuildSession, known: Investigation, moves: Sequence[Move]) -> str:
     regression, finding = session.regression, session.regression.finding
     change = regression.change(session.good.observation, session.bad.observation)
     subject = finding.kernel or finding.case_label
@@ -24,13 +27,23 @@ def title_of(session: RebuildSession, known: Investigation) -> str:
     title = f"{subject}: {change.text} {span} on {regression.arch}"
     if known.bisection and known.bisection.first_bad.version != session.bad.toolkit.version:
         title += f", first in {known.bisection.first_bad.version}"
-    return title + (f" ({change.effects[0]})" if change.effects and not regression.about_build else "")
+    if change.effects and not regression.about_build:
+        title += f" ({change.effects[0]})"
+    later = [move for move in moves if version_order(move.version) > version_order(session.bad.toolkit.version)]
+    if later and later[-1].after > later[0].before:
+        title += f", and {later[-1].figure} {later[0].before:,} -> {later[-1].after:,} by {later[-1].version}"
+    return title
 
 
-def summary_of(session: RebuildSession, known: Investigation, no_source: bool) -> Iterator[tuple[str, str]]:
+def summary_of(
+    session: RebuildSession, known: Investigation, moves: Sequence[Move], no_source: bool
+) -> Iterator[tuple[str, str]]:
     regression, good, bad = session.regression, session.good, session.bad
     yield "Expected", f"{regression.figure(good.observation)}, as under {good.toolkit.title}"
     yield "Actual", f"{regression.figure(bad.observation)}, under {bad.toolkit.title}"
+    if len(moves) > 1:
+        steps = (f"{move.before:,} -> {move.after:,} in {move.version}" for move in moves)
+        yield f"In {len(moves)} steps", f"{moves[0].figure} {listed(steps, _MOST_STEPS)}"
     yield "Occupancy and launch", _effect(session)
     if span := known.bisection:
         doubt = f" ({', '.join(each.version for each in span.untried)} could not be tried)" if span.untried else ""
@@ -101,11 +114,14 @@ def _effect(session: RebuildSession) -> str:
 
 def _archs(session: RebuildSession) -> Iterator[tuple[str, str]]:
     finding = session.regression.finding
+    losses = {each.arch: loss for each in finding.per_arch if (loss := smaller_loss(session.regression, each))}
 
     def with_verdict(verdict: str) -> str:
-        return ", ".join(each.arch for each in finding.per_arch if each.verdict == verdict)
+        return ", ".join(each.arch for each in finding.per_arch if each.verdict == verdict and each.arch not in losses)
 
     yield "Affected archs", with_verdict("regressed")
+    if losses:
+        yield "Slightly worse archs", "; ".join(f"{arch} ({loss})" for arch, loss in losses.items())
     compared = "none of those that were measured" if finding.severity != "minor" else "see figures.csv"
     yield "Unaffected archs", with_verdict("unaffected") or compared
     if archs := with_verdict("no baseline"):

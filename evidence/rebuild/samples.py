@@ -13,6 +13,8 @@ from .session import RebuildSession, Trial
 
 SampleVerdict = Literal["good", "bad", "unknown"]
 
+NOT_OBTAINED = "could not be had"
+
 
 def verdict_of(session: RebuildSession, observation: Observation) -> SampleVerdict:
     regressed = session.regression.regressed(session.good.observation, observation)
@@ -62,7 +64,7 @@ def toolkit_for(session: RebuildSession, wanted: Wanted) -> Toolkit | Untried:
     try:
         toolkit = obtain(wanted, session.downloading)
     except (InputError, WorkError) as error:
-        why = f"could not be had: {error}"
+        why = f"{NOT_OBTAINED}: {error}"
         return Untried(version=wanted.version, compiler=wanted.compiler, why=why, lasting=wanted.unusable)
     if session.regression.arch not in toolkit.archs:
         return Untried(

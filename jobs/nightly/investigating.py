@@ -10,13 +10,17 @@ from sqlalchemy import Connection, func, select
 
 from ...analysis.findings.record_news import record_changes
 from ...collector.build.progress import SILENT, Progress
+from ...collector.toolkits import resolve
+from ...collector.toolkits.image import names_image
 from ...common.errors import PtxwatchError
 from ...common.text import counted
+from ...config.project import load_project
 from ...config.runners import RunnerChoice
 from ...db.changes import News, add_news, last_finding_news, load_changes
 from ...db.database import Database
 from ...db.finding_record import Finding
 from ...db.findings import findings_by_id, load_findings
+from ...db.runs import BISECTION
 from ...db.schema import changes, runs
 from ...db.toolkits import load_toolkits
 from ...evidence.investigate.steps import investigate
@@ -38,8 +42,12 @@ def investigate_new(
     """Records each answer as news. What `budget` seconds leave undone, the next night goes on with."""
     with database.read() as connection:
         due = _due(connection)
+    images = [spec for spec in load_project(config)[0].toolkits if names_image(spec)]
     answers: dict[str, list[str]] = {}
     with contextlib.suppress(_OutOfTime), _stopped_after(budget):
+        if due and images:
+            # After a merge this machine may not have met the project's images, and only those that it has are run.
+            resolve(images)
         for finding in due:
             progress.notice(f"Investigating {finding.id}, {finding.subject_label}")
             try:
@@ -75,7 +83,7 @@ def _due(connection: Connection) -> list[Finding]:
 
 
 def _record(connection: Connection, answers: dict[str, list[str]]) -> None:
-    run_id = connection.execute(select(func.max(runs.c.id))).scalar_one()
+    run_id = connection.execute(select(func.max(runs.c.id)).where(runs.c.kind != BISECTION)).scalar_one()
     record_changes(connection, run_id)
     told = last_finding_news(connection)
     for finding in findings_by_id(connection, list(answers)):
