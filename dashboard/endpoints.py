@@ -85,7 +85,7 @@ def add_endpoints(server: Flask, database: Database, jobs: Jobs | None) -> None:
             return plain("Send JSON.", 415)
         try:
             if action == "triage":
-                triage(database, **_Triage.model_validate_json(request.data).model_dump())
+                triage(database, **_Triage.model_validate_json(request.data).model_dump(), keep_state=True)
                 return {"message": "Saved."}
             if action == "lines":
                 kernel = _Lines.model_validate_json(request.data)

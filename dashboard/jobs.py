@@ -13,6 +13,7 @@ from ..common.errors import InputError, PtxwatchError
 from ..config.runners import RunnerChoice
 from ..containers.scratch import Scratch
 from ..db.database import Database
+from ..db.lines import LineReport
 
 Task = Literal["investigate", "export", "export-ptx"]
 
@@ -27,13 +28,14 @@ class Job(Progress):
     """For `lines`, BUILD:HISTORY."""
     arch: str
     id: str = field(default_factory=lambda: secrets.token_hex(8))
-    state: Literal["waiting", "running", "done", "failed"] = "waiting"
+    state: Literal["waiting", "running", "done", "incomplete", "failed"] = "waiting"
     steps: list[str] = field(default_factory=list)
     download: tuple[str, int, int] | None = None
     """The toolkit that is being fetched, with bytes done and in all."""
     messages: list[str] = field(default_factory=list)
     """Why it failed, or what to know about its result."""
     bundle: Path | None = None
+    lines: LineReport | None = None
 
     @property
     def active(self) -> bool:
@@ -100,15 +102,15 @@ class Jobs:
         while job := self._queue.get():
             job.state = "running"
             try:
-                self._run(job)
-                job.state = "done"
+                job.state = "done" if self._run(job) else "incomplete"
             except (PtxwatchError, OSError) as error:
                 job.messages, job.state = [str(error)], "failed"
             except Exception as error:
                 logging.getLogger(__name__).exception("%s %s failed", job.task, job.finding)
                 job.messages, job.state = [f"a fault in ptxwatch: {error!r}"], "failed"
 
-    def _run(self, job: Job) -> None:
+    def _run(self, job: Job) -> bool:
+        """Whether it was done in full."""
         # These load the toolkit installer and the container client, which browsing does not need.
         from ..evidence.bundle.export import export
         from ..evidence.investigate.steps import investigate
@@ -117,10 +119,11 @@ class Jobs:
         how: dict[str, Any] = {**self._where, "progress": job}
         if job.task == "lines":
             build, _, history = job.finding.partition(":")
-            job.messages = [*kernel_lines(self._database, int(build), history, **how).notes, *job.steps[1:]]
+            job.lines = kernel_lines(self._database, int(build), history, **how)
         elif job.task == "investigate":
             result = investigate(self._database, job.finding, arch=job.arch, **how)
             job.messages = [f"Not done in full, {step}: {why}" for step, why in result.problems.items()]
+            return not result.problems
         else:
             # Bundles hold the user's source. If the server is killed outright, the next run sweeps them away.
             self._bundles = self._bundles or Scratch()
@@ -128,3 +131,4 @@ class Jobs:
             done = export(self._database, job.finding, path, arch=job.arch, no_source=no_source, **how)
             holds = f"It holds these sources: {', '.join(done.sources)}." if done.sources else "It holds no source."
             job.messages, job.bundle = [holds, *done.notes], done.path
+        return True

@@ -1,12 +1,16 @@
 """From an address to a page's components, or to a calm message."""
 
 import logging
+import os
+import shlex
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs
 
 from sqlalchemy import Connection
 
 from ..common.errors import InputError, WorkError
+from ..common.locations import database_path
 from ..db.database import Database
 from ..db.results import has_builds
 from .jobs import Jobs
@@ -47,7 +51,7 @@ def render(database: Database, url: str, jobs: Jobs | None = None) -> list[Any]:
     try:
         with database.read() as connection:
             if not has_builds(connection):
-                return [_no_results()]
+                return [_no_results(database.path)]
             page, view = open_view(connection, url, jobs)
             return list(page.render(view))
     except InputError as error:
@@ -74,6 +78,7 @@ def download(database: Database, url: str, filename: str, jobs: Jobs | None = No
         return view.downloads[filename]()
 
 
-def _no_results() -> Any:
+def _no_results(db: Path) -> Any:
     text = "Build the corpus, or a kernel of your own. Results appear here as they come in."
-    return empty("No results yet", text, "ptxwatch run\nptxwatch run kernel.cu --toolkit 12.4..latest")
+    option = "" if db == database_path(None) else f" --db {shlex.quote(os.path.relpath(db))}"
+    return empty("No results yet", text, f"ptxwatch run{option}\nptxwatch run kernel.cu --toolkit 12.4..latest{option}")

@@ -42,7 +42,7 @@ class Server:
         given = None if public else _given_token()
         with contextlib.ExitStack() as undo:
             listener = undo.enter_context(_listen(host, port))
-            self._database = undo.enter_context(Database(db, create=True))
+            self._database = undo.enter_context(Database(db, create=not public))
             address, port = listener.getsockname()[:2]
             made = None if given or public or is_loopback(address) else secrets.token_urlsafe(24)
             self.access = Access(given or made, public)

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from sqlalchemy import URL, Connection, Engine, NullPool, QueuePool, create_engine, event, text
 from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import DisconnectionError
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from ..common.errors import InputError, WorkError
 from .damage import DamagedValue, decode_json
@@ -54,6 +56,8 @@ class Database:
         self._upgraded_copy: _UpgradedCopy | None = None
         # A background thread's connection can come back after `close`, to a pool that no one empties any more.
         event.listen(self._engine, "checkin", lambda _, record: self._closed and record.close())
+        event.listen(self._engine, "connect", self._note_file)
+        event.listen(self._engine, "checkout", self._require_same_file)
         try:
             self._upgrade()
         except BaseException:
@@ -88,6 +92,16 @@ class Database:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _note_file(self, _: object, record: ConnectionPoolEntry) -> None:
+        record.info["inode"] = self.path.stat().st_ino
+
+    def _require_same_file(self, _: object, record: ConnectionPoolEntry, __: object) -> None:
+        """A kept connection would go on reading and writing a file that was deleted, or made again."""
+        if not self.path.exists():
+            raise WorkError(f"the database {self.path} is no longer there.")
+        if record.info["inode"] != self.path.stat().st_ino:
+            raise DisconnectionError
 
     @contextlib.contextmanager
     def _naming_damage(self) -> Iterator[None]:

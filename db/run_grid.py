@@ -60,14 +60,8 @@ def matrix_rows(connection: Connection, matrix: Matrix) -> Sequence[Row]:
 
 
 def status_cells(connection: Connection, matrix: Matrix) -> Sequence[Row]:
-    """For each revision, toolkit and status: its `archs`, joined by commas, and the first `build`."""
-    group = builds.c["revision_id", "toolkit_id", "status"]
-    query = select(*group, func.group_concat(builds.c.arch).label("archs"), func.min(builds.c.id).label("build"))
-    return connection.execute(query.where(_within(matrix)).group_by(*group)).all()
-
-
-def count_builds(connection: Connection, matrix: Matrix, statuses: Sequence[str] = ()) -> int:
-    return sum(count for status, count in status_counts(connection, matrix).items() if status in (statuses or [status]))
+    query = select(*builds.c["id", "revision_id", "toolkit_id", "arch", "status"]).where(_within(matrix))
+    return connection.execute(query).all()
 
 
 def build_page(

@@ -1,6 +1,5 @@
 """Findings filtered, sorted, paged and counted in SQL."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,15 +8,14 @@ from sqlalchemy import ColumnElement, Connection, Integer, Row, case, cast, func
 
 from ...db.finding_record import SERIOUS, Finding
 from ...db.findings import findings_by_id
-from ...db.schema import cases, changes, findings, triage
+from ...db.schema import cases, changes, findings, kernels, triage
 from ...db.toolkits import load_toolkits
 from ...db.triage import STATES
+from .words import holds, search_words
 
 SEVERITIES = ("critical", "major", "minor", "improvement")
 ALL_STATES = (*STATES, "fixed", "ended", "superseded")
 
-_MOST_WORDS = 20
-_LONGEST_WORD = 1000
 _AT_A_TIME = 1000
 
 _BEGAN = func.coalesce(findings.c.first_bad, func.json_extract(findings.c.detail, "$.improved_in"))
@@ -31,14 +29,14 @@ class Filter:
     states: Sequence[str] = ()
     kind: str | None = None
     release: str | None = None
-    """The release in which it began."""
+    """The release in which it began: on `arch` if that is given, and else on the arch that it speaks of."""
     arch: str | None = None
     case: str | None = None
     """`name` or `name:variant`."""
     run: int | None = None
     """A run that had news of it."""
     text: str = ""
-    """Each word is in its id, names, kind, summary, bug number or notes."""
+    """Each word is in its id, names, module, kind, summary, bug number or notes."""
 
 
 def count_findings(connection: Connection, wanted: Filter) -> dict[str, int]:
@@ -90,30 +88,35 @@ def _conditions(connection: Connection, wanted: Filter) -> Iterator[ColumnElemen
         yield findings.c.state != "superseded"
     if wanted.kind:
         yield findings.c.kind == wanted.kind
-    if wanted.release:
+    if wanted.arch:
+        yield func.instr(findings.c.archs, f'"{wanted.arch}"') > 0
+    if wanted.release and wanted.arch:
+        yield _began_on(wanted.arch, wanted.release)
+    elif wanted.release:
         # The summary names it too, and is much quicker to read than the detail.
         yield func.instr(findings.c.summary, wanted.release) > 0
         yield _BEGAN.in_([name for name, release in _releases(connection).items() if release == wanted.release])
-    if wanted.arch:
-        yield func.instr(findings.c.archs, f'"{wanted.arch}"') > 0
     variant = cases.c.name + ":" + cases.c.variant
     if wanted.case:
         yield _of_cases(or_(cases.c.name == wanted.case, variant == wanted.case))
     if wanted.run is not None:
         yield findings.c.id.in_(select(changes.c.subject).where(changes.c.run_id == wanted.run))
-    for word in wanted.text.replace("→", "->").split()[:_MOST_WORDS]:
-        noted = select(triage.c.finding).where(_contains(word, *triage.c["bug", "note"]))
-        own = _contains(word, *findings.c["kernel", "summary", "kind", "id"])
-        yield or_(_of_cases(_contains(word, variant)), own, findings.c.id.in_(noted))
+    for word in search_words(wanted.text):
+        noted = select(triage.c.finding).where(holds(word, "NVIDIA bug " + triage.c.bug, triage.c.note))
+        in_module = select(kernels.c.history).where(holds(word, kernels.c.module))
+        own = holds(word, *findings.c["kernel", "summary", "kind", "id"])
+        yield or_(_of_cases(holds(word, variant)), own, findings.c.id.in_(noted), findings.c.history.in_(in_module))
+
+
+def _began_on(arch: str, release: str) -> ColumnElement[bool]:
+    """A finding can begin in another release on each arch."""
+    detail = func.json_each(findings.c.detail, "$.per_arch").table_valued("value")
+    wanted = (("$.arch", arch), ("$.after.toolkit", release))
+    return select(detail).where(*(func.json_extract(detail.c.value, path) == value for path, value in wanted)).exists()
 
 
 def _of_cases(condition: ColumnElement[bool]) -> ColumnElement[bool]:
     return findings.c.case_id.in_(select(cases.c.id).where(condition).correlate(None))
-
-
-def _contains(word: str, *texts: ColumnElement[str]) -> ColumnElement[bool]:
-    pattern = "%" + re.sub(r"[%_/]", r"/\g<0>", word[:_LONGEST_WORD]) + "%"
-    return or_(*(text.like(pattern, escape="/") for text in texts))
 
 
 def _releases(connection: Connection) -> dict[str, str]:

@@ -1,12 +1,13 @@
 """One finding as tables: before and after, and each arch."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...common.blocks import Block, Paragraph, Table
 from ...common.compilers import NVCC, toolkit_title
 from ...common.text import percent
-from ...db.finding_record import ArchDetail, Finding, OtherArch, Side
+from ...db.finding_record import ArchDetail, Finding, OtherArch, RegressedArch, Side
 from ...db.metrics import TITLES, KernelFigures, pick
 from .wording import archs_label, remarks, standing
 
@@ -104,6 +105,22 @@ def arch_story(arch: ArchDetail) -> str:
         "ended": "; nvcc does not show it",
     }
     return (arch.summary or _moved_figures(arch.before, arch.after)) + endings.get(arch.status, "")
+
+
+def as_on_arch(finding: Finding, arch: str | None) -> Finding:
+    """The finding as it went on another of its archs, where it may have other figures and another first bad toolkit."""
+    detail = finding.on(arch)
+    if not isinstance(detail, RegressedArch) or detail.arch == finding.arch:
+        return finding
+    summary = detail.summary or _moved_figures(detail.before, detail.after)
+    seen = replace(finding, arch=detail.arch, summary=summary, newest=detail.last_bad.toolkit)
+    if finding.is_improvement:
+        return replace(seen, improved_in=detail.after.toolkit)
+    seen.last_good = detail.last_good or (detail.before and detail.before.toolkit)
+    seen.first_bad, seen.fixed_in = detail.first_bad or detail.after.toolkit, detail.fixed_in
+    if detail.status == "fixed" and finding.status == "open":
+        seen.status = "fixed"
+    return seen
 
 
 def _moved_figures(before: Side | None, after: Side) -> str:

@@ -30,22 +30,24 @@ def triage(
     bug: str | None = None,
     note: str | None = None,
     author: str | None = None,
+    keep_state: bool = False,
 ) -> Finding:
     """Adds an entry to the finding's history, and returns the finding as it then stands.
 
-    A bug number with no state means `reported`. A note alone leaves the state as it is.
+    A bug number with no state means `reported`, unless `keep_state` is set. A note alone leaves the state as it is.
+    The bug number `none` takes a wrong one away.
     """
     bug = _bug_number(bug)
-    state = _checked_state(state) or ("reported" if bug else None)
+    state = _checked_state(state) or ("reported" if bug and not keep_state else None)
     note, author = _limited("note", note, LONGEST_NOTE), _limited("name", author, LONGEST_AUTHOR)
-    if not state and not note:
+    if not state and not note and bug is None:
         raise InputError(f"nothing to record. Give a note, a bug number, or a state: {', '.join(STATES)}.")
     with database.write() as connection:
         found = load_finding(connection, finding)
         if found.is_improvement:
             raise InputError(f"{found.id} is an improvement, and only regressions are triaged.")
-        if state == "reported" and not (bug or found.bug):
-            raise InputError("`reported` needs NVIDIA's bug number, as in --bug 5123456.")
+        if state == "reported" and not (found.bug if bug is None else bug):
+            raise InputError("`reported` needs NVIDIA's bug number, such as 5123456.")
         add_entry(connection, TriageEntry(found.id, now(), state, bug, note, author, snapshot_of(found)))
         _restate(connection, found, load_entries(connection, found.id)[found.id])
         set_triage_state(connection, found.id, found.state, found.bug, found.came_back)
@@ -77,6 +79,8 @@ def _checked_state(given: str | None) -> str | None:
 def _bug_number(given: str | None) -> str | None:
     if not given or not given.strip():
         return None
+    if given.strip().lower() == "none":
+        return ""
     if match := _BUG.fullmatch(given.strip()):
         return match[1]
     raise InputError(f"{given[:80]!r} is not a bug number. NVIDIA's are digits, as in 5123456.")

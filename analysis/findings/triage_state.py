@@ -21,7 +21,7 @@ class TriageState(NamedTuple):
 def triage_state_of(finding: Finding, entries: Sequence[TriageEntry], contexts: Contexts) -> TriageState:
     """`entries` are oldest first."""
     of_episode = [entry for entry in entries if same_episode(entry.snapshot, finding)]
-    bug = next((entry.bug for entry in reversed(of_episode) if entry.bug), None)
+    bug = next((entry.bug for entry in reversed(of_episode) if entry.bug is not None), None) or None
     decision = next((entry for entry in reversed(of_episode) if entry.state), None)
     if finding.status != "open":
         return TriageState(finding.status, bug, decision=decision)

@@ -23,7 +23,7 @@ def standing(finding: Finding) -> str:
     if finding.status == "open":
         return f"still there in {finding.newest}"
     if finding.status == "fixed":
-        return f"fixed in {finding.fixed_in}"
+        return f"fixed in {finding.fixed_in}" if finding.fixed_in else "since undone"
     if finding.status == "ended":
         return f"under NVRTC up to {finding.newest}; nvcc does not show it"
     return "gone from the present source"

@@ -8,8 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, func, select
 from ...db.cases import is_current_revision
 from ...db.finding_record import SERIOUS
 from ...db.schema import builds, cases, findings, kernels, measurements, revisions
-
-_MOST_WORDS = 20
+from ..findings.words import holds, search_words
 
 
 def names_of(connection: Connection, history: str) -> Sequence[Row]:
@@ -26,7 +25,10 @@ def count_kernels(connection: Connection, search: str = "", case: str = "") -> i
 def kernel_index(
     connection: Connection, search: str = "", case: str = "", offset: int = 0, limit: int | None = None
 ) -> list[dict[str, Any]]:
-    """Those with every word of `search` in their case or name, each with its count of `open` serious findings."""
+    """Those with every word of `search` in their case, variant, module or name.
+
+    Each has its count of `open` serious findings, and whether the present source still has it (`current`).
+    """
     names = kernels.c.case_name.label("case"), kernels.c.label.label("kernel"), *kernels.c["module", "history"]
     query = select(*names, func.max(kernels.c.id)).where(*_matching(search, case)).group_by(kernels.c.history)
     page = (
@@ -34,7 +36,15 @@ def kernel_index(
     )
     serious = (findings.c.severity + "").in_(SERIOUS), findings.c.status == "open"
     count = select(func.count()).where(findings.c.history == page.c.history, *serious).scalar_subquery()
-    query = select(page, count.label("open")).order_by(*page.c["case", "kernel", "history"])
+    named = select(kernels.c.id).where(kernels.c.history == page.c.history).correlate(page)
+    of_case = select(revisions.c.id).join(cases).where(cases.c.name == page.c.case, is_current_revision())
+    built = select(builds.c.id).where(builds.c.revision_id.in_(of_case.correlate(page)))
+    current = select(measurements.c.build_id).where(
+        measurements.c.build_id.in_(built), measurements.c.kernel_id.in_(named)
+    )
+    query = select(page, count.label("open"), current.exists().label("current")).order_by(
+        *page.c["case", "kernel", "history"]
+    )
     return [dict(row) for row in connection.execute(query).mappings()]
 
 
@@ -50,8 +60,11 @@ def kernels_by_variant(connection: Connection, case_ids: Sequence[int]) -> list[
 
 
 def _matching(search: str, case: str) -> list[ColumnElement[bool]]:
-    text = func.lower(kernels.c.case_name + " / " + kernels.c.label)
-    wanted = [func.instr(text, func.lower(word)) > 0 for word in search.split()[:_MOST_WORDS]]
+    def has(word: str) -> ColumnElement[bool]:
+        of_variant = select(cases.c.name).where(holds(word, cases.c.name + ":" + cases.c.variant))
+        return holds(word, kernels.c.label, kernels.c.module) | kernels.c.case_name.in_(of_variant)
+
+    wanted = [has(word) for word in search_words(search)]
     return [*wanted, kernels.c.case_name == case] if case else wanted
 
 

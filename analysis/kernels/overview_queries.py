@@ -12,6 +12,7 @@ from ...db.finding_record import RegressedArch
 from ...db.findings import findings_by_id
 from ...db.records import DEFAULT_VARIANT
 from ...db.schema import builds, changes, kernels, revisions
+from ..findings.words import search_words
 
 
 def news_counts(connection: Connection, run_id: int) -> dict[str, int]:
@@ -61,14 +62,15 @@ def heat_rows(
           GROUP BY case_id, history),
         measured AS {MATERIALIZED} (
           SELECT revision_id, case_id, name, variant, history, label FROM current c CROSS JOIN kernels k
-          WHERE k.case_name = c.name AND instr(lower(name || ':' || variant || '/' || label), lower(:words))
+          WHERE k.case_name = c.name AND NOT EXISTS (SELECT 1 FROM json_each(:words) word
+            WHERE NOT instr(lower(name || ':' || variant || ' ' || module || ' ' || label), lower(word.value)))
             AND EXISTS (SELECT 1 FROM builds b CROSS JOIN measurements m WHERE b.revision_id = c.revision_id
                         AND b.arch = :arch AND m.build_id = b.id AND m.kernel_id = k.id)
           GROUP BY case_id, history)
         SELECT m.*, w.id AS finding, (SELECT count(*) FROM measured) AS total
         FROM measured m LEFT JOIN worst w USING (case_id, history)
         ORDER BY w.rank DESC, name, variant != :default, variant, label, history LIMIT :limit OFFSET :offset"""
-    values = {"arch": arch, "quoted": f'"{arch}"', "kinds": json.dumps(kinds), "words": words}
+    values = {"arch": arch, "quoted": f'"{arch}"', "kinds": json.dumps(kinds), "words": json.dumps(search_words(words))}
     values |= {"default": DEFAULT_VARIANT, "limit": -1 if limit is None else limit, "offset": offset}
     return connection.execute(text(query), values).all()
 

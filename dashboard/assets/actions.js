@@ -3,8 +3,7 @@
   // Exports that this tab asked for. Each is downloaded once, when it is ready.
   const AWAITED = "awaited:";
 
-  async function send(form, submitter) {
-    const fields = Object.fromEntries(new FormData(form, submitter));
+  async function send(form, fields) {
     const body = JSON.stringify({ ...JSON.parse(form.dataset.fields), ...fields });
     try {
       const headers = { "Content-Type": "application/json" };
@@ -21,7 +20,8 @@
     event.preventDefault();
     if (form.ariaBusy) return;
     form.ariaBusy = "true";
-    const { fault, message, job } = await send(form, event.submitter);
+    const sent = Object.fromEntries(new FormData(form, event.submitter));
+    const { fault, message, job } = await send(form, sent);
     form.ariaBusy = null;
     const output = form.querySelector("output");
     output.textContent = fault ? `Not done: ${fault}` : (message ?? "");
@@ -29,10 +29,16 @@
     if (fault) return;
     if (job) sessionStorage.setItem(AWAITED + job, "yes");
     for (const field of form.querySelectorAll("[data-draft]:not([data-keep])")) {
-      sessionStorage.removeItem(field.dataset.draft);
-      field.value = "";
+      // What was typed while the server worked stays.
+      field.value = field.value.startsWith(sent[field.name]) ? field.value.slice(sent[field.name].length) : field.value;
+      sessionStorage.setItem(field.dataset.draft, field.value);
     }
     ptxwatch.refresh();
+  });
+
+  // The second click of a double click would send the form that the first has just emptied.
+  document.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.closest("form[data-post] button")) event.preventDefault();
   });
 
   document.addEventListener("keydown", (event) => {

@@ -8,7 +8,7 @@ window.ptxwatch = (() => {
   let asked = 0;
   let typing;
   let again;
-  let arrival = null;
+  let arrival = { scroll: 0, anchor: location.hash };
 
   function refresh() {
     asked = Date.now();
@@ -26,16 +26,40 @@ window.ptxwatch = (() => {
     if (target.origin !== location.origin) return;
     clearTimeout(typing);
     history.replaceState({ scroll: scrollY }, "");
-    if (target.pathname !== location.pathname) arrival = { scroll: 0 };
+    if (target.pathname !== location.pathname) arrival = { scroll: 0, anchor: target.hash };
+    else if (target.hash) arrival = { scroll: scrollY, anchor: target.hash };
     history[replace || target.href === location.href ? "replaceState" : "pushState"](null, "", target);
     load();
   }
 
-  function setParam(field, replace) {
+  // The address as the reader means it, with a search that is still being typed.
+  function pendingQuery() {
     const query = new URLSearchParams(location.search);
+    for (const field of document.querySelectorAll("[data-typing]")) put(query, field.dataset.param, [field.value]);
+    return query;
+  }
+
+  function put(query, name, values) {
+    query.delete(name);
+    for (const value of values.filter(Boolean)) query.append(name, value);
+  }
+
+  // A link was made for the page that is shown. Choices that the server has not answered yet go along.
+  function keepPending(query) {
+    const [old, pending] = [new URL(shown.url ?? here(), location.href).searchParams, pendingQuery()];
+    const same = (one, other, name) => `${one.getAll(name)}` === `${other.getAll(name)}`;
+    for (const name of new Set([...old.keys(), ...pending.keys()])) {
+      if (!same(old, pending, name) && same(old, query, name)) put(query, name, pending.getAll(name));
+    }
+  }
+
+  function setParam(field, replace) {
+    const query = pendingQuery();
     for (const name of [...query.keys()]) if (name.endsWith("-page")) query.delete(name);
-    if (field.value) query.set(field.dataset.param, field.value);
-    else query.delete(field.dataset.param);
+    for (const [name, value] of Object.entries(JSON.parse(field.dataset.keeping ?? "{}"))) {
+      if (!query.has(name)) query.set(name, value);
+    }
+    put(query, field.dataset.param, [field.value]);
     go(location.pathname + (query.size ? `?${query}` : ""), replace);
   }
 
@@ -56,6 +80,8 @@ window.ptxwatch = (() => {
     if (arrival) {
       if (document.activeElement === document.body) document.querySelector("main").focus({ preventScroll: true });
       scrollTo(0, arrival.scroll);
+      document.getElementById(arrival.anchor?.slice(1))?.scrollIntoView();
+      if (arrival.part?.getBoundingClientRect().top < 0) arrival.part.scrollIntoView();
       arrival = null;
     }
     // Part of the page is still being worked out: see pending.py.
@@ -88,8 +114,11 @@ window.ptxwatch = (() => {
     const href = link?.getAttribute("href");
     if (!href?.startsWith("/") || link.hasAttribute("download")) return;
     event.preventDefault();
+    const target = new URL(href, location.href);
+    if (target.pathname === location.pathname && !link.closest("header.top")) keepPending(target.searchParams);
     doneTyping();
-    go(href);
+    go(target);
+    if (link.closest(".pager")) arrival = { scroll: scrollY, part: link.closest(".pager").parentElement };
   });
 
   document.addEventListener("input", ({ target }) => {

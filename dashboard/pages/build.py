@@ -58,17 +58,18 @@ def render(view: View[Query]) -> list[Any]:
 
 def command_and_log(view: View[Any], build_id: int, build: Mapping[str, Any]) -> list[Any]:
     """`build` has its `command` and `origin`."""
+    if build["origin"] == "imported":
+        return [ui.muted("These figures were imported. The file that they came from is not kept.")]
     log, command = load_log(view.connection, build_id), build["command"]
     if log is None:
-        started = command is not None or build["origin"] == "imported"
-        missing = "No log is stored: it may have been pruned." if started else "No compiler was started."
+        missing = "No compiler was started." if command is None else "No log is stored: it may have been pruned."
     else:
         missing = "The compiler printed nothing."
     return [
         html.Div(ui.listing(view, "command.txt", Listing("Command", command)), className="command")
         if command
         else None,
-        ui.listing(view, "log.txt", Listing("Raw log", log)) if log else ui.muted(missing),
+        ui.listing(view, "log.txt", Listing("Raw log", log, "log")) if log else ui.muted(missing),
     ]
 
 

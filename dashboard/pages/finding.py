@@ -4,18 +4,27 @@ from typing import Any
 
 from dash import html
 
-from ...analysis.findings.tables import ShownSide, arch_story, before_and_after, finding_blocks, shown_sides, verdict_of
+from ...analysis.findings.tables import (
+    ShownSide,
+    arch_story,
+    as_on_arch,
+    before_and_after,
+    finding_blocks,
+    shown_sides,
+    verdict_of,
+)
 from ...analysis.findings.wording import archs_label, remarks, standing
 from ...analysis.kernels.history import kernel_history
 from ...common.arch import parse_arch
 from ...common.blocks import Paragraph, Table, to_markdown
 from ...common.errors import unknown
+from ...db.cases import load_recipe
 from ...db.finding_record import EpisodeSpan, Finding, Side
 from ...db.findings import load_finding
 from ...evidence.investigate.steps import stored_investigation
 from .. import links
 from ..page import Page, Params, View
-from ..panels.evidence import export_card, investigation_card
+from ..panels.evidence import export_card, imported_card, investigation_card
 from ..panels.finding_plot import case_plot, kernel_plot
 from ..panels.triage import triage_card
 from ..widgets import (
@@ -56,31 +65,34 @@ def render(view: View[Query]) -> list[Any]:
         finding, by_arch[arch], {cell["build"]: cell for cell in kernel.grid.measured} if kernel else {}
     )
     comparison = before_and_after(arch, shown, of_kernel=kernel is not None)
-    report = finding_blocks(finding, comparison)
+    on_arch = as_on_arch(finding, arch)
+    report = finding_blocks(on_arch, comparison)
 
     plot = kernel_plot(view, finding, arch, kernel, shown) if kernel else case_plot(view, finding, arch)
     main = [plot, _comparison(view, comparison, shown), _archs(view, finding, arch)]
     side, investigation = [], None
-    if not finding.is_improvement:
+    if not finding.is_improvement and load_recipe(connection, finding.revision_id) is None:
+        side = [triage_card(view, finding), imported_card()]
+    elif not finding.is_improvement:
         known = stored_investigation(connection, finding, arch if arch in finding.archs else None)
         side = [triage_card(view, finding), export_card(view, finding, known)]
         investigation = html.Div(investigation_card(view, finding, known), id="investigation")
         report += map(Paragraph, known.answer())
     return [
-        _heading(finding, to_markdown(report)),
-        _verdict(finding),
-        columns(main, [*side, _details(finding)], aside=True),
+        _heading(finding, arch, to_markdown(report), investigation is not None),
+        _verdict(on_arch),
+        columns(main, [*side, _details(on_arch)], aside=True),
         investigation,
     ]
 
 
-def _heading(finding: Finding, markdown: str) -> Any:
+def _heading(finding: Finding, arch: str, markdown: str, has_investigation: bool) -> Any:
     case = clip(finding.case_label, 120)
     of_case = links.findings(case=f"{finding.case}:{finding.variant}", severity="all")
     subtitle = [f"{finding.kind.capitalize()} finding {finding.id} in ", link(case, of_case)]
     revision = None if finding.current else finding.revision
-    more = finding.history and links.kernel(finding.history, finding.variant, revision=revision)
-    below = button("Investigation", "#investigation") if not finding.is_improvement else None
+    more = finding.history and links.kernel(finding.history, finding.variant, revision=revision, arch=arch)
+    below = button("Investigation", "#investigation") if has_investigation else None
     actions = [below, more and button("Kernel history", more), copy_button("Copy as Markdown", markdown)]
     return heading(name(finding.kernel or case, 160), subtitle, *actions)
 
@@ -131,9 +143,13 @@ def _details(finding: Finding) -> Any:
         return html.Div(f"from {span.first_bad}" + (f", fixed in {span.fixed_in}" if span.fixed_in else ""))
 
     before, after = finding.lead.good or finding.lead.before, finding.lead.after
-    both = before and link(f"{before.toolkit} with {after.toolkit}", links.compare(toolkit(before), toolkit(after)))
+    both = None
+    if before:
+        href = links.compare(toolkit(before), toolkit(after), arch=finding.arch)
+        both = link(f"{before.toolkit} with {after.toolkit}", href)
     block_size = finding.block_size or "not declared"
     pairs = [
+        ("Arch", finding.arch),
         ("Last good", finding.last_good),
         ("First bad", finding.first_bad),
         ("Fixed in", finding.fixed_in),

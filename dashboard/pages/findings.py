@@ -7,6 +7,7 @@ from typing import Any
 from dash import html
 
 from ...analysis.findings.search import ALL_STATES, SEVERITIES, Filter, count_findings, search_findings
+from ...analysis.findings.tables import as_on_arch
 from ...analysis.findings.wording import standing
 from ...analysis.rules import KINDS
 from ...common.arch import arch_order
@@ -22,7 +23,7 @@ from ..page import Page, Params, View
 from ..widgets import Column, Window, badge, card, clip, controls, heading, link, name, search, select, sentence, table
 
 _CSV = (
-    *("id", "severity", "case", "variant", "kernel", "kind", "summary", "archs"),
+    *("id", "severity", "case", "variant", "kernel", "kind", "summary", "arch", "archs"),
     *("last_good", "first_bad", "fixed_in", "improved_in", "state", "bug"),
 )
 
@@ -58,7 +59,8 @@ def render(view: View[Query]) -> list[Any]:
     total = sum(counts[severity] for severity in wanted.severities or SEVERITIES)
 
     def rows(window: Window) -> Iterator[Finding]:
-        return search_findings(connection, wanted, window.sort, window.descending, window.offset, window.limit)
+        found = search_findings(connection, wanted, window.sort, window.descending, window.offset, window.limit)
+        return (as_on_arch(finding, params.arch) for finding in found)
 
     clear = link("Clear filters", links.findings(), "button") if view.query else None
     blanks = {"severity": "major and critical"}
@@ -67,11 +69,11 @@ def render(view: View[Query]) -> list[Any]:
         heading("Findings", _subtitle(view, total, sum(counts.values()) - total), clear),
         card(
             None,
-            controls(search(view, "q", "Search", "Kernel, change, id, bug or note"), *menus),
+            controls(search(view, "q", "Search", "Case, kernel, module, change, id, bug or note"), *menus),
             table(
                 view,
                 "findings",
-                _COLUMNS,
+                _columns(params.arch),
                 rows,
                 total,
                 csv_columns=_CSV,
@@ -97,10 +99,6 @@ def _subtitle(view: View[Query], total: int, lesser: int) -> list[Any]:
     return parts
 
 
-def _kernel(finding: Finding) -> html.A:
-    return link(name(finding.kernel, 90) if finding.kernel else "whole case", links.finding(finding.id), "row-link")
-
-
 def _change(finding: Finding) -> list[Any]:
     remarks = [standing(finding), *([f"NVIDIA bug {finding.bug}"] if finding.bug else [])]
     return [sentence(finding.summary, 300), html.P(" · ".join(remarks), className="about")]
@@ -110,15 +108,21 @@ def _state(finding: Finding) -> Any:
     return "" if finding.is_improvement else badge(finding.state)
 
 
-_COLUMNS = (
-    Column("severity", "Severity", lambda finding: badge(finding.severity)),
-    Column("kernel", "Kernel", _kernel, class_name="subject"),
-    Column("case", "Case", lambda finding: html.Span(clip(finding.case_label, 60), className="case")),
-    Column("summary", "Change", _change, sortable=False, class_name="story"),
-    Column("kind", "Kind", lambda finding: finding.kind, class_name="optional nowrap"),
-    Column("toolkit", "Toolkit", lambda finding: finding.first_bad or finding.improved_in, class_name="optional"),
-    Column("archs", "Archs", lambda finding: " ".join(finding.archs), class_name="archs"),
-    Column("state", "State", _state),
-)
+def _columns(arch: str | None) -> tuple[Column, ...]:
+    def kernel(finding: Finding) -> html.A:
+        label = name(finding.kernel, 90) if finding.kernel else "whole case"
+        return link(label, links.finding(finding.id, arch=arch), "row-link")
+
+    return (
+        Column("severity", "Severity", lambda finding: badge(finding.severity)),
+        Column("kernel", "Kernel", kernel, class_name="subject"),
+        Column("case", "Case", lambda finding: html.Span(clip(finding.case_label, 60), className="case")),
+        Column("summary", "Change", _change, sortable=False, class_name="story"),
+        Column("kind", "Kind", lambda finding: finding.kind, class_name="optional nowrap"),
+        Column("toolkit", "Toolkit", lambda finding: finding.first_bad or finding.improved_in, class_name="optional"),
+        Column("archs", "Archs", lambda finding: " ".join(finding.archs), class_name="archs"),
+        Column("state", "State", _state),
+    )
+
 
 PAGE = Page("/findings", "Findings", Query, render)

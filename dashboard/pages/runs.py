@@ -10,6 +10,7 @@ from dash import html
 from sqlalchemy import Row
 
 from ...analysis.findings.wording import case_label
+from ...analysis.findings.words import shown_in
 from ...common.arch import arch_order
 from ...common.errors import InputError
 from ...common.text import counted
@@ -38,10 +39,8 @@ def render(view: View[Query]) -> list[Any]:
         raise InputError(f"there is no run {view.params.run} in this database.")
     matrix, stored = run_grid.matrix_of(view.connection, run), load_toolkits(view.connection)
     counts = run_grid.status_counts(view.connection, matrix)
-    search = view.params.q.strip().lower()
-    cases = [
-        row for row in run_grid.matrix_rows(view.connection, matrix) if search in case_label(row._asdict()).lower()
-    ]
+    rows = run_grid.matrix_rows(view.connection, matrix)
+    cases = [row for row in rows if shown_in(view.params.q, f"{row.case}:{row.variant}")]
     toolkits = [toolkit for toolkit in stored.values() if toolkit.id in matrix.toolkit_ids]
     about = [ui.name(f"ptxwatch {run.kind}"), " · ", ui.when(run.started), f" · {_ending(run._mapping)}"]
     return [
@@ -49,7 +48,7 @@ def render(view: View[Query]) -> list[Any]:
         *(ui.note(ui.clip(problem, 600), warning=True) for problem in run.problems[:20]),
         _tiles(view, matrix, counts),
         _grid(view, matrix, cases, toolkits),
-        _builds(view, replace(matrix, revision_ids=[row.id for row in cases]), stored),
+        html.Div(_builds(view, replace(matrix, revision_ids=[row.id for row in cases]), stored), id="builds"),
         _runs(view, run.id),
     ]
 
@@ -67,10 +66,15 @@ def _tiles(view: View[Query], matrix: Matrix, counts: Mapping[str, int]) -> Any:
     whole, failed = sizes[0] * sizes[1] * sizes[2], sum(counts.get(status, 0) for status in FAILURES)
     kinds = ", ".join(f"{counts[status]:,} {status}" for status in FAILURES if status in counts)
     shape = " \N{MULTIPLICATION SIGN} ".join(map(counted, sizes, ("case", "toolkit", "arch")))
+
+    def listed(status: str) -> str:
+        """The tiles count the whole run, whatever was searched for."""
+        return view.url(status=status, q=None) + "#builds"
+
     return ui.stats(
-        ("Built", f"{counts.get('ok', 0):,}", f"of {shape}", view.url(status="ok")),
-        ("Failures", html.Span(f"{failed:,}", className="worse" * bool(failed)), kinds, view.url(status="failures")),
-        ("Unsupported", f"{counts.get('unsupported', 0):,}", "never a regression", view.url(status="unsupported")),
+        ("Built", f"{counts.get('ok', 0):,}", f"of {shape}", listed("ok")),
+        ("Failures", html.Span(f"{failed:,}", className="worse" * bool(failed)), kinds, listed("failures")),
+        ("Unsupported", f"{counts.get('unsupported', 0):,}", "never a regression", listed("unsupported")),
         ("Not built", f"{whole - sum(counts.values()):,}", "in the matrix, with no result", None),
     )
 
@@ -78,18 +82,22 @@ def _tiles(view: View[Query], matrix: Matrix, counts: Mapping[str, int]) -> Any:
 def _grid(view: View[Query], matrix: Matrix, cases: Sequence[Row], toolkits: Sequence[StoredToolkit]) -> Any:
     window, archs = ui.window_of(view, "grid", len(cases), _GRID_ROWS), sorted(matrix.archs, key=arch_order)
     shown = cases[window.offset :][:_GRID_ROWS]
-    found: dict[tuple[int, int], list[Row]] = defaultdict(list)
-    for group in run_grid.status_cells(view.connection, replace(matrix, revision_ids=[row.id for row in shown])):
-        found[group.revision_id, group.toolkit_id].append(group)
+    found: dict[tuple[int, int], dict[str, Row]] = defaultdict(dict)
+    for build in run_grid.status_cells(view.connection, replace(matrix, revision_ids=[row.id for row in shown])):
+        found[build.revision_id, build.toolkit_id][build.arch] = build
 
-    def cell(groups: Sequence[Row]) -> html.Td:
-        known = {arch: group.status for group in groups for arch in group.archs.split(",")}
-        statuses = {arch: known.get(arch, "not built") for arch in archs}
-        signs = "".join(_SIGNS[status] for status in statuses.values())
+    def cell(builds: Mapping[str, Row]) -> html.Td:
+        statuses = {arch: builds[arch].status if arch in builds else "not built" for arch in archs}
         title = ", ".join(f"{arch} {status}" for arch, status in statuses.items())
-        if failure := next((group for group in groups if group.status in FAILURES), None):
-            return html.Td(ui.link(signs, links.build(failure.build), title=title), className="failing")
-        return html.Td(signs, title=title, className="built" if "ok" in known.values() else "")
+        if set(statuses.values()).isdisjoint(FAILURES):
+            signs = "".join(_SIGNS[status] for status in statuses.values())
+            return html.Td(signs, title=title, className="built" if "ok" in statuses.values() else "")
+        return html.Td([sign(arch, status, builds) for arch, status in statuses.items()], className="failing")
+
+    def sign(arch: str, status: str, builds: Mapping[str, Row]) -> Any:
+        if status not in FAILURES:
+            return html.Span(_SIGNS[status], title=f"{arch} {status}")
+        return ui.link(_SIGNS[status], links.build(builds[arch].id), title=f"{arch} {status}")
 
     def line(case: Row) -> html.Tr:
         label = case_label(case._asdict())
@@ -110,7 +118,9 @@ def _grid(view: View[Query], matrix: Matrix, cases: Sequence[Row], toolkits: Seq
 
 
 def _builds(view: View[Query], matrix: Matrix, toolkits: Mapping[int, StoredToolkit]) -> Any:
-    statuses = _STATUSES[view.params.status]
+    statuses, by_status = _STATUSES[view.params.status], run_grid.status_counts(view.connection, matrix)
+    counts = {name: sum(by_status.get(each, 0) for each in kinds or by_status) for name, kinds in _STATUSES.items()}
+    nothing = "No failures" if view.params.status == "failures" else "No such build"
 
     def rows(window: ui.Window) -> list[dict[str, Any]]:
         page = run_grid.build_page(view.connection, matrix, statuses, window.offset, window.limit)
@@ -128,12 +138,14 @@ def _builds(view: View[Query], matrix: Matrix, toolkits: Mapping[int, StoredTool
         "builds",
         [replace(column, sortable=False) for column in columns],
         rows,
-        run_grid.count_builds(view.connection, matrix, statuses),
+        counts[view.params.status],
         page_size=15,
         csv_columns=("case", "variant", "toolkit", "arch", "status", "reason", "kernel_count", "compile_seconds"),
-        nothing="No failures." if view.params.status == "failures" else "No such build.",
+        nothing=f"{nothing} among the cases that match the search." if view.params.q.strip() else f"{nothing}.",
     )
-    return ui.card("Builds", ui.tabs(view, "status", {name: name.capitalize() for name in _STATUSES}), table)
+    return ui.card(
+        "Builds", ui.tabs(view, "status", {name: f"{name.capitalize()} {counts[name]:,}" for name in counts}), table
+    )
 
 
 def _runs(view: View[Query], shown: int) -> Any:

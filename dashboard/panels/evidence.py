@@ -4,17 +4,21 @@ from typing import Any
 
 from dash import html
 
+from ...common.blocks import Listing
 from ...common.errors import unknown
 from ...db.finding_record import Finding
-from ...evidence.investigate.investigation import TITLES, Investigation
+from ...evidence.investigate.investigation import TITLES, Chapter, Investigation
+from ...evidence.workarounds.text import how_to_apply
 from ..jobs import Job, Task
 from ..page import View
-from ..widgets import badge, blocks, card, clip, note, sentence, tabs
+from ..widgets import badge, blocks, card, clip, listing, note, sentence, tabs
 from ..widgets.controls import form
 from ..widgets.text import attributes
 
 _NAMES = {"investigate": "Investigation", "export": "Bundle", "export-ptx": "PTX-only bundle"}
 _LONGEST_MESSAGE = 3000
+_STEPS_OF_EVERY_INVESTIGATION = ("bisection", "blame", "differences", "workarounds")
+_MOST_PATCHES = 12
 
 
 def investigation_card(view: View[Any], finding: Finding, known: Investigation) -> Any:
@@ -24,11 +28,15 @@ def investigation_card(view: View[Any], finding: Finding, known: Investigation) 
     label = "Investigate" if known.confirmation is None else "Bring up to date"
     start = _buttons(view, finding, known.arch, {"investigate": label}, primary=known.confirmation is None)
     answer = [html.Li(sentence(line, 2000)) for line in known.answer()]
-    parts = [_statuses(view, known, "investigate"), html.Ul(answer, className="answer") if answer else None]
+    parts = [
+        _statuses(view, known, "investigate"),
+        _unfinished(view, known),
+        html.Ul(answer, className="answer") if answer else None,
+    ]
     if chapters:
         chapter = chapters.get(step) or chapters.get("blame") or next(iter(chapters.values()))
         titles = {key: each.title for key, each in chapters.items()}
-        parts += [tabs(view, "step", titles, chapter.step), blocks(view, chapter.step, chapter.blocks)]
+        parts += [tabs(view, "step", titles, chapter.step), *_chapter(view, known, chapter)]
     elif not answer:
         what = (
             "Not investigated yet. An investigation builds both sides again, finds the first bad version, blames the "
@@ -39,10 +47,43 @@ def investigation_card(view: View[Any], finding: Finding, known: Investigation) 
     return card(f"Investigation on {known.arch}", *parts, actions=[start])
 
 
+def _unfinished(view: View[Any], known: Investigation) -> Any:
+    jobs = view.jobs.of(known.finding, known.arch) if view.jobs else []
+    if not known.confirmation or not known.confirmation.reproduced or any(job.active for job in jobs):
+        return None
+    missing = [TITLES[step].lower() for step in _STEPS_OF_EVERY_INVESTIGATION if getattr(known, step) is None]
+    return (
+        note(f"This investigation did not finish. Still to do: {', '.join(missing)}.", warning=True)
+        if missing
+        else None
+    )
+
+
+def _chapter(view: View[Any], known: Investigation, chapter: Chapter) -> list[Any]:
+    if chapter.step != "workarounds":
+        return [blocks(view, chapter.step, chapter.blocks)]
+    # A patch is downloaded as its own bytes, since the source may be in any encoding.
+    parts: list[Any] = [blocks(view, chapter.step, [each for each in chapter.blocks if not isinstance(each, Listing)])]
+    patched = [each for each in known.useful_workarounds if each.patch][:_MOST_PATCHES]
+    for workaround in patched:
+        filename = f"{workaround.name}.patch"
+        text = Listing(how_to_apply(workaround, filename), workaround.patch.decode(errors="replace"), "diff")
+        summary = html.Summary(f"Patch: {clip(workaround.title, 200)}")
+        parts.append(
+            html.Details([summary, listing(view, filename, text, workaround.patch)], open=workaround is patched[0])
+        )
+    return parts
+
+
+def imported_card() -> Any:
+    about = "These figures were imported, so there are no sources to investigate or to export. `ptxwatch run` has them."
+    return card("Investigation and bug report", about=about)
+
+
 def export_card(view: View[Any], finding: Finding, known: Investigation) -> Any:
     about = "A zip for NVIDIA: the report, the source, and a script that reproduces it. Nothing is sent anywhere."
     tasks: dict[Task, str] = {"export": "Export evidence", "export-ptx": "PTX only, no source"}
-    start = _buttons(view, finding, known.arch, tasks) or html.Pre(f"ptxwatch export {finding.id}")
+    start = _buttons(view, finding, known.arch, tasks) or html.Pre(f"ptxwatch export {finding.id} --arch {known.arch}")
     return card("Bug report", start, _statuses(view, known, *tasks), about=about)
 
 
@@ -75,7 +116,7 @@ def _status(job: Job) -> html.Div:
     elif state == "running":
         text = f"Step {len(job.steps)}: {clip(job.steps[-1], 300)}" if job.steps else "Starting"
         parts += [html.Progress(), html.P(text, className="about")]
-    elif state == "failed":
+    elif state in ("failed", "incomplete"):
         parts += [note(clip(message, _LONGEST_MESSAGE), warning=True) for message in job.messages]
     else:
         if job.bundle:

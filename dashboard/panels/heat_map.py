@@ -49,7 +49,7 @@ def heat_map_card(view: View[Any], archs: Sequence[str], arch: str, toolkits: Se
 
     header = ["case", "variant", "kernel", "arch", "metric", *(toolkit.label for toolkit in toolkits)]
     download = csv_link(view, "heat", header, records)
-    head = html.Tr([html.Th("Kernel", scope="col"), *map(_toolkit_header, toolkits)])
+    head = html.Tr([html.Th("Kernel", scope="col"), *(_toolkit_header(toolkit, arch) for toolkit in toolkits)])
     body = [_row(row, toolkits, arch, metric) for row in rows]
     style = "heat dense" if len(toolkits) > _MOST_ROOMY_COLUMNS else "heat"
     shown = [
@@ -86,19 +86,19 @@ def _key(metric: str) -> html.Div:
     return html.Div(key, className="heat-key")
 
 
-def _toolkit_header(toolkit: StoredToolkit) -> html.Th:
+def _toolkit_header(toolkit: StoredToolkit, arch: str) -> html.Th:
     words = toolkit_heading(toolkit.label, toolkit.compiler)
-    findings = links.findings(toolkit=toolkit.release)
-    return html.Th(link(words, findings, title=f"Findings that began in {toolkit.release}"), scope="col")
+    findings = links.findings(toolkit=toolkit.release, arch=arch)
+    return html.Th(link(words, findings, title=f"Findings that began in {toolkit.release} on {arch}"), scope="col")
 
 
 def _row(row: HeatRow, toolkits: Sequence[StoredToolkit], arch: str, metric: str) -> html.Tr:
     href = links.kernel(row.history, row.variant, arch=arch, metric=metric)
     title = html.Th(link([name(row.kernel, 90), muted(clip(case_label(vars(row)), 60))], href), scope="row")
-    return html.Tr([title, *(html.Td(_cell(row, t, row.cells.get(t.id), href, metric)) for t in toolkits)])
+    return html.Tr([title, *(html.Td(_cell(row, t, row.cells.get(t.id), href, arch, metric)) for t in toolkits)])
 
 
-def _cell(row: HeatRow, toolkit: StoredToolkit, cell: HeatCell | None, href: str, metric: str) -> html.A:
+def _cell(row: HeatRow, toolkit: StoredToolkit, cell: HeatCell | None, href: str, arch: str, metric: str) -> html.A:
     def shown(value: float) -> str:
         return percent(value) if metric == "occupancy" else f"{value:,}"
 
@@ -118,6 +118,6 @@ def _cell(row: HeatRow, toolkit: StoredToolkit, cell: HeatCell | None, href: str
         verdict = "neither better nor worse" if step.direction == "neither" else step.direction
         title += f": {shown(cell.value)}, {verdict} than {shown(step.was)} in {step.since.title}"
     if cell.regressed and row.finding:
-        href = links.finding(row.finding)
+        href = links.finding(row.finding, arch=arch)
     more = attributes(data_mark=mark, tabIndex=0 if step and step.serious else -1)
     return html.A(shown(cell.value), href=href, className=kind.strip(), title=title, **more)

@@ -6,6 +6,7 @@ from typing import Any
 from dash import html
 from sqlalchemy import Connection, Row
 
+from ...analysis.findings.search import ALL_STATES, Filter, count_findings
 from ...analysis.kernels.overview_queries import first_news, last_news, news_counts
 from ...db.changes import News
 from ...db.findings import findings_by_id
@@ -21,15 +22,21 @@ def news_card(connection: Connection, run: Row) -> Any:
     """A run that brought nothing says so, above the last news that there was."""
     title = "New in the last run"
     if counts := news_counts(connection, run.id):
-        everything = link("See all", links.findings(run=run.id))
+        everything = link("See all", _all_of(connection, run.id))
         return card(title, *_news(connection, run.id, counts, _SHOWN), actions=[everything])
     nothing = html.P("Nothing is new." if run.finished else "Nothing so far: the run has not finished.")
     earlier = last_news(connection)
     if earlier is None:
         return card(title, nothing)
-    back = ["The last news, of ", link(when(earlier.time), links.findings(run=earlier.run_id)), ":"]
+    back = ["The last news, of ", link(when(earlier.time), _all_of(connection, earlier.run_id)), ":"]
     tally, _ = _news(connection, earlier.run_id, news_counts(connection, earlier.run_id), 0)
     return card(title, nothing, html.P(back, className="about"), tally)
+
+
+def _all_of(connection: Connection, run_id: int) -> str:
+    """News of a failing build is no finding, and stands on the run's page."""
+    has_findings = any(count_findings(connection, Filter(states=ALL_STATES, run=run_id)).values())
+    return links.findings(run=run_id) if has_findings else links.runs(run_id)
 
 
 def _news(connection: Connection, run_id: int, counts: Mapping[str, int], shown: int) -> tuple[html.Div, html.Ul]:

@@ -34,7 +34,9 @@ def _form(finding: Finding) -> Any:
         return Field(tag, draft=f"triage:{finding.id}:{name}", name=name, **more)
 
     states = {"": "leave as it is"} | {state: state for state in STATES}
-    bug = field("input", "bug", placeholder=finding.bug or "", autoComplete="off")
+    bug = field(
+        "input", "bug", placeholder=f"{finding.bug} (type none to remove)" if finding.bug else "", autoComplete="off"
+    )
     author = Field("input", draft="triage:author", name="author", maxLength=LONGEST_AUTHOR, **{"data-keep": ""})
     return form(
         "/-/triage",
@@ -50,6 +52,7 @@ def _form(finding: Finding) -> Any:
 def _entry(entry: HistoryEvent) -> list[Any]:
     person = entry.by == "person"
     who = clip(entry.author or "", 40) if person else "ptxwatch"
-    top = [entry.state and badge(entry.state), entry.bug and html.Span(f"bug {entry.bug}"), html.Span(who)]
+    bug = None if entry.bug is None else html.Span(f"bug {entry.bug}" if entry.bug else "bug number removed")
+    top = [entry.state and badge(entry.state), bug, html.Span(who)]
     note = entry.note and html.P(entry.note if person else sentence(entry.note), className="written")
     return [html.Div([*top, when(entry.time)], className="line with-end about"), note]

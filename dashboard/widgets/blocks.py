@@ -1,5 +1,6 @@
 """A report's blocks as Dash components."""
 
+import re
 from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
@@ -15,7 +16,10 @@ from .text import clip, sentence
 
 _MOST_LINES = 600
 _MOST_CHARACTERS = 40_000
+_MOST_ERRORS = 50
 _ROWS_A_PAGE = 40
+# k.cu(3): error: ...        ptxas fatal   : ...
+_ERROR = re.compile(r"\b(?:error|fatal)(?: #\S+)? *:")
 _DIFF_LINES = (("+++ ", "file"), ("--- ", "file"), ("@@", "hunk"), ("+", "added"), ("-", "removed"))
 
 
@@ -24,8 +28,8 @@ def blocks(view: View[Any], name: str, report: Iterable[Block]) -> html.Div:
     return html.Div([_block(view, f"{name}-{n}", block) for n, block in enumerate(report, 1)], className="blocks")
 
 
-def listing(view: View[Any], filename: str, block: Listing) -> html.Figure:
-    """The start of a long one; the download is whole."""
+def listing(view: View[Any], filename: str, block: Listing, content: bytes | None = None) -> html.Figure:
+    """Part of a long one; the download is whole. `content` is what to download, where the text is not exact."""
     text = block.text.rstrip("\n")
     lines = text[:_MOST_CHARACTERS].split("\n")[:_MOST_LINES]
     shown: Any = "\n".join(lines)
@@ -33,12 +37,23 @@ def listing(view: View[Any], filename: str, block: Listing) -> html.Figure:
     if len(shown) < len(text):
         whole = counted(text.count("\n") + 1, "line")
         rest = html.P(f"This is the start. The download has all {whole}.", className="about")
+        if block.language == "log":
+            shown = _errors_and_end(text)
+            rest = html.P(f"These are its first errors and its end. The download has all {whole}.", className="about")
     if block.language == "diff":
         runs = groupby(lines, lambda line: next((kind for start, kind in _DIFF_LINES if line.startswith(start)), ""))
         shown = [html.Span("\n".join(run) + "\n", className=kind) for kind, run in runs]
-    download = button("Download", view.offer(filename, lambda: block.text), download=True)
+    download = button("Download", view.offer(filename, lambda: content or block.text), download=True)
     caption = html.Figcaption([html.H3(sentence(block.title)), download])
     return html.Figure([caption, html.Pre(html.Code(shown), tabIndex=0), rest], className="listing")
+
+
+def _errors_and_end(log: str) -> str:
+    """A compiler's warnings can fill the start of a log."""
+    end = log[-_MOST_CHARACTERS // 2 :].split("\n")[-_MOST_LINES // 2 :]
+    earlier = log.split("\n")[: -len(end)]
+    errors = [clip(line, 400) for line in earlier if _ERROR.search(line)][:_MOST_ERRORS]
+    return "\n".join([*errors, "…", *end])
 
 
 def _block(view: View[Any], name: str, block: Block) -> Any:

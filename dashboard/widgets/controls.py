@@ -39,13 +39,23 @@ def controls(*children: Any) -> html.Div:
 
 
 def select(
-    view: View[Any], param: str, label: str, options: Options, value: Any = None, blank: str | None = None
+    view: View[Any],
+    param: str,
+    label: str,
+    options: Options,
+    value: Any = None,
+    blank: str | None = None,
+    keeping: Mapping[str, str] | None = None,
 ) -> html.Label:
-    """`value` is what is shown, if the page chose it. `blank` labels a first option that removes the parameter."""
+    """`value` is what is shown, if the page chose it. `blank` labels a first option that removes the parameter.
+
+    `keeping` holds other choices that the page made by itself, and must not make anew when this one changes.
+    """
     chosen = _current(view, param, value)
     labels = ({"": blank} if blank else {}) | _labels(options)
     labels.setdefault(chosen, chosen)
-    return labelled(label, Field("select", chosen, labels, id=f"param-{param}", **attributes(data_param=param)))
+    more = attributes(data_param=param, data_keeping=keeping and json.dumps(keeping))
+    return labelled(label, Field("select", chosen, labels, id=f"param-{param}", **more))
 
 
 def search(view: View[Any], param: str, label: str, placeholder: str = "") -> html.Label:

@@ -38,6 +38,10 @@ def _summary(result: Workarounds, aim: str) -> str:
     return " ".join(parts)
 
 
+def how_to_apply(workaround: Workaround, filename: str) -> str:
+    return f"patch -p1 < {filename}" + (_place(workaround) or ", to be run in the case's folder")
+
+
 def _place(workaround: Workaround) -> str:
     if workaround.patch_folder.startswith("_external/"):
         return ", to be applied in the include folder that holds the file"

@@ -48,6 +48,7 @@ def test_from_the_overview_to_a_triaged_finding_and_its_bundle(page, serve, boid
     page.get_by_label("Note").fill("Hurts the hot loop.")
     page.get_by_role("button", name="Save").click()
     expect(page.locator("output.fault")).to_contain_text("'soon' is not a bug number")
+    page.get_by_label("State").select_option("reported")
     page.get_by_label("NVIDIA bug").fill("5123456")
     page.keyboard.press("Enter")
     expect(page.locator(".entries li").first).to_contain_text("Hurts the hot loop.")

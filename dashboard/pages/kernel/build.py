@@ -17,7 +17,7 @@ from ....analysis.rules import block_size_of, demand_of
 from ....analysis.rules.arch_limits import LIMITS
 from ....analysis.rules.stack_reserve import reserve_of
 from ....common.compilers import toolkit_title
-from ....common.text import counted, percent
+from ....common.text import counted, listed, percent
 from ....db.lines import LineReport, LocalLine
 from ....db.results import shown_figures
 from ....db.run_grid import load_build_row
@@ -25,6 +25,7 @@ from ....db.toolkits import StoredToolkit
 from ....evidence.lines.stored import stored_lines
 from ... import links
 from ... import widgets as ui
+from ...jobs import Job
 from ...page import View
 from ...plots.occupancy import occupancy_figure
 from ...widgets.text import attributes
@@ -42,7 +43,7 @@ def build_cards(
     actions = [ui.select(view, "toolkit", "Toolkit", options, toolkit.label)]
     build = load_build_row(view.connection, focus["build"]) if focus["build"] else None
     actions += [ui.button("Whole build", links.build(build["id"]))] if build else []
-    cards: list[Any] = [html.Header([title, ui.controls(*actions)], className="heading part")]
+    cards: list[Any] = [html.Header([title, ui.controls(*actions)], className="heading part", id="build")]
     if focus["gap"]:
         cards.append(ui.note(ui.clip(gap_reason(focus), 1000), warning=True))
     elif build:
@@ -86,9 +87,12 @@ def _occupancy(kernel: KernelHistory, points: Sequence[Point], focus: Cell) -> A
 
 
 def _source(view: View[Any], kernel: KernelHistory, focus: Cell, revision_id: int) -> Any:
-    report = stored_lines(view.connection, focus["build"], kernel.history)
+    jobs = view.jobs.of(f"{focus['build']}:{kernel.history}", "") if view.jobs else []
+    job = jobs[0] if jobs else None
+    # Lines that come from PTX, for want of a disassembler, are not stored.
+    report = stored_lines(view.connection, focus["build"], kernel.history) or (job and job.lines)
     if report is None:
-        return _no_lines_yet(view, kernel, focus)
+        return _no_lines_yet(view, kernel, focus, job)
     first, *notes = lines_text.provenance(report)
     warnings = [first, *notes] if report.differences else notes
     body: list[Any] = [ui.note(ui.clip(text, 1000), warning=True) for text in warnings]
@@ -104,13 +108,12 @@ def _source(view: View[Any], kernel: KernelHistory, focus: Cell, revision_id: in
     return ui.card("Source lines", *body, _pressure(report), about=None if report.differences else first)
 
 
-def _no_lines_yet(view: View[Any], kernel: KernelHistory, focus: Cell) -> Any:
+def _no_lines_yet(view: View[Any], kernel: KernelHistory, focus: Cell, job: Job | None) -> Any:
     if focus["origin"] == "imported":
         return ui.card("Source lines", about="These figures were imported, so there are no sources.")
     about = "Finding the lines that touch local memory, and those with most live registers, takes one compile."
     if view.jobs is None:
         return ui.card("Source lines", about=f"{about} This dashboard is read-only; `ptxwatch show` finds them.")
-    job = next(iter(view.jobs.of(f"{focus['build']}:{kernel.history}", "")), None)
     if job and job.active:
         doing = f"Fetching {job.download[0]}" if job.download else [job.state.capitalize(), *job.steps][-1]
         return ui.card("Source lines", html.P([ui.badge("running"), f" {doing}…"], role="status"))
@@ -124,7 +127,7 @@ def _no_lines_yet(view: View[Any], kernel: KernelHistory, focus: Cell) -> Any:
 def _excerpt(lines: list[SourceLine]) -> Any:
     rows = []
     for index, line in enumerate(lines):
-        styles = ["marked"] if line.uses else []
+        styles = ["marked"] if any(map(_is_to_blame, line.uses)) else []
         if index and line.number > lines[index - 1].number + 1:
             styles.append("skipped")
         cells = [html.Td(line.number), html.Td(html.Code(line.text)), html.Td(_uses(line.uses))]
@@ -132,13 +135,25 @@ def _excerpt(lines: list[SourceLine]) -> Any:
     return html.Div(html.Table(html.Tbody(rows), className="source"), className="scroll")
 
 
+def _is_own(use: LocalLine) -> bool:
+    """False for what a toolkit's function, such as `sin`, does for the line that calls it."""
+    return use.chain[0].text is not None
+
+
+def _is_to_blame(use: LocalLine) -> bool:
+    """Only a variable index keeps an array in memory. The lines that merely use it too are not the cause."""
+    return use.cause != "array" or use.computed is not False
+
+
 def _uses(uses: list[LocalLine]) -> list[Any]:
     parts = []
     for cause, name in _CAUSES.items():
         if chosen := [use for use in uses if use.cause == cause]:
             text = f"{name}: {lines_text.traffic(chosen)}"
-            if any(use.computed for use in chosen):
+            if any(use.computed and _is_own(use) for use in chosen):
                 text += ", variable index"
+            if called := [use.chain[0].function for use in chosen if not _is_own(use) and use.chain[0].function]:
+                text += f", inside {listed(called, 2)}"
             chains = "\n".join(filter(None, (lines_text.callers(use.chain) for use in chosen[:_MOST_LISTED])))
             parts.append(html.Div(text, title=ui.clip(chains, 600)))
     return parts

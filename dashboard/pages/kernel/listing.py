@@ -24,7 +24,8 @@ def render(view: View[Query]) -> list[Any]:
         return kernel_index(view.connection, *wanted, window.offset, window.limit)
 
     def kernel(row: Row) -> Any:
-        return ui.link(ui.name(row["kernel"]), links.kernel(row["history"]), "row-link")
+        name = ui.link(ui.name(row["kernel"]), links.kernel(row["history"]), "row-link")
+        return name if row["current"] else [name, " ", ui.badge("gone", "in no build of the present source")]
 
     def findings(row: Row) -> Any:
         return ui.badge("major", f"{row['open']} open") if row["open"] else ""
@@ -36,7 +37,7 @@ def render(view: View[Query]) -> list[Any]:
         ui.Column("open", "Findings", findings, sortable=False),
     ]
     controls = ui.controls(
-        ui.search(view, "q", "Search", "case or kernel"),
+        ui.search(view, "q", "Search", "Case, variant, module or kernel"),
         ui.select(view, "case", "Case", sorted(case_locations(view.connection)), blank="All"),
     )
     table = ui.table(view, "kernels", columns, rows, total)

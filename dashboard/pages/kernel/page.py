@@ -4,6 +4,7 @@ from typing import Any
 
 from dash import html
 
+from ....analysis.findings.tables import as_on_arch
 from ....analysis.findings.wording import archs_label, case_label, standing
 from ....analysis.kernels.history import KernelHistory, kernel_history, points_on, revision_history
 from ....analysis.kernels.show import Cell
@@ -48,7 +49,7 @@ def render(view: View[Query]) -> list[Any]:
         _heading(kernel),
         ui.note(f"This kernel has no builds for {' or '.join(missing)}.", warning=True) if missing else None,
         _earlier_revision(view, kernel),
-        _findings(kernel),
+        _findings(kernel, arch),
         _history(view, kernel, metric, arch),
         figures_card(view, kernel, points, metric, focus),
         *build_cards(view, kernel, points, focus, toolkit),
@@ -82,11 +83,14 @@ def _earlier_revision(view: View[Query], kernel: KernelHistory) -> Any:
     return ui.note([f"This is revision {cell['revision']}, not the present source.", *latest], warning=True)
 
 
-def _findings(kernel: KernelHistory) -> Any:
+def _findings(kernel: KernelHistory, arch: str) -> Any:
     def item(finding: Finding) -> html.Li:
+        finding = as_on_arch(finding, arch)
         top = [ui.badge(finding.severity), html.P(ui.sentence(finding.summary)), ui.badge(finding.state)]
         where = html.P(f"{archs_label(finding)} · {standing(finding)}", className="about")
-        return html.Li(ui.link([html.Div(top, className="line with-end"), where], links.finding(finding.id)))
+        return html.Li(
+            ui.link([html.Div(top, className="line with-end"), where], links.finding(finding.id, arch=finding.arch))
+        )
 
     return ui.card("Findings", html.Ul([*map(item, kernel.findings)], className="items")) if kernel.findings else None
 
@@ -94,7 +98,8 @@ def _findings(kernel: KernelHistory) -> Any:
 def _history(view: View[Query], kernel: KernelHistory, metric: str, arch: str) -> Any:
     def link(cell: Cell) -> str:
         revision = view.params.revision if cell["variant"] == kernel.case.variant else None
-        return view.url(variant=cell["variant"], revision=revision, arch=cell["arch"], toolkit=cell["toolkit_label"])
+        where = {"variant": cell["variant"], "arch": cell["arch"], "toolkit": cell["toolkit_label"]}
+        return view.url(**where, revision=revision, metric=metric) + "#build"
 
     controls = [
         ui.select(view, "metric", "Metric", TITLES, metric),
@@ -103,9 +108,8 @@ def _history(view: View[Query], kernel: KernelHistory, metric: str, arch: str) -
     if len(kernel.variants) > 1:
         # A revision belongs to one variant.
         if not view.params.revision:
-            controls.append(
-                ui.select(view, "variant", "Variant", [v.variant for v in kernel.variants], kernel.case.variant)
-            )
+            variants, shown = [each.variant for each in kernel.variants], {"metric": metric, "arch": arch}
+            controls.append(ui.select(view, "variant", "Variant", variants, kernel.case.variant, keeping=shown))
         lines = "true" if view.params.overlay else ""
         controls.append(ui.select(view, "overlay", "A line for each", {"true": "variant"}, lines, blank="arch"))
     about = [f"Every variant on {arch}."] if kernel.others else []
