@@ -12,7 +12,6 @@ from ...analysis.findings.record_news import record_changes
 from ...collector.build.progress import SILENT, Progress
 from ...collector.toolkits import resolve
 from ...collector.toolkits.image import names_image
-from ...common.errors import PtxwatchError
 from ...common.text import counted
 from ...config.project import load_project
 from ...config.runners import RunnerChoice
@@ -24,6 +23,7 @@ from ...db.runs import BISECTION
 from ...db.schema import changes, runs
 from ...db.toolkits import load_toolkits
 from ...evidence.investigate.steps import investigate
+from ..disk import prune
 
 
 class _OutOfTime(BaseException):
@@ -42,10 +42,13 @@ def investigate_new(
     """Records each answer as news. What `budget` seconds leave undone, the next night goes on with."""
     with database.read() as connection:
         due = _due(connection)
-    images = [spec for spec in load_project(config)[0].toolkits if names_image(spec)]
+    if not due:
+        return
+    project, _ = load_project(config)
+    images = [spec for spec in project.toolkits if names_image(spec)]
     answers: dict[str, list[str]] = {}
     with contextlib.suppress(_OutOfTime), _stopped_after(budget):
-        if due and images:
+        if images:
             # After a merge this machine may not have met the project's images, and only those that it has are run.
             resolve(images)
         for finding in due:
@@ -54,13 +57,14 @@ def investigate_new(
                 result = investigate(database, finding.id, jobs=jobs, config=config, runner=runner, progress=progress)
                 undone = [f"Not done, {step}: {why}" for step, why in result.problems.items()]
                 answers[finding.id] = [*result.answer(), *undone]
-            except PtxwatchError as error:
+            except Exception as error:  # Whatever went wrong, it must not hold up the report night after night.
                 answers[finding.id] = [f"It could not be investigated: {error}"]
     if left := len(due) - len(answers):
         progress.notice(f"The time to investigate ran out. The next night goes on with {counted(left, 'finding')}.")
-    if due:
-        with database.write() as connection:
-            _record(connection, answers)
+    with database.write() as connection:
+        _record(connection, answers)
+    if project.disk_limit is not None:
+        progress.notice(prune(project.disk_limit, database).sentence())
 
 
 def _due(connection: Connection) -> list[Finding]:
