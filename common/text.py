@@ -2,9 +2,12 @@
 
 import csv
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
+
+from .errors import InputError
 
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<|&~$#@!]|(?<![^\W_])_|_(?![^\W_])|(?<!-)>|:(?=//)|(?<=www)\.")
 # Escape codes, marks that turn the direction of writing, and the bytes of a file name that is not UTF-8.
@@ -54,3 +57,12 @@ def percent(share: float) -> str:
 def listed(names: Iterable[str], most: int = 6) -> str:
     distinct = list(dict.fromkeys(names))
     return ", ".join(distinct[:most]) + (f" and {len(distinct) - most:,} more" if len(distinct) > most else "")
+
+
+def require_utf8(name: str) -> None:
+    """For a file's name or a flag that is to be stored and shown."""
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        shown = os.fsencode(name).decode(errors="backslashreplace")
+        raise InputError(f"{shown} is not UTF-8, as a source's name and a flag must be. Rename it.") from None

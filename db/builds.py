@@ -11,7 +11,7 @@ from .blobs import load_blob, store_blob
 from .bulk import as_json, insert_rows
 from .kernels import store_kernels, store_symbols
 from .metrics import METRICS
-from .recipe import digest
+from .recipe import Reads, digest
 from .records import Figures, KernelName, Measurement, Origin, Status
 from .schema import PARTS_OF_A_BUILD, builds, measurements, modules, revisions
 from .toolkits import StoredToolkit
@@ -70,6 +70,7 @@ class BuildResult:
     """The limit that ended it: `time` or `memory`."""
     provisional: bool = False
     """Stopped by a limit beside other builds, so perhaps only by their load."""
+    reads: Reads = field(default=Reads(), compare=False)
 
 
 class StoredBuild(NamedTuple):

@@ -3,11 +3,12 @@
 import hashlib
 import json
 import posixpath
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
 _encode = json.JSONEncoder(sort_keys=True).encode
+_HASHED_IF_SET = ("libraries", "live", "redirects", "twins")
 
 
 def digest(*parts: object) -> str:
@@ -34,13 +35,19 @@ class Recipe:
     separate: bool = False
     """Whether the modules are compiled as relocatable code and linked."""
     outside: tuple[str, ...] = ()
-    """Folders that the sources include from by absolute path, which a snapshot cannot stand in for."""
+    """The folders of the `live` files."""
     libraries: tuple[str, ...] = ()
     """The CUDA libraries whose headers each toolkit must supply, such as `cublas`."""
+    live: dict[str, str] = field(default_factory=dict)
+    """By absolute path, the hash of each header that a macro names so. A snapshot cannot stand in for these."""
+    redirects: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By file, the operands of includes that would lead elsewhere in the snapshot, each with the file that it means."""
+    twins: dict[str, int] = field(default_factory=dict)
+    """A number for each file that `#pragma once` must not take for another with the same content."""
 
     @cached_property
     def hash(self) -> str:
-        return digest({name: value for name, value in asdict(self).items() if value or name != "libraries"})
+        return digest({name: value for name, value in asdict(self).items() if value or name not in _HASHED_IF_SET})
 
     @property
     def optimizes_at_link(self) -> bool:
@@ -48,7 +55,11 @@ class Recipe:
 
     def path_of(self, unit: Unit) -> str:
         """The unit's source as `files` names it."""
-        return posixpath.normpath(posixpath.join(self.directory, unit.source))
+        return self.place_of(unit.source)
+
+    def place_of(self, path: str) -> str:
+        """A path that the compiler uses, as `files` names it."""
+        return posixpath.normpath(posixpath.join(self.directory, path))
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Recipe":
@@ -56,3 +67,17 @@ class Recipe:
         fields: dict[str, Any] = {name: tuple(each) if isinstance(each, list) else each for name, each in data.items()}
         fields["units"] = units
         return cls(**fields)
+
+
+@dataclass(frozen=True)
+class Reads:
+    """What a compiler says that it included."""
+
+    own: frozenset[str] = frozenset()
+    """The revision's files, by the compiler's paths."""
+    toolkit_names: frozenset[str] = frozenset()
+    """The toolkit's headers, as an #include names them."""
+    foreign: frozenset[str] = frozenset()
+    """The absolute paths of any others. With one of these, the build does not count."""
+    missing: frozenset[str] = frozenset()
+    """The names that it did not find."""

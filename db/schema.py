@@ -84,6 +84,14 @@ revisions = Table(
     UniqueConstraint("case_id", "hash"),
 )
 
+asked_headers = Table(
+    "asked_headers",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("name", LargeBinary, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
 commits = Table(
     "commits",
     metadata,

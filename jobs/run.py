@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from ..analysis.findings.analyse import analyse, analyse_case
 from ..analysis.findings.record_news import record_changes
 from ..analysis.rules.occupancy import known_archs
-from ..collector.build.execute import Abandoned, Finished, execute
+from ..collector.build.execute import Abandoned, execute
+from ..collector.build.growth import Execute, Growth
 from ..collector.build.idle_toolkits import idle_toolkits
 from ..collector.build.plan import BuildPlan, make_plan
 from ..collector.build.progress import SILENT, Progress
@@ -22,6 +25,7 @@ from ..collector.cases import Case, Overrides, gather_cases
 from ..collector.cluster.address import Scheduler, named_scheduler
 from ..collector.compilers.nvcc_unsupported import HOW_TO_ASK
 from ..collector.git.commits import checkouts_of
+from ..collector.sources.asked import recalled
 from ..collector.sources.includes import IncludeScanner
 from ..collector.sources.revision import Revision, freeze
 from ..collector.toolkits import Toolkit, Wanted, resolve, with_bridge
@@ -37,6 +41,7 @@ from ..db.builds import BuildResult, store_build
 from ..db.cases import case_locations
 from ..db.commits import Checkout, store_checkouts
 from ..db.database import Database, exists
+from ..db.outgrown import replace_revisions
 from ..db.runs import finish_run, start_run
 
 
@@ -88,9 +93,11 @@ class PreparedRun:
 
 @dataclass
 class RunReport:
-    run_id: int
-    case_ids: Sequence[int]
-    unchanged: int
+    cases: list[tuple[Case, Revision]]
+    """As they were built, with the headers that compilers asked for."""
+    run_id: int = 0
+    case_ids: Sequence[int] = ()
+    unchanged: int = 0
     stored: Counter[str] = field(default_factory=Counter)
     """This run's builds, by status."""
     compiled: int = 0
@@ -104,6 +111,13 @@ class RunReport:
         if set(self.stored) - {"ok", "unsupported"}:
             text += " See why with `ptxwatch results`."
         return text
+
+
+class _Round(NamedTuple):
+    plan: BuildPlan
+    judged: set[str]
+    outgrown: dict[int, Revision]
+    held_back: int
 
 
 def prepare(request: RunRequest) -> PreparedRun:
@@ -123,6 +137,9 @@ def prepare(request: RunRequest) -> PreparedRun:
         (case, freeze(case.sources, case.root, case.separate, scanner, to_fetch(case.needs)))
         for case in gather_cases(project, folder, request.files, request.cases, overrides, locations)
     ]
+    if locations:
+        with Database(db) as database, database.read() as connection:
+            cases = [(case, recalled(connection, revision)) for case, revision in cases]
     specs, runner = request.toolkits or project.toolkits, request.runner or project.runner
     if runner == "host" and (images := [spec for spec in specs if names_image(spec)]):
         raise InputError(f"toolkit {images[0]} runs only in a container, and the runner is host. Use auto or docker.")
@@ -140,6 +157,26 @@ def run_matrix(
     """Each build is committed as it ends, so a run that is stopped loses only those in flight."""
     if prepared.runner == "docker" and not prepared.scheduler:
         require_engine()
+    report = RunReport(list(prepared.cases), problems=list(earlier_problems))
+    last = _build_round(prepared, database, progress, report)
+    judged = set(last.judged)
+    while last.outgrown:
+        last = _build_round(_with_outgrown(prepared, last, report), database, progress, report, last)
+        judged |= last.judged
+    # Settings may have changed, or an earlier run been stopped, so the cases with nothing to build are judged too.
+    names = dict.fromkeys(case.name for case, _ in prepared.cases)
+    analyse(database, (name for name in names if name not in judged and name not in last.plan.partial))
+    with database.write() as connection:
+        finish_run(connection, report.run_id, report.problems)
+        if not prepared.shard:
+            record_changes(connection, report.run_id)
+    return report
+
+
+def _build_round(
+    prepared: PreparedRun, database: Database, progress: Progress, report: RunReport, before: _Round | None = None
+) -> _Round:
+    """A run has more than one only if a compiler asks for a header that a revision lacks."""
 
     def plan_with(connection: Connection, toolkits: Sequence[Toolkit]) -> BuildPlan:
         rebuild = prepared.request.rebuild
@@ -155,40 +192,51 @@ def run_matrix(
             store_checkouts(connection, zip(plan.matrix.revision_ids, prepared.checkouts, strict=False))
         problems += supply_jobs(plan, progress)
         start = _on_cluster if prepared.scheduler else _on_this_machine
-        runner, finished = start(plan, prepared, progress, opened) if plan.jobs else (None, None)
+        runner, executor = start(plan, prepared, progress, opened) if plan.jobs else (None, None)
         with database.write() as connection:
             planned = len(plan.jobs) + len(plan.unsupported)
-            run_id = start_run(connection, prepared.request.kind, plan.matrix, planned, runner)
+            if before:
+                successors = dict(zip(before.outgrown, plan.matrix.revision_ids, strict=True))
+                report.stored -= replace_revisions(connection, report.run_id, successors, planned - before.held_back)
+                report.unchanged -= sum(before.plan.unchanged[revision_id] for revision_id in successors)
+                plan.partial |= before.plan.partial
+            else:
+                report.run_id = start_run(connection, prepared.request.kind, plan.matrix, planned, runner)
+                report.case_ids = plan.case_ids
             for slot, lack in plan.unsupported:
-                store_build(connection, run_id, slot, BuildResult("unsupported", lack))
-        report = RunReport(run_id, plan.case_ids, plan.unchanged, problems=[*earlier_problems, *problems])
+                store_build(connection, report.run_id, slot, BuildResult("unsupported", lack))
+        report.unchanged += plan.unchanged.total()
+        report.problems += [problem for problem in problems if problem not in report.problems]
         report.stored.update("unsupported" for _ in plan.unsupported)
-        judged = _build_and_judge(plan, finished, database, report, progress) if finished else set()
-    # Settings may have changed, or an earlier run been stopped, so the cases with nothing to build are judged too.
-    names = dict.fromkeys(case.name for case, _ in prepared.cases)
-    analyse(database, (name for name in names if name not in judged and name not in plan.partial))
-    with database.write() as connection:
-        finish_run(connection, run_id, report.problems)
-        if not prepared.shard:
-            record_changes(connection, run_id)
-    return report
+        growth = Growth(database)
+        judged = _build_and_judge(plan, growth, executor, database, report, progress) if executor else set()
+    return _Round(plan, judged, growth.outgrown, len(growth.held_back))
+
+
+def _with_outgrown(prepared: PreparedRun, last: _Round, report: RunReport) -> PreparedRun:
+    """Only the cases that are to be built again, with their new revisions. The report gets those too."""
+    case_ids = dict(zip(last.plan.matrix.revision_ids, last.plan.case_ids, strict=True))
+    cases = []
+    for revision_id, revision in last.outgrown.items():
+        index = report.case_ids.index(case_ids[revision_id])
+        report.cases[index] = report.cases[index][0], revision
+        cases.append(report.cases[index])
+    return replace(prepared, cases=cases, checkouts=checkouts_of(cases) if prepared.checkouts else ())
 
 
 def _on_this_machine(
     plan: BuildPlan, prepared: PreparedRun, progress: Progress, opened: ExitStack
-) -> tuple[str, Generator[Finished, None, None]]:
-    """The runner's name, and the jobs as they end. None begins until the first is asked for."""
+) -> tuple[str, Execute]:
+    """The runner's name, and what runs jobs with it."""
     toolkits = list({job.slot.toolkit_id: job.toolkit for job in plan.jobs}.values())
     runner = open_runner(
         prepared.runner, prepared.base_image, progress.notice, toolkits=toolkits, memory_gb=prepared.container_memory_gb
     )
     opened.callback(runner.close)
-    return runner.name, execute(plan.jobs, runner, prepared.request.jobs or usable_cores())
+    return runner.name, partial(execute, runner=runner, workers=prepared.request.jobs or usable_cores())
 
 
-def _on_cluster(
-    plan: BuildPlan, prepared: PreparedRun, progress: Progress, opened: ExitStack
-) -> tuple[str, Generator[Finished, None, None]]:
+def _on_cluster(plan: BuildPlan, prepared: PreparedRun, progress: Progress, opened: ExitStack) -> tuple[str, Execute]:
     from ..collector.cluster.dispatch import Dispatcher
     from ..collector.cluster.link import Link
     from ..collector.cluster.session import RunnerSettings
@@ -198,22 +246,23 @@ def _on_cluster(
     link = Link(prepared.scheduler, progress.notice)
     dispatcher = Dispatcher(link, settings, progress.notice, prepared.request.jobs, prepared.worker_wait)
     opened.callback(dispatcher.close)
-    return "cluster", dispatcher.execute(plan.jobs)
+    return "cluster", dispatcher.execute
 
 
 def _build_and_judge(
     plan: BuildPlan,
-    finished: Generator[Finished, None, None],
+    growth: Growth,
+    executor: Execute,
     database: Database,
     report: RunReport,
     progress: Progress,
 ) -> set[str]:
-    """Returns the cases that were finished. Those that were not become partial."""
+    """Returns the cases that were judged. Those that were given up become partial."""
     left = Counter(job.slot.case for job in plan.jobs)
     faults: dict[str, list[str]] = {}
     hints = set[str]()
     progress.building(0, len(plan.jobs))
-    with closing(finished), _noting_abandonment(report):
+    with closing(growth.finished(plan.jobs, executor)) as finished, _noting_abandonment(report):
         for done, (job, result) in enumerate(finished, 1):
             name = job.slot.case
             if isinstance(result, WorkError):
@@ -232,10 +281,12 @@ def _build_and_judge(
                 _judge_and_tell(database, name, progress)
     for cause, (first, *others) in faults.items():
         report.problems.append(f"{first}{f' and {len(others)} more' if others else ''}: {cause}")
+    judged = {name for name, count in left.items() if not count}
+    left -= Counter(job.slot.case for job in growth.held_back)
     if untried := left.total():
         report.problems.append(f"gave up with {untried:,} builds untried; the next run goes on from here")
-    plan.partial.update(+left)
-    return {name for name, count in left.items() if not count}
+    plan.partial.update(left)
+    return judged
 
 
 @contextmanager

@@ -4,15 +4,18 @@ import shlex
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ...common.errors import WorkError
+from ...common.text import listed
 from ...containers.runner import PYTHON, Command, CommandResult, Runner
 from ...db.builds import BuildResult
 from ...db.recipe import Recipe, Unit
 from ...db.records import LINKED, Figures, KernelName, Measurement, Module
 from ..compilers import FailedStep, Toolkit, compile_command, compiler_of, link_command, outputs
 from ..compilers.failures import Failure, classify
+from ..compilers.included import Included, included_before_error, missing_in, run_traced
 from ..names import kernel_name
 from ..readers.figures import ModuleOutput, read_linked, read_module
 from ..sources.flags import STD, SYSTEM_FOLDER, last_value, read_flags
@@ -20,6 +23,7 @@ from ..toolkits.contents import DownloadProgress
 from ..toolkits.on_demand import ensure_libnvvm, header_folders
 from ..toolkits.soundness import require_sound
 from .library_constants import mark_library_constants
+from .reads import live_state, sorted_reads
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Compiled:
     result: BuildResult
     modules: tuple[ModuleOutput, ...] = ()
     """Each module in order, then the link if there was one."""
+    included: dict[str, list[Included]] = field(default_factory=dict)
+    """By module."""
 
 
 @dataclass(frozen=True)
@@ -49,11 +55,26 @@ def build(
     timeout: float = 600,
     parts: Parts | None = None,
 ) -> Compiled:
-    """`sources` is a folder that holds the recipe's files. `timeout` is for each command."""
+    """`sources` is a folder that holds the recipe's files. `timeout` is for each command.
+
+    The build counts only if its `reads` have nothing foreign. Raises WorkError if a live header is not the recipe's.
+    """
     if reason := compiler_of(toolkit).why_not_tried(toolkit, recipe):
         return Compiled(BuildResult("unsupported", reason))
+    before = live_state(recipe)
+    _require_unchanged([path for path, changed_at in before.items() if changed_at is None])
     with tempfile.TemporaryDirectory(dir=runner.scratch, prefix="", ignore_cleanup_errors=True) as out:
-        return _Build(runner, recipe, sources, toolkit, arch, timeout, Path(out)).run(parts or Parts())
+        compiled = _Build(runner, recipe, sources, toolkit, arch, timeout, Path(out)).run(parts or Parts())
+    _require_unchanged([path for path, changed_at in live_state(recipe).items() if changed_at != before[path]])
+    return compiled
+
+
+def _require_unchanged(changed: Sequence[str]) -> None:
+    if changed:
+        raise WorkError(
+            f"headers whose absolute path a macro makes are read in place, and these changed: {listed(changed)}. "
+            "Put them back, or measure again with `ptxwatch run`"
+        )
 
 
 def supply(recipe: Recipe, toolkit: Toolkit, progress: DownloadProgress | None = None) -> list[str]:
@@ -84,6 +105,7 @@ class _Build:
         self._outcomes: list[CommandResult] = []
         self._modules: list[ModuleOutput] = []
         self._failure: Failure | None = None
+        self._included: dict[str, list[Included]] = {}
 
     def run(self, parts: Parts) -> Compiled:
         recipe, toolkit = self._recipe, self._toolkit
@@ -110,14 +132,14 @@ class _Build:
                 parts.linker or toolkit, objects=objects, flags=recipe.units[0].flags, out=out, **common
             )
             self._step(None, link, out)
-        return Compiled(self._result(), tuple(self._modules))
+        return Compiled(self._result(), tuple(self._modules), self._included)
 
     def _step(self, unit: Unit | None, command: Command, out: Path) -> None:
         """`unit` is None for the link."""
         name = unit.source if unit else LINKED
         out.mkdir(exist_ok=True)
         command = replace(command, reads=(*command.reads, self._sources, *map(Path, self._recipe.outside)))
-        outcome = self._runner.run(command)
+        outcome = self._compile(unit, command, out) if unit else self._runner.run(command)
         cubin, ptx = outputs(out)
         if name.endswith(".ptx"):
             ptx = ptx or self._cwd / name
@@ -131,6 +153,16 @@ class _Build:
         self._modules.append(
             ModuleOutput(name, log, cubin and cubin.read_bytes(), ptx and ptx.read_text(errors="replace"))
         )
+
+    def _compile(self, unit: Unit, command: Command, out: Path) -> CommandResult:
+        runner, toolkit = self._runner, self._toolkit
+        outcome, included = run_traced(runner, toolkit, command, out)
+        is_preprocessed = compiler_of(toolkit).has_host_compiler and not command.argv[-1].endswith(".ptx")
+        if is_preprocessed and not (outcome.succeeded or outcome.limit or included):
+            flags = [*unit.flags, *supply(self._recipe, toolkit)]
+            included = included_before_error(runner, toolkit, command, self._arch, unit.source, flags, out)
+        self._included[unit.source] = included
+        return outcome
 
     def _failure_of(self, unit: Unit | None, outcome: CommandResult, out: Path) -> Failure:
         require_sound(self._toolkit)
@@ -163,6 +195,8 @@ class _Build:
         own_folders = [self._sources, *map(Path, self._recipe.outside)]
         figures = replace(figures, modules=mark_library_constants(figures.modules, products, own_folders))
         status, reason, stopped_by = self._failure or ("ok", None, None)
+        included = [each for of_module in self._included.values() for each in of_module]
+        missing = [name for outcome in self._outcomes if not outcome.succeeded for name in missing_in(outcome.output)]
         return BuildResult(
             status,
             reason and reason.replace(str(self._out), "$OUT"),
@@ -176,6 +210,7 @@ class _Build:
             peak_memory=max(outcome.peak_memory for outcome in self._outcomes),
             time_limit=self._timeout,
             stopped_by=stopped_by,
+            reads=sorted_reads(included, missing, self._recipe, self._sources, self._toolkit),
         )
 
     def _script(self) -> str:

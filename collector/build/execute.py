@@ -8,7 +8,7 @@ from dataclasses import replace
 from ...common.errors import WorkError
 from ...containers.runner import Runner
 from ...db.builds import BuildResult
-from ..sources.snapshot import snapshot
+from ..sources.snapshot import is_whole, snapshot
 from .compile import build
 from .order import starting_order
 from .plan import BuildJob
@@ -49,12 +49,19 @@ def _in_threads(jobs: Sequence[BuildJob], runner: Runner, workers: int) -> Gener
 
 
 def run_job(job: BuildJob, runner: Runner) -> Finished:
-    recipe = job.revision.recipe
     try:
-        sources = snapshot(recipe, job.revision.contents.__getitem__)
-        result = build(runner, recipe, sources, job.toolkit, job.slot.arch, job.timeout).result
+        result = _build_from_whole_copy(job, runner)
     except WorkError as error:
         return job, error
     except OSError as error:
         return job, WorkError(str(error))
     return job, replace(result, provisional=bool(result.stopped_by) and not job.alone)
+
+
+def _build_from_whole_copy(job: BuildJob, runner: Runner) -> BuildResult:
+    recipe, content_of = job.revision.recipe, job.revision.contents.__getitem__
+    sources = snapshot(recipe, content_of)
+    result = build(runner, recipe, sources, job.toolkit, job.slot.arch, job.timeout).result
+    if not is_whole(recipe, content_of, sources):
+        raise WorkError(f"something changed the copy of the sources in {sources} while it was being compiled")
+    return result

@@ -1,5 +1,6 @@
 """Decides, for each place in the matrix, whether to compile, keep what is stored, or mark it unsupported."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -38,7 +39,8 @@ class BuildPlan:
     jobs: list[BuildJob] = field(default_factory=list)
     """Case by case, so that a case's findings can be shown as soon as it is done."""
     unsupported: list[tuple[Slot, str]] = field(default_factory=list)
-    unchanged: int = 0
+    unchanged: Counter[int] = field(default_factory=Counter)
+    """By revision, the number of stored builds that stand."""
     partial: set[str] = field(default_factory=set)
     """The cases that lack builds which belong to other shards. Judging them would give false findings."""
 
@@ -77,11 +79,11 @@ def make_plan(
                         plan.partial.add(case.name)
                 elif reason := why_not_tried(case, recipe, toolkit, arch):
                     if known and (known.status == "ok" or (known.status, known.reason) == ("unsupported", reason)):
-                        plan.unchanged += 1
+                        plan.unchanged[revision_id] += 1
                     else:
                         plan.unsupported.append((slot, reason))
                 elif known and not rebuild and _is_final(known, timeout):
-                    plan.unchanged += 1
+                    plan.unchanged[revision_id] += 1
                 else:
                     plan.jobs.append(
                         BuildJob(slot, revision, toolkit, timeout, bool(known and known.stopped_by), seconds)

@@ -16,6 +16,7 @@ from ...common.text import counted
 from ...db.toolkits import toolkit_key
 from ..build.execute import MOST_FAULTS_IN_A_ROW, Abandoned, Finished
 from ..build.plan import BuildJob
+from ..compilers import Toolkit
 from . import worker
 from .backlog import Assignment, Backlog, Member
 from .link import Key, Link
@@ -43,6 +44,7 @@ class Dispatcher:
         self._members: dict[str, Member] = {}
         self._sessions: dict[Member, Key] = {}
         self._expected: dict[Key, tuple[Member, Callable[[Any], None]]] = {}
+        self._toolkits: dict[int, Toolkit] = {}
         self._finished: list[Finished] = []
         self._causes: dict[str, str] = {}
         self._losses: Counter[str] = Counter()
@@ -51,7 +53,7 @@ class Dispatcher:
     def execute(self, jobs: Sequence[BuildJob]) -> Generator[Finished, None, None]:
         """Yields each job as it ends. A job ends in a WorkError only when no worker is left to try it."""
         self._backlog = Backlog(jobs)
-        self._toolkits = {job.slot.toolkit_id: job.toolkit for job in jobs}
+        self._toolkits |= {job.slot.toolkit_id: job.toolkit for job in jobs}
         self._started = last_busy = time.monotonic()
         said_waiting = False
         while len(self._backlog) or any(member.jobs for member in self._members.values()):

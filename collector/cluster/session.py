@@ -72,7 +72,7 @@ class Session:
         self._lock = threading.Lock()
         self._runners: dict[object, Runner] = {}
         self._toolkits: dict[int, tuple[Toolkit, Runner]] = {}
-        self._recipes: dict[str, tuple[Recipe, dict[Path, str]]] = {}
+        self._recipes: dict[str, tuple[Revision, dict[Path, str]]] = {}
 
     def equip(self, toolkit_id: int, record: ToolkitRecord, program: Path) -> list[str]:
         """Gets exactly the coordinator's toolkit, and a runner for it. Returns what the runner had to say."""
@@ -93,12 +93,13 @@ class Session:
     def receive(self, recipe: Recipe, contents: dict[str, bytes], outside: dict[Path, str]) -> None:
         _require_files(outside)
         snapshot(recipe, contents.__getitem__)
-        self._recipes[recipe.hash] = recipe, outside
+        self._recipes[recipe.hash] = Revision(recipe, contents), outside
 
     def build(self, slot: Slot, revision: str, timeout: float, alone: bool, libraries: list[str]) -> BuildResult:
         if slot.toolkit_id not in self._toolkits or revision not in self._recipes:
             raise Ended("the worker was restarted")
-        (toolkit, runner), (recipe, outside) = self._toolkits[slot.toolkit_id], self._recipes[revision]
+        (toolkit, runner), (frozen, outside) = self._toolkits[slot.toolkit_id], self._recipes[revision]
+        recipe = frozen.recipe
         try:
             here = library_versions(toolkit, recipe)
         except WorkError as error:
@@ -106,8 +107,9 @@ class Session:
         if here != libraries:
             names = ", ".join(recipe.libraries)
             raise Unlike(f"{_WHOSE} {', '.join(libraries)} of {names}, and this machine has {', '.join(here)}")
+        _require_files(outside)
         with _floor.entered(alone):
-            _, result = run_job(BuildJob(slot, Revision(recipe, {}), toolkit, timeout, alone), runner)
+            _, result = run_job(BuildJob(slot, frozen, toolkit, timeout, alone), runner)
         # A compiler that we killed looks like one that crashed.
         self._require_open()
         _require_files(outside)
@@ -141,4 +143,6 @@ class Session:
 def _require_files(digests: dict[Path, str]) -> None:
     for path, expected in digests.items():
         if (found := file_digest(path)) != expected:
-            raise Unlike(f"{path} is included by its absolute path, and is {'different' if found else 'missing'} here")
+            raise Unlike(
+                f"{path} is named by a macro with its absolute path, and is {'different' if found else 'missing'} here"
+            )

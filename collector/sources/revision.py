@@ -1,26 +1,30 @@
 """Freezes a case's files and flags into a revision that does not depend on where the checkout is."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence, Set
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from ...common.errors import InputError
+from ...common.text import require_utf8
 from ...db.recipe import Recipe, Unit
+from .directives import SourceFile
 from .flags import (
     INCLUDE_FOLDER,
     LTO,
     MACRO,
-    PRE_INCLUDE,
     RELOCATABLE,
     SYSTEM_FOLDER,
+    WITH_FILE,
     WITH_PATH,
     Flag,
     is_relocatable,
     read_flags,
     refuse_shell_text,
 )
-from .includes import IncludeScanner, Reached
+from .includes import IncludeScanner, Reach, Reached, Search, folded
+from .layout import Layout
 from .system_headers import SYSTEM_FOLDERS, is_toolkits
 
 
@@ -33,12 +37,31 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Scan:
+    """How a revision was found in its tree, so that it can be found again with what a compiler tells."""
+
+    again: Callable[[frozenset[str]], "Revision"]
+    """Takes the names that compilers have asked for."""
+    asked: frozenset[str]
+    scanner: IncludeScanner
+    folders: Collection[Path]
+    """The include folders that flags name."""
+    files: Sequence[SourceFile]
+    names: Set[str]
+    """Those that the files write out."""
+    askers: Collection[str]
+    """The files that include by a macro."""
+
+
+@dataclass(frozen=True)
 class Revision:
     recipe: Recipe
     contents: dict[str, bytes]
     """By hash."""
     origins: dict[str, Path] = field(default_factory=dict)
     """Where each of the recipe's files was read from."""
+    scan: Scan | None = field(default=None, compare=False, repr=False)
+    """None where the tree is not at hand."""
 
     def content_at(self, place: str) -> bytes:
         return self.contents[self.recipe.files[place]]
@@ -50,22 +73,32 @@ def anchored(flags: Iterable[Flag], folder: Path) -> tuple[Flag, ...]:
     def absolute(flag: Flag) -> Flag:
         if flag.value is None or flag.name not in WITH_PATH:
             return flag
-        path = os.path.normpath(folder / os.path.expanduser(flag.value))  # noqa: PTH111
-        return flag if flag.name == PRE_INCLUDE and not Path(path).is_file() else Flag(flag.name, path)
+        path = folded(folder / os.path.expanduser(flag.value))  # noqa: PTH111
+        return flag if flag.name in WITH_FILE and not path.is_file() else Flag(flag.name, str(path))
 
     return tuple(map(absolute, flags))
 
 
 def freeze(
-    sources: Sequence[Source], root: Path, separate: bool, scanner: IncludeScanner, libraries: Sequence[str] = ()
+    sources: Sequence[Source],
+    root: Path,
+    separate: bool,
+    scanner: IncludeScanner,
+    libraries: Sequence[str] = (),
+    asked: frozenset[str] = frozenset(),
 ) -> Revision:
-    """`root` is the folder that module names are relative to."""
+    """`root` is the folder that module names are relative to. `asked` are headers that only a compiler could name."""
+    again = partial(freeze, sources, root, separate, scanner, libraries)
     # The link takes the first module's flags, and needs -dlto if any module has it.
     sources = sorted(map(_with_system_folders, sources), key=lambda source: Flag(LTO) not in source.flags)
-    every_way = [file for source in sources for file in _reach(source, root, scanner)]
+    macros = [set(_values(source, MACRO)) for source in sources]
+    shared_macros = macros[0].intersection(*macros) if len(sources) > 1 else None
+    reaches = [_reach(source, root, scanner, shared_macros, asked) for source in sources]
+    every_way = [file for reach in reaches for file in reach.files.values()]
+    live = {file.path: file.file.hash for file in every_way if file.live}
     reached = {file.path: file for file in every_way}
     anchors = {file.anchor for file in every_way}
-    layout = _Layout(root, every_way)
+    layout = Layout(root, every_way)
 
     def placed(flag: Flag) -> Flag | None:
         if flag.name == RELOCATABLE:
@@ -73,9 +106,9 @@ def freeze(
         if flag.value and flag.name in (INCLUDE_FOLDER, SYSTEM_FOLDER):
             # A folder that gave no header may be another toolkit's, or this machine's alone.
             return Flag(flag.name, layout.from_root(Path(flag.value))) if Path(flag.value) in anchors else None
-        if flag.value and flag.name == PRE_INCLUDE and Path(flag.value) in reached:
+        if flag.value and flag.name in WITH_FILE and Path(flag.value) in reached:
             return Flag(flag.name, layout.from_root(Path(flag.value)))
-        if flag.value and flag.name == PRE_INCLUDE and is_toolkits(Path(flag.value), Path(flag.value).parent):
+        if flag.value and flag.name in WITH_FILE and is_toolkits(Path(flag.value), Path(flag.value).parent):
             return Flag(flag.name, Path(flag.value).name)
         return flag
 
@@ -87,6 +120,8 @@ def freeze(
         for source in sources
     )
     for unit in units:
+        for word in (unit.source, *unit.flags):
+            require_utf8(word)
         refuse_shell_text(unit.source, read_flags(unit.flags))
     recipe = Recipe(
         units,
@@ -94,11 +129,23 @@ def freeze(
         directory=layout.place(root),
         folders=tuple(sorted(map(layout.place, anchors))),
         separate=separate or any(is_relocatable(source.flags) for source in sources),
-        outside=tuple(sorted({str(file.path.parent) for file in every_way if file.by_absolute_path})),
+        outside=tuple(sorted({str(path.parent) for path in live})),
         libraries=tuple(libraries),
+        live={str(path): key for path, key in live.items()},
+        redirects=layout.redirects([detour for reach in reaches for detour in reach.detours]),
+        twins=layout.twins(reached),
     )
     contents = {file.file.hash: file.file.content for file in reached.values()}
-    return Revision(recipe, contents, {layout.place(path): path for path in reached})
+    scan = Scan(
+        again,
+        asked,
+        scanner,
+        folders={folder for source in sources for folder in _folders(source)} - set(SYSTEM_FOLDERS),
+        files=[file.file for file in reached.values()],
+        names={name for reach in reaches for name in reach.names},
+        askers={layout.place(asker.path) for reach in reaches for asker, _ in reach.by_macro},
+    )
+    return Revision(recipe, contents, {layout.place(path): path for path in reached}, scan)
 
 
 def _with_system_folders(source: Source) -> Source:
@@ -108,42 +155,24 @@ def _with_system_folders(source: Source) -> Source:
     return Source(source.path, (*(flag for flag in source.flags if flag not in named), *last))
 
 
-def _reach(source: Source, root: Path, scanner: IncludeScanner) -> list[Reached]:
-    def values(name: str) -> list[str]:
-        return [flag.value for flag in source.flags if flag.name == name and flag.value]
-
-    folders = [Path(folder) for folder in values(INCLUDE_FOLDER) + values(SYSTEM_FOLDER)]
+def _reach(
+    source: Source, root: Path, scanner: IncludeScanner, shared_macros: Set[str] | None, asked: Collection[str]
+) -> Reach:
+    folders = _folders(source)
     file = scanner.read(source.path)
     if file is None:
         raise InputError(f"there is no file {source.path}")
     starts = [Reached(source.path, file, root if source.path.is_relative_to(root) else source.path.parent)]
-    for name in values(PRE_INCLUDE):
+    for name in _values(source, *WITH_FILE):
         places = [(Path(name).parent, Path(name))] if name.startswith("/") else [(f, f / name) for f in folders]
         places = [(anchor, path) for anchor, path in places if not is_toolkits(path, anchor)]
         starts += [Reached(path, file, anchor) for anchor, path in places if (file := scanner.read(path))][:1]
-    return scanner.reach(starts, folders, values(MACRO))
+    return Search(scanner, folders, _values(source, MACRO), shared_macros).reach(starts, asked)
 
 
-class _Layout:
-    """Where each file goes in the snapshot: the root's tree at the top, each unrelated tree in a numbered folder."""
+def _folders(source: Source) -> list[Path]:
+    return [Path(folder) for folder in _values(source, INCLUDE_FOLDER) + _values(source, SYSTEM_FOLDER)]
 
-    def __init__(self, root: Path, reached: Iterable[Reached]) -> None:
-        self._root = root
-        bases = {root: root}
-        for file in reached:
-            bases[file.anchor] = Path(os.path.commonpath([bases.get(file.anchor, file.anchor), file.path.parent]))
-        outermost = [
-            base
-            for base in dict.fromkeys(bases.values())
-            if not any(other != base and base.is_relative_to(other) for other in bases.values())
-        ]
-        outermost.sort(key=lambda base: not root.is_relative_to(base))
-        self._trees = {base: f"_external/{index}" if index else "." for index, base in enumerate(outermost)}
 
-    def place(self, path: Path) -> str:
-        base = next(base for base in self._trees if path.is_relative_to(base))
-        return os.path.normpath(Path(self._trees[base], path.relative_to(base)))
-
-    def from_root(self, path: Path) -> str:
-        relative = os.path.relpath(self.place(path), self.place(self._root))
-        return f"./{relative}" if relative.startswith("-") else relative
+def _values(source: Source, *names: str) -> list[str]:
+    return [flag.value for flag in source.flags if flag.name in names and flag.value]

@@ -121,8 +121,8 @@ def _names_in(path: Path, scanner: IncludeScanner) -> Iterator[tuple[str, bool]]
     if file is None:
         return
     for include in file.includes:
-        if (name := include["quoted"] or include["angled"]) and not name.startswith("/"):
-            yield name, bool(include["quoted"])
+        if include.name and not include.name.startswith("/"):
+            yield include.name, include.quoted
 
 
 def _vendored_folder(file: Path) -> Path:

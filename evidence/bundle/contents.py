@@ -12,11 +12,12 @@ from ..investigate.investigation import Investigation
 from ..rebuild.session import RebuildSession
 from .archive import Files, as_json
 from .expected import expectation
+from .needed import files_read, folders_used, without_unused_macros
 from .privacy import Scrubber
 from .products import products, stems
 from .proof import Proof, prove
 from .script import PROGRAMS, ptx_builds, ptx_steps, script_files, shell_words, source_builds, steps_of
-from .sources import SourceAnonymizer, Tree, needed_units, without_unneeded
+from .sources import SourceAnonymizer, Tree, needed_units
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,11 @@ class RunnablePart:
 def with_source(session: RebuildSession, known: Investigation, scrubber: Scrubber, title: str) -> RunnablePart:
     stored, toolkit, arch = session.regression.bad, session.bad.toolkit, session.regression.arch
     recipe = replace(stored.recipe, units=needed_units(session))
-    measured = {name: stored.contents[key] for name, key in recipe.files.items()}
+    measured = files_read(session, recipe)
+    recipe = without_unused_macros(session, recipe, measured)
+    recipe = replace(recipe, folders=folders_used(session, recipe))
     anonymizer = SourceAnonymizer(recipe, scrubber)
-    source = without_unneeded(anonymizer.tree(recipe, measured), session)
+    source = anonymizer.tree(recipe, measured)
     files, notes = products(session, recipe.units, scrubber, no_source=False)
     files |= source.under("source")
     sides = {"good": session.good.toolkit, "bad": toolkit}
@@ -50,7 +53,9 @@ def with_source(session: RebuildSession, known: Investigation, scrubber: Scrubbe
 
     script, reduced = runnable(codes, expected), None
     if small := known.reduction:
-        tree = anonymizer.tree(small.recipe(stored.recipe), small.files)
+        units = tuple(unit for unit in recipe.units if recipe.path_of(unit) in small.files)
+        kept = {name: content if measured[name] else b"" for name, content in small.files.items() if name in measured}
+        tree = anonymizer.tree(replace(recipe, units=units), kept)
         wish = expectation(session, tree.recipe.units, small.good, small.bad, f"The reduced source: {small.change}")
         both = runnable(codes | {"reduced": tree.recipe}, expected | {"reduced": wish})
         if prove(session, files | both | tree.under("reduced"), sides, ["--reduced"]).reproduced:

@@ -1,27 +1,17 @@
 """The source as it was measured: only what the finding needs, and fit to build in any folder."""
 
-import os
 import posixpath
-import re
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from ...collector.build.compile import supply
-from ...collector.compilers import compiler_of, tool_command
-from ...collector.sources.snapshot import write_files
+from ...collector.sources.snapshot import as_compiled
 from ...db.blobs import content_hash
 from ...db.recipe import Recipe, Unit
-from ..rebuild.absolute_includes import reached_from
 from ..rebuild.edits import Edit, edited
 from ..rebuild.session import RebuildSession
 from ..workarounds.patches import unified_diff
 from .archive import Files
 from .privacy import Scrubber
-
-# #include "/home/ada/lib/grid.cuh"
-_ABSOLUTE_INCLUDE = re.compile(rb'((?:\#[ \t]*include|__has_include[ \t]*\()[ \t]*)["<](/[^">\n]+)[">]')
 
 
 @dataclass(frozen=True)
@@ -68,8 +58,12 @@ class SourceAnonymizer:
             directory=self.name(recipe.directory),
             folders=tuple(map(self.name, recipe.folders)),
             outside=(),
+            live={},
+            redirects={},
+            twins={},
         )
-        return Tree(recipe, files, tuple(self.name(name) for name in ported if ported[name] != contents[name]))
+        plain = {name: as_compiled(replace(self._recipe, redirects={}), name, contents[name]) for name in ported}
+        return Tree(recipe, files, tuple(self.name(name) for name in ported if ported[name] != plain[name]))
 
     def patch(self, before: Mapping[str, bytes], edits: Sequence[Edit]) -> bytes:
         """A diff for `patch -p1` in the bundle's source folder, whichever of the revision's trees a file is in."""
@@ -85,63 +79,10 @@ class SourceAnonymizer:
         return posixpath.normpath(self._public + name[len(self._private) :]) if inside else name
 
     def _file(self, name: str, content: bytes) -> bytes:
-        def relative(include: re.Match[bytes]) -> bytes:
-            place = self._place_of(posixpath.normpath(os.fsdecode(include[2])))
-            if place is None:
-                return include[0]
-            path = posixpath.relpath(f"/{self.name(place)}", posixpath.dirname(f"/{self.name(name)}"))
-            return include[1] + b'"' + os.fsencode(path) + b'"'
+        return self._scrubber.source(self._redirected(name, content))
 
-        return self._scrubber.source(_ABSOLUTE_INCLUDE.sub(relative, content))
-
-    def _place_of(self, path: str) -> str | None:
-        """A revision keeps the end of a file's path, in the root's tree or in a numbered one."""
-        if posixpath.dirname(path) not in self._recipe.outside:
-            return None
-        ends = {place: re.sub(r"^_external/\d+/", "", place) for place in self._recipe.files}
-        fitting = [place for place, end in ends.items() if path.endswith(f"/{end}")]
-        return max(fitting, key=lambda place: (len(ends[place]), len(place)), default=None)
-
-
-def without_unneeded(tree: Tree, session: RebuildSession) -> Tree:
-    """Keeps the files that the units can reach and, where nvcc can tell, that one of the two sides really reads."""
-    recipe = tree.recipe
-    with tempfile.TemporaryDirectory(dir=session.runner.scratch) as scratch:
-        by_hash = {recipe.files[name]: content for name, content in tree.files.items()}
-        write_files(recipe, by_hash.__getitem__, Path(scratch))
-        cwd = Path(os.path.normpath(Path(scratch, recipe.directory)))
-        reached = reached_from(recipe, Path(scratch)).contents
-        kept = {name for name, key in recipe.files.items() if key in reached}
-        own = {recipe.path_of(unit) for unit in recipe.units}
-        if kept - own and (read := _dependencies(session, recipe, cwd)) is not None:
-            # A header that is only asked about is not read, and still changes the code.
-            asked = b" ".join(line for c in tree.files.values() for line in re.findall(rb"__has_include.*", c))
-            read += os.fsdecode(asked)
-            kept = own | {name for name in kept if _mentions(read, posixpath.basename(name))}
-    files = {name: content for name, content in tree.files.items() if name in kept}
-    recipe = replace(recipe, files={name: recipe.files[name] for name in files})
-    return Tree(recipe, files, tuple(name for name in tree.changed if name in kept))
-
-
-def _mentions(text: str, name: str) -> bool:
-    return re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", text) is not None
-
-
-def _dependencies(session: RebuildSession, recipe: Recipe, cwd: Path) -> str | None:
-    """What `nvcc -M` prints for both sides. None if it cannot be had."""
-    listing = ""
-    for trial in (session.good, session.bad):
-        for unit in recipe.units:
-            if not compiler_of(trial.toolkit).has_host_compiler:
-                return None
-            mode = ["-rdc=true"] if recipe.separate else []
-            flags = [*unit.flags, *supply(recipe, trial.toolkit)]
-            arguments = ["-M", f"-arch={session.regression.arch}", *mode, *flags, "-x", "cu", unit.source]
-            command = tool_command(
-                trial.toolkit, arguments, cwd=cwd, out=session.runner.scratch, timeout=session.timeout
-            )
-            outcome = session.runner.run(command)
-            if not outcome.succeeded:
-                return None
-            listing += outcome.output.replace("\\", "").replace("$$", "$")
-    return listing
+    def _redirected(self, name: str, content: bytes) -> bytes:
+        redirects = self._recipe.redirects.get(name, {})
+        renamed = {self.name(name): {operand: self.name(target) for operand, target in redirects.items()}}
+        twins = {self.name(name): self._recipe.twins.get(name, 0)}
+        return as_compiled(replace(self._recipe, redirects=renamed, twins=twins), self.name(name), content)

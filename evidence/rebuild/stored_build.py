@@ -13,13 +13,13 @@ from ...collector.toolkits import Toolkit, image, local
 from ...collector.toolkits.contents import DownloadProgress
 from ...collector.toolkits.exact import described, published, require_same
 from ...common.errors import InputError, WorkError
+from ...common.text import listed
 from ...containers.runner import Runner
 from ...db.blobs import load_blob
 from ...db.cases import load_recipe
 from ...db.recipe import Recipe
 from ...db.records import ToolkitRecord
 from ...db.schema import builds, toolkits
-from .absolute_includes import require_as_measured
 
 _USUAL_TIME_LIMIT = 600
 
@@ -85,12 +85,12 @@ def rebuild(
     """`toolkit` may be any, and `sources` an edited copy. A failed compile is a result, as in a run."""
     units = tuple(replace(unit, flags=(*unit.flags, *extra_flags)) for unit in stored.recipe.units)
     recipe, timeout = replace(stored.recipe, units=units), timeout or stored.time_limit
-    if sources:
-        return build(runner, recipe, sources, toolkit, stored.arch, timeout)
-    require_as_measured(stored.recipe, stored.sources())
-    compiled = build(runner, recipe, stored.sources(), toolkit, stored.arch, timeout)
-    # A compile can take minutes.
-    require_as_measured(stored.recipe, stored.sources())
+    compiled = build(runner, recipe, sources or stored.sources(), toolkit, stored.arch, timeout)
+    if foreign := sorted(compiled.result.reads.foreign):
+        raise WorkError(
+            f"{toolkit.title} read {listed(foreign)}, which the measured sources do not hold. "
+            f"Measure again with `ptxwatch run`, under that toolkit too"
+        )
     return compiled
 
 

@@ -52,7 +52,7 @@ def plan(session: RebuildSession, other_toolkits: Sequence[Toolkit]) -> Workarou
     program = Program(files, flags_of(regression.bad.recipe), live)
     found, notes = definitions(program), []
     if regression.bad.recipe.outside:
-        notes.append("Headers that are included by an absolute path were not changed.")
+        notes.append("Headers whose absolute path a macro makes were not changed.")
     if regression.about_module or "constant data" in (bad.reason or ""):
         return WorkaroundPlan([*toolkits, *_levels(session.bad.toolkit), *global_memory_changes(found)], [], notes)
 

@@ -2,35 +2,38 @@
 
 import tempfile
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from ...collector.cases import Case, gather_cases
 from ...collector.git.commit_copy import Copy
-from ...collector.sources.flags import INCLUDE_FOLDER, PRE_INCLUDE, SYSTEM_FOLDER, Flag
+from ...collector.sources.flags import WITH_PATH, Flag
 from ...collector.sources.includes import IncludeScanner
 from ...collector.sources.revision import freeze
-from ...common.errors import InputError, WorkError
+from ...common.errors import InputError
 from ...config.libraries import to_fetch
 from ...config.project import Project, load_project
 from ...db.commits import Commit
 from .sides import Frozen, label_of
 
 
-def cases_at(commit: Commit, top: Path, config: Path, only: Collection[str] | None) -> list[Frozen]:
-    """As the commit's own configuration describes them, or the present one if it has none."""
+@contextmanager
+def cases_at(commit: Commit, top: Path, config: Path, only: Collection[str] | None) -> Iterator[list[Frozen]]:
+    """As the commit's own configuration describes them, or the present one if it has none.
+
+    The commit's files stay until the block ends, as a compiler may ask for more of them.
+    """
     with tempfile.TemporaryDirectory() as scratch:
-        copy, scanner = Copy(top, Path(scratch).resolve()), IncludeScanner()
+        copy = Copy(top, Path(scratch).resolve())
         copy.write(commit)
+        scanner = IncludeScanner(copy.place_of)
         try:
             moved = [_in_copy(case, copy) for case in _gathered(copy, config) if not only or label_of(case) in only]
             found = [(c, freeze(c.sources, c.root, c.separate, scanner, to_fetch(c.needs))) for c in moved if c.sources]
         except InputError as error:
             raise InputError(f"at commit {commit.hash[:12]}: {str(error).replace(str(copy.scratch), '')}") from None
-    for case, revision in found:
-        if live := [folder for folder in revision.recipe.outside if Path(folder).resolve().is_relative_to(top)]:
-            raise WorkError(f"{case.name} includes from {live[0]} by absolute path, so no other commit can be built")
-    return found
+        yield found
 
 
 def _gathered(copy: Copy, config: Path) -> Iterator[Case]:
@@ -59,7 +62,7 @@ def _in_copy(case: Case, copy: Copy) -> Case:
     """An absolute path into the user's tree would compare the present sources with themselves."""
 
     def moved(flag: Flag) -> Flag:
-        if flag.name in (INCLUDE_FOLDER, SYSTEM_FOLDER, PRE_INCLUDE) and flag.value and flag.value.startswith("/"):
+        if flag.name in WITH_PATH and flag.value and flag.value.startswith("/"):
             return Flag(flag.name, str(copy.place_of(Path(flag.value))))
         return flag
 

@@ -125,8 +125,8 @@ def _against_commit(request: CheckRequest, name: str, checked: _CheckedProject, 
     if checked.top is None:
         raise InputError(f"--against-commit needs a git repository, and {checked.config.parent} is in none")
     commit = find_commit(checked.top, name)
-    earlier = cases_at(commit, checked.top, checked.config, gate.policies if request.run.cases else None)
-    with Database(prepared.db, create=True) as database:
+    only = gate.policies if request.run.cases else None
+    with cases_at(commit, checked.top, checked.config, only) as earlier, Database(prepared.db, create=True) as database:
         present = build_side(prepared, database, progress)
         before = build_commit(earlier, prepared, present, database, progress)
     judgement, notes = gate.judge(before.state, present.state), toolkits.notes

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 from ...analysis.findings.wording import case_label
 from ...collector.build.progress import Progress
 from ...collector.cases import Case
+from ...collector.sources.asked import recalled
 from ...collector.sources.revision import Revision
 from ...common.errors import InputError
 from ...db.builds import load_builds
@@ -49,7 +50,7 @@ def build_side(prepared: PreparedRun, database: Database, progress: Progress) ->
         toolkits = load_toolkits(connection)
         if len({(toolkits[id_].version, toolkits[id_].compiler) for id_ in ids}) < len(ids):
             raise InputError("two of the toolkits have one version, and a check cannot tell them apart. Keep one.")
-        states = [_stored_state(connection, frozen, ids, prepared.archs) for frozen in prepared.cases]
+        states = [_stored_state(connection, frozen, ids, prepared.archs) for frozen in report.cases]
     return Side({key: built for state in states for key, built in state.items()}, report.problems, ids)
 
 
@@ -60,7 +61,8 @@ def build_commit(
     state: State = {}
     missing = []
     with database.read() as connection:
-        for frozen in earlier:
+        for case, revision in earlier:
+            frozen = case, recalled(connection, revision)
             stored = _stored_state(connection, frozen, present.toolkit_ids, prepared.archs)
             whole = len(stored) == len(present.toolkit_ids) * len(prepared.archs)
             if whole and not any(built.provisional for built in stored.values()):

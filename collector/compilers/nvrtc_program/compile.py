@@ -48,6 +48,10 @@ def compile_file(nvrtc: ctypes.CDLL, source: str, out: str, *options: str) -> in
     except OSError as error:
         print(f"error: cannot read {source}: {error.strerror}")
         return COMPILE_ERROR
+    if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in text[:2]:
+        print(f"error: {source} is UTF-16 or UTF-32, which neither NVRTC nor nvcc reads. Save it as UTF-8")
+        return COMPILE_ERROR
+    text = text.replace(b"\0", b" ")  # To gcc a NUL is a space, and to NVRTC the end of the source.
     words = [os.fsencode(option) for option in (f"--include-path={os.path.dirname(source) or '.'}", *options)]
     program = ctypes.c_void_p()
     result = nvrtc.nvrtcCreateProgram(ctypes.byref(program), text + b"\n", os.fsencode(source), 0, None, None)

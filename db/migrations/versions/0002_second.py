@@ -19,6 +19,17 @@ def upgrade() -> None:
     _fingerprint_source_lines()
     _fingerprint_timings()
     _keep_time_limits()
+    _keep_asked_headers()
+
+
+def _keep_asked_headers() -> None:
+    op.create_table(
+        "asked_headers",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("name", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("key", "name", name="pk_asked_headers"),
+        sqlite_with_rowid=False,
+    )
 
 
 def _fingerprint_evidence() -> None:

@@ -47,7 +47,7 @@ def test_a_toolkit_by_path_must_be_there_with_the_same_files(session, tmp_path):
 def test_a_header_outside_the_snapshot_must_be_the_same(session, tmp_path):
     header = tmp_path / "site.h"
     header.write_text("#define N 1\n")
-    revision = equipped(session, tmp_path, f'#include "{header}"\n{SMALL_KERNEL}')
+    revision = equipped(session, tmp_path, f'#define A "{header}"\n#define A "{header}" //\n#include A\n{SMALL_KERNEL}')
     assert session.build(SLOT, revision.recipe.hash, 60, False, []).status == "ok"
     header.write_text("#error another version\n")
     with pytest.raises(Unlike, match=r"site\.h .* is different here"):

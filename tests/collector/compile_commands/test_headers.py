@@ -5,7 +5,6 @@ from dataclasses import replace
 import pytest
 from package_server import PackageServer, point_at
 from ptxwatch.collector.sources import revision, system_headers
-from ptxwatch.collector.sources.flags import Flag
 from ptxwatch.collector.sources.includes import IncludeScanner
 from ptxwatch.collector.sources.revision import Source, freeze
 from ptxwatch.collector.toolkits.machine import this_machine
@@ -62,12 +61,3 @@ def test_a_wheel_stands_in_and_headers_that_no_source_has_are_no_result(offered)
     assert (header_folders(nvcc, ["cufft"])[0] / "cufft.h").read_text() == "wheel"
     with pytest.raises(WorkError, match=r"cuSPARSE for 12\.9 could not be had: from conda-forge: .*; from wheels: "):
         header_folders(nvcc, ["cusparse"])
-
-
-def test_a_name_that_boost_pastes_together_is_looked_for_only_in_the_library_that_asks(tree):
-    pasted = "#define PATH boost/mpl/pre/COMPILER/and.hpp\n#define COMPILER gcc\n#include STRINGIZE(PATH)"
-    tree.write({"k.cu": '#include "boost/mpl/aux/pick.hpp"', "boost/mpl/aux/pick.hpp": pasted})
-    tree.write({"boost/mpl/pre/gcc/and.hpp": "", "boost/gcc/and.hpp": ""})
-    source = Source(tree.root / "k.cu", (Flag("-I", str(tree.root)),))
-    recipe = freeze([source], tree.root, False, IncludeScanner()).recipe
-    assert set(recipe.files) == {"k.cu", "boost/mpl/aux/pick.hpp", "boost/mpl/pre/gcc/and.hpp"}

@@ -6,6 +6,7 @@ import pytest
 from ptxwatch.collector.sources.flags import read_flags
 from ptxwatch.collector.sources.includes import IncludeScanner
 from ptxwatch.collector.sources.revision import Source, anchored, freeze
+from ptxwatch.common.errors import InputError
 
 
 def write(folder, files):
@@ -29,7 +30,8 @@ def recipe_of(root, *flags):
         ("#if __has_include(<impl_fast.h>)\n#endif", ["--include-path=inc"]),
         ('#define IMPL "inc/impl_fast.h"\n#include IMPL', []),
         ("#include IMPL", ["-DIMPL=<impl_fast.h>", "-isystem", "inc"]),
-        ("#define S(x) #x\n#define PICK(x) S(inc/impl_##x.h)\n#include PICK(fast)", []),
+        ("", ["-Xcompiler", "-Iinc,-include,impl_fast.h"]),
+        ('auto a = "/*"; auto b = \'"\'; // /*\n#include "inc/impl_fast.h" // "*/', []),
         ("", ["-include", "inc/impl_fast.h"]),
         ("", ["-include", "impl_fast.h", "-Iinc"]),
     ],
@@ -57,9 +59,21 @@ def test_another_toolkits_headers_are_kept_out(tmp_path):
     assert (list(recipe.files), recipe.units[0].flags) == (["k.cu"], ())
 
 
-def test_a_vendored_copy_of_a_toolkit_library_is_taken_whole(tmp_path):
-    write(tmp_path, {"k.cu": "#include <cooperative_groups.h>", "cccl/cuda/std/atomic": ""})
-    assert "cccl/cuda/std/atomic" in recipe_of(tmp_path, "-Icccl").files
+def test_a_file_that_no_include_names_is_kept_out(tmp_path):
+    text = '// #include "a.h"\n/*\n#include "a.h"\n*/ auto s = R"(\n#include "a.h"\n)";\n#include OTHER\n'
+    write(tmp_path, {"k.cu": text, "a.h": "", "conf/service.key": "", "cuda/std/atomic": ""})
+    assert list(recipe_of(tmp_path, "-I.", '-DKEY_FILE="conf/service.key"').files) == ["k.cu"]
+
+
+def test_an_ordinary_project_has_the_revision_that_the_first_release_gave_it(tmp_path):
+    write(tmp_path, {"src/k.cu": '#include "../common/a.h"\n#include <b.h>', "common/a.h": "", "inc/b.h": "//"})
+    assert recipe_of(tmp_path / "src", "-I../inc", "-DN=1").hash[:16] == "a6acc757d93388bd"
+
+
+def test_a_name_that_is_not_utf8_is_refused(tmp_path):
+    write(tmp_path, {"k.cu": ""})
+    with pytest.raises(InputError, match=r"-DN=caf\\xe9 is not UTF-8"):
+        recipe_of(tmp_path, "-DN=caf\udce9")
 
 
 def test_flags_are_part_of_the_revision_but_not_their_spelling(tmp_path):

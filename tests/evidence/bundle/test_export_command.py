@@ -33,6 +33,8 @@ __global__ void blend(float* out, const float* in, int n) {{
     for (int k = 0; k < WIDTH; ++k) out[k] = sums[k];
     int proprietary_unused;
 }}
+#ifdef ODD
+#endif
 __device__ char where[] = BUILT_IN "/" TOKEN;
 """
 
