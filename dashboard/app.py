@@ -1,6 +1,5 @@
 """The Dash app: one frame, and one callback from the address to the page."""
 
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from flask import Flask
 from ..db.database import Database
 from . import routes
 from .endpoints import add_endpoints, stamp
+from .frame import frame
 from .guard import Access, add_guard
 from .jobs import Jobs
 
@@ -32,7 +32,7 @@ def make_app(database: Database, access: Access, jobs: Jobs | None) -> Dash:
         url_base_pathname="/",
         title="ptxwatch",
         update_title="",
-        index_string=_frame(read_only=jobs is None),
+        index_string=frame({page.path: page for page in routes.PAGES if page.in_menu}, read_only=jobs is None),
         enable_mcp=False,
         add_log_handler=False,
     )
@@ -50,10 +50,3 @@ def make_app(database: Database, access: Access, jobs: Jobs | None) -> Dash:
     app.clientside_callback(ClientsideFunction("ptxwatch", "follow"), Input({"graph": ALL}, "clickData"))
     policy.allow_scripts(app.csp_hashes())
     return app
-
-
-def _frame(read_only: bool) -> str:
-    """Plain HTML, so that it is painted before any script has loaded."""
-    menu = "".join(f'<a href="{page.path}">{escape(page.title)}</a>' for page in routes.PAGES if page.in_menu)
-    mode = '<span class="badge">read-only</span>' * read_only
-    return (_HERE / "frame.html").read_text().replace("{%menu%}", menu).replace("{%mode%}", mode)

@@ -48,6 +48,8 @@ class View(Generic[P]):
     jobs: Jobs | None = None
     """None on a read-only dashboard."""
     for_download: bool = False
+    published: bool = False
+    """For the static site, which has no server to page, sort or build anything."""
     downloads: dict[str, Callable[[], str | bytes]] = field(default_factory=dict)
 
     def url(self, **changes: Any) -> str:

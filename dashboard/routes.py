@@ -51,7 +51,7 @@ def render(database: Database, url: str, jobs: Jobs | None = None) -> list[Any]:
     try:
         with database.read() as connection:
             if not has_builds(connection):
-                return [_no_results(database.path)]
+                return [no_results(database.path)]
             page, view = open_view(connection, url, jobs)
             return list(page.render(view))
     except InputError as error:
@@ -78,7 +78,7 @@ def download(database: Database, url: str, filename: str, jobs: Jobs | None = No
         return view.downloads[filename]()
 
 
-def _no_results(db: Path) -> Any:
+def no_results(db: Path | None = None) -> Any:
     text = "Build the corpus, or a kernel of your own. Results appear here as they come in."
-    option = "" if db == database_path(None) else f" --db {shlex.quote(os.path.relpath(db))}"
+    option = f" --db {shlex.quote(os.path.relpath(db))}" if db and db != database_path(None) else ""
     return empty("No results yet", text, f"ptxwatch run{option}\nptxwatch run kernel.cu --toolkit 12.4..latest{option}")

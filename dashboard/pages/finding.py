@@ -71,7 +71,9 @@ def render(view: View[Query]) -> list[Any]:
     plot = kernel_plot(view, finding, arch, kernel, shown) if kernel else case_plot(view, finding, arch)
     main = [plot, _comparison(view, comparison, shown), _archs(view, finding, arch)]
     side, investigation = [], None
-    if not finding.is_improvement and load_recipe(connection, finding.revision_id) is None:
+    if view.published:
+        side = [triage_card(view, finding)]
+    elif not finding.is_improvement and load_recipe(connection, finding.revision_id) is None:
         side = [triage_card(view, finding), imported_card()]
     elif not finding.is_improvement:
         known = stored_investigation(connection, finding, arch if arch in finding.archs else None)

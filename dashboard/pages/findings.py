@@ -79,6 +79,7 @@ def render(view: View[Query]) -> list[Any]:
                 csv_columns=_CSV,
                 csv_row=Finding.as_json,
                 nothing="No finding matches.",
+                searched=_searched,
             ),
         ),
     ]
@@ -97,6 +98,12 @@ def _subtitle(view: View[Query], total: int, lesser: int) -> list[Any]:
     if lesser:
         parts += [" · ", link(f"{lesser:,} more", view.url(severity="all")), " minor or improved"]
     return parts
+
+
+def _searched(finding: Finding) -> str:
+    bug = finding.bug and f"NVIDIA bug {finding.bug}"
+    names = f"{finding.case}:{finding.variant}", finding.kernel and clip(finding.kernel, 160), finding.module
+    return " ".join(filter(None, [finding.id, *names, finding.kind, finding.summary, bug]))
 
 
 def _change(finding: Finding) -> list[Any]:

@@ -58,7 +58,7 @@ def heat_map_card(view: View[Any], archs: Sequence[str], arch: str, toolkits: Se
         pager(view, "heat", window, total, download),
     ]
     choices = controls(
-        search(view, "q", "Kernel or case", "Search"),
+        None if view.published else search(view, "q", "Kernel or case", "Search"),
         select(view, "arch", "Arch", archs, arch),
         select(view, "metric", "Metric", TITLES),
     )

@@ -17,8 +17,9 @@ _ENTRIES_A_PAGE = 5
 
 def triage_card(view: View[Any], finding: Finding) -> Any:
     entries = triage_history(view.connection, finding.id)
-    window = window_of(view, "triage", len(entries), _ENTRIES_A_PAGE)
-    latest = [html.Li(_entry(entry)) for entry in entries[::-1][window.offset :][:_ENTRIES_A_PAGE]]
+    size = max(len(entries), 1) if view.published else _ENTRIES_A_PAGE
+    window = window_of(view, "triage", len(entries), size)
+    latest = [html.Li(_entry(entry)) for entry in entries[::-1][window.offset :][:size]]
     download = csv_link(view, "triage", HistoryEvent._fields, lambda: [entry._asdict() for entry in entries])
     foot = pager(view, "triage", window, len(entries), download)
     return card(

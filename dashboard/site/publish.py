@@ -1,37 +1,37 @@
-"""Writes the static site: the overview, the findings and the kernels' plots."""
+"""Writes the static site: the dashboard's overview, findings and kernels, as files."""
 
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from html import escape
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
 from sqlalchemy import Connection
 
-from ...analysis.findings import wording
-from ...analysis.findings.tables import arch_story, verdict_of
 from ...analysis.kernels.history_queries import kernels_by_variant
-from ...common.text import counted, percent
-from ...db.cases import load_cases
+from ...common.text import counted
+from ...db.cases import case_locations, load_cases
 from ...db.database import now
 from ...db.findings import load_findings
-from ...db.metrics import TITLES
-from ...db.recipe import digest
-from ..theme import TEMPLATE
-from ..widgets.text import clip, figure, sentence
-from . import content
+from ...db.results import has_builds
+from ...evidence.bundle.privacy import Scrubber
+from .. import routes
+from ..frame import frame
+from ..widgets import clip, muted, note, when
+from .files import SiteFiles
 from .folder import check_folder, install
-from .privacy import without_folders
+from .markup import Markup
+from .public_data import public_data
 
 _HERE = Path(__file__).parent
-_SHARED = ("base.css", "details.css", "panels.css", "plots.css", "widgets.css", "theme.js", "icon.svg")
-
-Subject = tuple[str, str]
-"""A kernel's history and a variant."""
+_SHEETS = ("base.css", "details.css", "panels.css", "plots.css", "widgets.css")
+_METAS = """<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'self' file:; \
+style-src 'self' file: 'unsafe-inline'; img-src 'self' file: data:; base-uri 'none'; form-action 'none'">"""
 
 
 @dataclass(frozen=True)
@@ -59,67 +59,70 @@ class Published(NamedTuple):
 def publish_site(connection: Connection, folder: Path, options: Options) -> Published:
     """The folder is touched only once the whole site has been made."""
     check_folder(folder)
+    locations = [Path(location) for location in case_locations(connection).values() if location]
+    folders = [folder for path in locations if path.is_absolute() for folder in (path.parent, path)]
+    scrub = Scrubber(dict.fromkeys(folders, "…"), ()).paths
     with tempfile.TemporaryDirectory(prefix="ptxwatch-site-") as made:
-        done = _write(connection, Path(made), options)
+        with public_data(connection, options.case_ids, options.notes, scrub):
+            done = _write(connection, Path(made), options, scrub)
         install(Path(made), folder)
     return done
 
 
-def _write(connection: Connection, made: Path, options: Options) -> Published:
-    cases = [case for case in load_cases(connection) if case.id in (options.case_ids or [case.id])]
-    findings = load_findings(connection, case_ids=options.case_ids)
-    if not options.notes:
-        findings = [replace(finding, bug=None, came_back=None) for finding in findings]
-    stored = kernels_by_variant(connection, [case.id for case in cases])
+def _write(connection: Connection, made: Path, options: Options, scrub: Callable[[str], str]) -> Published:
+    findings = load_findings(connection)
+    stored = kernels_by_variant(connection, [case.id for case in load_cases(connection)])
     places = {(finding.history, finding.variant): place for place, finding in reversed([*enumerate(findings)])}
-    kernels = sorted(stored, key=lambda row: places.get((row["history"], row["variant"]), len(findings)))
-    kernels = kernels[: options.most_kernels]
-    pages = {subject: f"kernels/{digest(*subject)[:16]}.html" for subject in map(_subject, kernels)}
-    environment = _environment(options.title, pages)
+    subjects = [(row["history"], row["variant"]) for row in stored]
+    chosen = set(sorted(subjects, key=lambda subject: places.get(subject, len(findings)))[: options.most_kernels])
+    done = Published(len(findings), len(chosen), len(subjects) - len(chosen))
+    site = SiteFiles(findings, [subject for subject in subjects if subject in chosen])
 
-    def page(name: str, template: str, **values: Any) -> None:
-        (made / name).parent.mkdir(exist_ok=True)
-        text = environment.get_template(template).render(values, root="../" * name.count("/"), here=name)
-        (made / name).write_text(text, encoding="utf-8", errors="replace")
-
-    summary = content.summary(connection, cases, findings, len({row["history"] for row in stored}))
-    for name, heat in content.heat_maps(connection, cases, findings, narrowed=bool(options.case_ids)).items():
-        page(name, "overview.html", heat=heat, published=now(), **summary)
-    page("findings.html", "findings.html", findings=findings)
-    page("kernels.html", "kernels.html", kernels=kernels, left_out=len(stored) - len(kernels), troubled=places)
-    for finding in findings:
-        page(f"findings/{finding.id}.html", "finding.html", **content.finding(connection, finding, options.notes))
-    for subject, name in pages.items():
-        page(name, "kernel.html", **content.kernel(connection, *subject))
+    written: set[str] = set()
+    while waiting := sorted(site.addresses.keys() - written):
+        for file in waiting:
+            more: list[Any] = []
+            if file == "index.html":
+                more.append(muted(["Published ", when(now())]))
+            if file == "kernels.html" and done.kernels_left_out:
+                more.append(note(f"{done.kernels_left_out:,} more were not published, and have no page."))
+            (made / file).parent.mkdir(exist_ok=True)
+            text = _page(connection, site, file, more, options.title, scrub)
+            (made / file).write_text(text, encoding="utf-8", errors="replace")
+            written.add(file)
     _copy_assets(made / "assets")
-    return Published(len(findings), len(kernels), len(stored) - len(kernels))
+    return done
 
 
-def _subject(row: dict[str, Any]) -> Subject:
-    return row["history"], row["variant"]
+def _page(
+    connection: Connection, site: SiteFiles, file: str, more: Sequence[Any], title: str, scrub: Callable[[str], str]
+) -> str:
+    page, view = routes.open_view(connection, site.addresses[file])
+    view, root = replace(view, published=True), "../" * file.count("/")
 
+    def href_of(address: str) -> str | None:
+        target = site.file_of(address, page.path)
+        return target and root + target
 
-def _environment(title: str, pages: dict[Subject, str]) -> Environment:
-    def published(value: Any) -> Any:
-        return without_folders(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-    loader = FileSystemLoader(_HERE / "templates")
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, finalize=published)
-    environment.trim_blocks = environment.lstrip_blocks = True
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"percent": percent, "figure": figure, "counted": counted}
-    environment.filters |= {
-        "clip": lambda text, longest: clip(without_folders(text), longest),
-        "sentence": lambda text: sentence(without_folders(text)),
-        "when": lambda time: f"{time[:10]} {time[11:16]} UTC",
+    parts = page.render(view) if has_builds(connection) else [routes.no_results()]
+    main = Markup(view, href_of, scrub).of([*parts, *more])
+    menu = {href: each for each in routes.PAGES if each.in_menu and (href := href_of(each.path))}
+    scripts = ["plotly.min.js", "site.js"] if 'class="graph"' in main else ["site.js"]
+    filled = {
+        "metas": _METAS,
+        "title": escape(clip(f"{page.title} · {scrub(title)}", 100)),
+        "css": "".join(f'<link rel="stylesheet" href="{root}assets/{sheet}">' for sheet in _SHEETS),
+        "app_entry": f'<div class="stack">{main}</div>',
+        "config": "",
+        "scripts": "".join(f'<script src="{root}assets/{script}"></script>' for script in scripts),
+        "renderer": "",
     }
-    environment.globals |= {"site": title, "kernel_pages": pages, "wording": wording, "titles": TITLES}  # type: ignore
-    environment.globals |= {"arch_story": arch_story, "verdict_of": verdict_of, "plot_theme": TEMPLATE}  # type: ignore
-    return environment
+    return frame(menu, read_only=True, root=root, name=clip(scrub(title), 28), current=page.path, parts=filled)
 
 
 def _copy_assets(folder: Path) -> None:
     folder.mkdir()
-    for source in (*(_HERE.parent / "assets" / name for name in _SHARED), _HERE / "site.js"):
+    shared = [_HERE.parent / "assets" / name for name in (*_SHEETS, "theme.js", "icon.svg")]
+    for source in (*shared, _HERE / "site.js"):
         shutil.copyfile(source, folder / source.name)
     (folder / "plotly.min.js").write_bytes((files("plotly") / "package_data" / "plotly.min.js").read_bytes())

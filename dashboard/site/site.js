@@ -1,20 +1,23 @@
-// Draws the plots of a published page, and filters its table. The search stays in the address.
+// Draws the plots of a published page, follows its menus, and filters its table. The search stays in the address.
 (() => {
-  const read = (element) => JSON.parse(element.textContent);
   for (const source of document.querySelectorAll(".graph > script")) {
-    const { data, layout } = read(source);
-    const template = read(document.querySelector("#plot-theme"));
-    const plot = source.parentElement.appendChild(document.createElement("div"));
-    Plotly.newPlot(plot, data, { ...layout, template }, { displayModeBar: false, responsive: true, showTips: false });
+    const { data, layout } = JSON.parse(source.textContent);
+    const plot = source.nextElementSibling;
+    Plotly.newPlot(plot, data, layout, { displayModeBar: false, responsive: true, showTips: false });
   }
+  document.addEventListener("change", ({ target }) => {
+    if (target.matches("select")) location.href = target.value;
+  });
 
   const search = document.querySelector("input[type=search]");
   if (!search) return;
-  const rows = [...document.querySelectorAll("tbody tr")].map((row) => [row, row.textContent.toLowerCase()]);
+  const rows = [...document.querySelectorAll("tr[data-search]")];
+  const nothing = Object.assign(document.createElement("div"), { className: "nothing", textContent: "Nothing matches." });
+  document.querySelector(".scroll")?.after(nothing);
   function filter() {
-    const words = search.value.toLowerCase().split(/\s+/);
-    for (const [row, text] of rows) row.hidden = !words.every((word) => text.includes(word));
-    document.querySelector(".nothing").hidden = rows.some(([row]) => !row.hidden);
+    const words = search.value.toLowerCase().replaceAll("→", "->").split(/[\s/]+/);
+    for (const row of rows) row.hidden = !words.every((word) => row.dataset.search.toLowerCase().includes(word));
+    nothing.hidden = rows.some((row) => !row.hidden);
   }
   search.value = new URLSearchParams(location.hash.slice(1)).get("q") ?? "";
   search.addEventListener("input", () => {

@@ -52,14 +52,17 @@ def table(
     csv_columns: Sequence[str] = (),
     csv_row: Callable[[Any], Row] = dict,
     nothing: str = "Nothing matches.",
+    searched: Callable[[Any], str] | None = None,
 ) -> html.Div:
     """`rows` is a list, or a function that sorts and pages `total` rows in SQL.
 
     Its state is in the parameters `NAME-sort` and `NAME-page`, which the page need not declare. Rows that are
-    no mappings need a `cell` for each column, and `csv_row`.
+    no mappings need a `cell` for each column, and `csv_row`. The static site has every row, and looks in what
+    `searched` gives.
     """
     fetch = rows if callable(rows) else lambda window: _cut(rows, window)
     total = total or 0 if callable(rows) else len(rows)
+    page_size = max(total, 1) if view.published else page_size
     window = window_of(view, name, total, page_size, [column.key for column in columns if column.sortable])
     whole = replace(window, offset=0, limit=None)
     download = csv_link(
@@ -68,7 +71,10 @@ def table(
     if not total:
         return html.Div(nothing, className="nothing")
     head = html.Tr([_header(view, name, column, window) for column in columns])
-    body = [html.Tr([_cell(column, row) for column in columns]) for row in fetch(window)]
+    body = []
+    for row in fetch(window):
+        words = searched(row) if searched and view.published else None
+        body.append(html.Tr([_cell(column, row) for column in columns], **attributes(data_search=words)))
     return html.Div([_framed(head, body), pager(view, name, window, total, download)], id=f"table-{name}")
 
 

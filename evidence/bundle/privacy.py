@@ -1,4 +1,4 @@
-"""Takes this machine's paths and names out of a bundle, and leaves the user's code and ordinary words alone."""
+"""Takes this machine's paths and names out of a bundle or a site, and leaves code and ordinary words alone."""
 
 import getpass
 import os
@@ -61,6 +61,7 @@ class Scrubber:
         known = map(re.escape, sorted(self._labels, key=len, reverse=True))
         # Figures can come from another machine or user, whose folders are known only by their shape.
         homes = [rf"/(?:home|Users)/{_COMPONENT}", *(rf"(?:/{_COMPONENT})+/{re.escape(name)}" for name in self.names)]
+        homes.append(rf"[A-Za-z]:\\+Users\\+{_COMPONENT}")
         self._paths = re.compile(rf"{_START}(?:{'|'.join([*known, *homes])}){_END}")
         hosts = {
             urlsplit(value).hostname or "" for value in self._values if _ADDRESS.fullmatch(value) and "[" not in value
@@ -74,9 +75,15 @@ class Scrubber:
         """Replaces `folder` wherever a relative path starts with it."""
         self._renamed[folder] = to
 
+    def paths(self, text: str) -> str:
+        """Replaces the folders that it knows, and home folders. Addresses and other slashes stay as they are."""
+        if "/" not in text and "\\" not in text:
+            return text
+        return self._paths.sub(lambda path: self._labels.get(path[0], "<home>"), text)
+
     def text(self, text: str) -> str:
         """Scrubs text that a compiler or ptxwatch wrote."""
-        text = self._paths.sub(lambda path: self._labels.get(path[0], "<home>"), _ADDRESS.sub("<address>", text))
+        text = self.paths(_ADDRESS.sub("<address>", text))
         for folder, to in self._renamed.items():
             text = re.sub(rf"(?<![\w.-]){re.escape(folder)}", to.replace("\\", r"\\"), text)
         return self._without_hidden(self._odd_names.sub("<name>", text), _SHORTEST_SECRET)

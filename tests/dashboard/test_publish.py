@@ -12,9 +12,9 @@ from playwright.sync_api import expect
 from ptxwatch.analysis.findings.triage import triage
 from ptxwatch.common.errors import InputError
 from ptxwatch.dashboard.site.folder import MANIFEST
-from ptxwatch.dashboard.site.privacy import without_folders
 from ptxwatch.dashboard.site.publish import Options, publish_site
 from ptxwatch.db.builds import BuildResult
+from ptxwatch.db.schema import cases
 
 
 @pytest.fixture(scope="module")
@@ -85,22 +85,40 @@ def test_names_stay_text_and_reasons_lose_their_folders(history, publish):
     name = "</script><img src=x>" + "k" * 10_000
     reason = "/srv/secret project/with a rather long folder name/include/model.cuh(3): error </script><img src=x>"
     history.add({"12.0": kernel(name), "12.1": kernel(name, 130), "12.2": BuildResult("failed", reason)}, case="../<i>")
+    with history.database.write() as connection:
+        connection.execute(cases.update().values(location="/srv/secret project/with a rather long folder name"))
     text = text_of(publish(title="<img src=x>"))
-    assert "…/model.cuh(3)" in text
-    assert [each for each in ("<img src=x", "<i>", "secret", "k" * 200) if each in text] == []
+    assert "…/include/model.cuh(3)" in text
+    assert [each for each in ("<img src=x", "<i>", "secret", "k" * 700) if each in text] == []
 
 
-@pytest.mark.parametrize(
-    ("given", "published"),
-    [
-        ('cannot open "/home/ada lovelace/k.cuh"', 'cannot open "…/k.cuh"'),
-        ("-I/opt/sim/include", "-I…/include"),
-        (r"C:\Users\ada\k.cu(3)", "…/k.cu(3)"),
-        ("boids / flock<(8)/(2)/(1)>, src/gpu/k.cu", "boids / flock<(8)/(2)/(1)>, src/gpu/k.cu"),
-    ],
-)
-def test_folders_are_taken_out(given, published):
-    assert without_folders(given) == published
+def test_a_note_loses_only_folders_that_are_known(history, publish):
+    kept = "Thread at https://host/t/98765, 18% slower, do not upgrade the A100/H100 nodes"
+    note = kept + r". See /home/ada/k.cu and C:\Users\ada\k.cu"
+    triage(history.database, history.add({"12.0": 32, "12.1": 130}).finding().id, note=note)
+    text = text_of(publish(notes=True))
+    assert kept in text
+    assert not re.search(r"\bada\b", text)
+
+
+def test_the_site_says_what_the_dashboard_says(history, publish, page, serve):
+    history.add({"12.0": 32, "12.1": 130}, case="accepted").add({"12.0": 32, "12.1": 64}, case="fresh")
+    triage(history.database, history.findings()[0].id, "accepted")
+    history.add({"12.0": BuildResult("failed", "error: no"), "12.1": BuildResult("failed", "error: no")}, case="broken")
+    site, server, parts = publish(), serve(history.database.path), ".stats, .columns"
+    page.visit(server)
+    served = page.locator(parts).all_inner_texts()
+    page.goto((site / "index.html").as_uri())
+    assert page.locator(parts).all_inner_texts() == served
+    expect(page.locator(".stats")).to_contain_text("2 failed")
+    expect(page.locator(".items.spread li")).to_have_count(1)
+
+    page.get_by_role("link", name="Findings", exact=True).click()
+    for words in (history.findings()[1].id, "fresh / k", "registers k.cu fresh:default"):
+        page.get_by_role("searchbox").fill(words)
+        expect(page.locator("tbody tr:visible")).to_contain_text(["fresh"])
+        expect(page.locator("tbody tr:visible")).to_have_count(1)
+    page.faults[:] = [fault for fault in page.faults if not fault.startswith(f"a request to {site.as_uri()}/")]
 
 
 def test_publishing_again_replaces_only_its_own_files(history, publish, tmp_path):

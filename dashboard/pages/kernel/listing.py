@@ -1,10 +1,11 @@
 """Kernels: a search over all of them."""
 
+from collections import defaultdict
 from typing import Any
 
 from ....analysis.kernels.history_queries import count_kernels, kernel_index
 from ....common.text import counted
-from ....db.cases import case_locations
+from ....db.cases import case_locations, load_cases
 from ... import links
 from ... import widgets as ui
 from ...page import Page, Params, View
@@ -40,7 +41,15 @@ def render(view: View[Query]) -> list[Any]:
         ui.search(view, "q", "Search", "Case, variant, module or kernel"),
         ui.select(view, "case", "Case", sorted(case_locations(view.connection)), blank="All"),
     )
-    table = ui.table(view, "kernels", columns, rows, total)
+    variants: dict[str, str] = defaultdict(str)
+    if view.published:
+        for case in load_cases(view.connection):
+            variants[case.name] += f" {case.name}:{case.variant}"
+
+    def searched(row: Row) -> str:
+        return f"{ui.clip(row['kernel'], 160)} {row['module']}{variants[row['case']]}"
+
+    table = ui.table(view, "kernels", columns, rows, total, searched=searched)
     return [ui.heading("Kernels", counted(total, "kernel")), ui.card(None, controls, table)]
 
 

@@ -1,5 +1,6 @@
 """One kernel: its figures over toolkits and over revisions, and one of its builds up close."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from dash import html
@@ -43,6 +44,8 @@ def render(view: View[Query]) -> list[Any]:
     missing = [ui.clip(params.arch, 80)] if params.arch not in ("", arch) else []
     if params.toolkit and not toolkit:
         missing.append(ui.clip(params.toolkit, 80))
+    if view.published:
+        return [_heading(kernel), _findings(kernel, arch), *_every_choice(view, kernel, metric, arch)]
     points = points_on(view.connection, kernel, arch)
     toolkit = next(each for each in kernel.grid.toolkits if each.label == focus["toolkit_label"])
     return [
@@ -55,6 +58,16 @@ def render(view: View[Query]) -> list[Any]:
         *build_cards(view, kernel, points, focus, toolkit),
         _revisions(view, kernel, metric, toolkit),
     ]
+
+
+def _every_choice(view: View[Query], kernel: KernelHistory, leading: str, arch: str) -> Iterator[Any]:
+    """A published page has no menus for these: a plot of each figure that changes, and a table for each arch."""
+    changing = [name for name in TITLES if len({cell[name] for cell in kernel.grid.measured} - {None}) > 1]
+    for metric in dict.fromkeys([leading, "registers", *changing]):
+        yield _history(view, kernel, metric, arch)
+    for each in kernel.grid.archs:
+        if newest := kernel.newest(each):
+            yield figures_card(view, kernel, points_on(view.connection, kernel, each), leading, newest)
 
 
 def _named(kernel: KernelHistory, name: str) -> StoredToolkit | None:
