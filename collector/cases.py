@@ -68,7 +68,7 @@ def gather_cases(
 ) -> list[Case]:
     """`names` are `case` or `case:variant`. With no paths and no names: the project's cases, or else the corpus."""
     corpus = corpus_folders()
-    databases = [database for path in paths if (database := _database_at(path))]
+    databases = [database for path in paths if (database := database_at(path))]
     if len(databases) > 1:
         raise InputError("give one compile database at a time, as the cases of two would have the same names")
     settings = project.compile_commands
@@ -108,7 +108,7 @@ def gather_cases(
         cases += [case for case in variants if variant in ("", case.variant)]
     taken = {**(stored_locations or {}), **dict.fromkeys([*corpus, *project.cases, *(case.name for case in cases)])}
     for path in paths:
-        if not _database_at(path):
+        if not database_at(path):
             cases += _loose_case(path, taken, project.thresholds, overrides)
     _tell_of_tile_kernels(cases)
     return list({(case.name, case.variant): case for case in cases}.values())
@@ -142,7 +142,7 @@ def expand(
         )
 
 
-def _database_at(path: Path) -> Path | None:
+def database_at(path: Path) -> Path | None:
     if path.is_dir() and not (path / MANIFEST_NAME).is_file() and (path / DATABASE_NAME).is_file():
         return path / DATABASE_NAME
     return path if path.suffix.lower() == ".json" else None

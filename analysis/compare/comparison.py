@@ -73,8 +73,7 @@ def _answer(connection: Connection, first: str, second: str, selection: Selectio
         raise InputError(f"{first} and {second} are the same toolkit, {after[-1].label}. Name two different ones.")
     if shared := {toolkit.compiler for toolkit in before} & {toolkit.compiler for toolkit in after}:
         before, after = ([toolkit for toolkit in side if toolkit.compiler in shared] for side in (before, after))
-        direct = _compare(connection, before, after, selection)
-        return Answer(None, [direct], direct)
+        return compare_sides(connection, before, after, selection)
     a, b = before[-1], after[-1]
     notice = (
         f"{a.label} ({a.compiler}) and {b.label} ({b.compiler}) share no compiler, and two compilers can differ on "
@@ -87,6 +86,12 @@ def _answer(connection: Connection, first: str, second: str, selection: Selectio
     if a.version != b.version and (nvcc := next((t for t in (a, b) if t.compiler == NVCC), None)):
         notice += f" For a direct comparison, add the toolkit {nvcc.release}:nvrtc to a run."
     return Answer(notice, steps, _compare(connection, before, after, selection))
+
+
+def compare_sides(connection: Connection, before: Side, after: Side, selection: Selection) -> Answer:
+    """For toolkits that are at hand, and have one compiler."""
+    direct = _compare(connection, before, after, selection)
+    return Answer(None, [direct], direct)
 
 
 def _compare(connection: Connection, before: Side, after: Side, selection: Selection) -> Comparison:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from ...common.blocks import Block, Paragraph, Table
+from ...common.blocks import Block, Item, ItemList, Paragraph, Table
 from ...common.compilers import compiler_title
 from ...common.text import counted
 from ...db.labels import label_case, label_subject
-from ...db.metrics import METRICS
+from ...db.metrics import METRICS, KernelFigures
 from .comparison import Answer, Comparison
 from .kernels import KernelOutcome
 from .matching import BuildChange, by_reason
@@ -27,7 +27,7 @@ def report(connection: Connection, answer: Answer, top: int) -> list[Block]:
             total, rows = leading_kernels(connection, each, outcome, top)
             title = outcome_title(each, outcome) + (f" ({len(rows):,} of {total:,})" if len(rows) < total else "")
             if rows:
-                blocks.append(_judged_kernels(title, rows) if rows[0].lead else _one_sided_kernels(title, rows))
+                blocks.append(ItemList(title, [_kernel_item(row) for row in rows]))
         blocks += [*_by_metric(each), *coverage_section(each)]
     return blocks
 
@@ -83,23 +83,23 @@ def coverage_section(comparison: Comparison) -> list[Block]:
     return blocks
 
 
-def _judged_kernels(title: str, kernels: Sequence[KernelRow]) -> Table:
-    rows = [[*_kernel_and_archs(kernel), str(kernel.severity), kernel.change] for kernel in kernels]
-    return Table(title, ["kernel", "arch", "severity", "change"], rows)
-
-
-def _one_sided_kernels(title: str, kernels: Sequence[KernelRow]) -> Table:
-    rows = []
-    for kernel in kernels:
-        has = kernel.before if kernel.outcome == "lost" else kernel.after
-        rows.append([*_kernel_and_archs(kernel), has.registers, has.total_stack, has.total_spill_stores, has.smem])
-    return Table(title, ["kernel", "arch", "regs", "stack", "spill st", "smem"], rows)
-
-
-def _kernel_and_archs(kernel: KernelRow) -> tuple[str, str]:
+def _kernel_item(kernel: KernelRow) -> Item:
     subject = label_subject(kernel.case.name, kernel.case.variant, kernel.kernel)
     archs = f"{kernel.arch} (also {', '.join(kernel.also)})" if kernel.also else kernel.arch
-    return f"{subject} (paired)" if kernel.paired else subject, archs
+    where = f"{subject} (paired), on {archs}" if kernel.paired else f"{subject}, on {archs}"
+    if kernel.lead:
+        return Item(where, [f"{kernel.severity!s}: {kernel.change}"])
+    return Item(where, [_figures(kernel.before if kernel.outcome == "lost" else kernel.after)])
+
+
+def _figures(figures: KernelFigures) -> str:
+    named = {
+        "registers {:,}": figures.registers,
+        "stack {:,} bytes": figures.total_stack,
+        "spill stores {:,} bytes": figures.total_spill_stores,
+        "shared memory {:,} bytes": figures.smem,
+    }
+    return ", ".join(text.format(value) for text, value in named.items() if value is not None)
 
 
 def ranking_sections(ranking: Ranking) -> list[Block]:

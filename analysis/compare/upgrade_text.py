@@ -49,7 +49,7 @@ def coverage_sentence(verdict: UpgradeVerdict) -> str:
     parts = {
         f"only in {move.before.title}": coverage.only_before,
         f"only in {move.after.title}": coverage.only_after,
-        "with nothing to set beside them": coverage.otherwise_left_out,
+        "with no figures to compare them with": coverage.otherwise_left_out,
     }
     if coverage.not_compared:
         text += f". Not compared: {', '.join(f'{count:,} {what}' for what, count in parts.items() if count)}"
@@ -63,8 +63,11 @@ def limits(verdict: UpgradeVerdict) -> list[str]:
         advice = " `ptxwatch compare --build` checks host code too." if verdict.move.of == "toolkit" else ""
         lines = [f"Only device code was built.{advice}"]
     else:
-        lines = [f"Host code: {counted(host.files, 'file')} checked for syntax only. No program was linked."]
-        lines += [f"Host code: {reason}" for reason in host.unchecked[:_MOST_ITEMS]]
+        checked = f"Host code was checked for syntax only, in {counted(host.files, 'file')}. No program was linked."
+        lines = [checked if host.files else "Only device code was built."]
+        lines += [f"Host code {reason}" for reason in host.unchecked[:_MOST_ITEMS]]
+        if rest := host.unchecked[_MOST_ITEMS:]:
+            lines.append(f"More host code was left out, for {counted(len(rest), 'other reason')}.")
     return [*lines, f"Only {counted(timed, 'kernel')} had a measured time." if timed else "Nothing was timed."]
 
 

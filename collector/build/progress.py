@@ -20,3 +20,10 @@ class Progress:
 
 
 SILENT = Progress()
+
+
+class WithoutFindings(Progress):
+    """For a job that gives a verdict of its own."""
+
+    def __init__(self, progress: Progress) -> None:
+        self.notice, self.downloading, self.building = progress.notice, progress.downloading, progress.building

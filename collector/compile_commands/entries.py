@@ -37,7 +37,7 @@ class NvccCommand:
     """After the compiler, with response files read."""
 
 
-class _JsonEntry(NamedTuple):
+class JsonEntry(NamedTuple):
     directory: str
     file: str
     command: str | list[str]
@@ -50,7 +50,7 @@ class _JsonEntry(NamedTuple):
 def read_entries(path: Path, project_folder: Path) -> tuple[list[NvccCommand], Relocate]:
     """Those of nvcc, and what finds here the paths that they name. Raises InputError if there are none."""
     commands: list[tuple[Path, Path, list[str]]] = []
-    written, by_others = list(_json_entries(path)), []
+    written, by_others = list(json_entries(path)), []
     for entry in written:
         may_run_nvcc = "nvcc" in entry.text.lower() or kokkos.DEPENDS_ON_KOKKOS in entry.text
         words = _nvcc_words(entry, path) if may_run_nvcc else None
@@ -104,11 +104,11 @@ def with_response_files(words: Sequence[str], directory: Path, relocate: Relocat
                     f"the response file {file} is missing, so the flags are unknown. Configure the project again here."
                 )
             text = _content(file).decode("utf-8-sig", "surrogateescape")
-            expanded += with_response_files(_split(text, file), directory, relocate, depth + 1)
+            expanded += with_response_files(split_command(text, file), directory, relocate, depth + 1)
     return expanded
 
 
-def _json_entries(path: Path) -> Iterator[_JsonEntry]:
+def json_entries(path: Path) -> Iterator[JsonEntry]:
     try:
         entries: Any = json.loads(_content(path))
     except ValueError as error:
@@ -129,12 +129,12 @@ def _json_entries(path: Path) -> Iterator[_JsonEntry]:
                 f"{path} was written on Windows ({directory}), and its commands are for MSVC. Configure the project "
                 "under Linux or WSL, or bring in the Windows build's log with `ptxwatch import`."
             )
-        yield _JsonEntry(directory, file, command)
+        yield JsonEntry(directory, file, command)
 
 
-def _nvcc_words(entry: _JsonEntry, path: Path) -> list[str] | None:
+def _nvcc_words(entry: JsonEntry, path: Path) -> list[str] | None:
     """Past any launcher, as in `ccache nvcc` or `cmake -E env A=1 nvcc`. None if the compiler is another."""
-    words = _split(entry.command, path) if isinstance(entry.command, str) else entry.command
+    words = split_command(entry.command, path) if isinstance(entry.command, str) else entry.command
     for index, word in enumerate(words):
         if _NVCC.fullmatch(name := word.rpartition("/")[2]):
             arguments = _first_command(words[index + 1 :])
@@ -148,11 +148,11 @@ def _first_command(words: Sequence[str]) -> list[str]:
     return list(takewhile(lambda word: word not in _SHELL_OPERATORS, words))
 
 
-def _is_cuda_by_another_compiler(entry: _JsonEntry) -> bool:
+def _is_cuda_by_another_compiler(entry: JsonEntry) -> bool:
     return bool(_CLANG_CUDA.search(entry.text)) or (entry.file.endswith(".cu") and "__CUDACC__" not in entry.text)
 
 
-def _split(text: str, path: Path) -> list[str]:
+def split_command(text: str, path: Path) -> list[str]:
     try:
         return shlex.split(text)
     except ValueError as error:

@@ -78,4 +78,4 @@ def test_a_library_kernel_with_wider_offsets_is_paired_and_the_rest_is_listed(hi
 
     asked = Asked(history.add({"12.0": side(32, kernel("gone", 77)), "12.9": side(64)}), "12.0", "12.9")
     assert [asked.summary[name] for name in ("compared", "paired", "lost", "added")] == [1, 1, 1, 0]
-    assert "| c / gone | sm_80 | 77 |" in asked.text
+    assert "registers 77, stack 0 bytes" in asked.text

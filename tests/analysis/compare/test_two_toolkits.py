@@ -192,7 +192,7 @@ def test_pages_are_in_order_and_can_be_searched(history):
         assert page("size only", search="%'") == (0, [])
         text = to_markdown(report(connection, api.compare(connection, "12.0", "12.9"), top=1))
     assert "Hurt (1 of 3)" in text
-    assert "| c / r4 | sm_80 (also sm_90) | major |" in text
+    assert "c / r4, on sm_80 (also sm_90)" in text
 
 
 def test_the_command_on_a_real_run(boids):
