@@ -49,7 +49,8 @@ def _translated(words: Sequence[str]) -> Iterator[str]:
         if word == "-Werror" and remaining and _NVCC_WARNING_KINDS.match(remaining[-1]):
             word += f"={remaining.pop()}"
         if word.startswith("-Werror="):
-            yield from (f"-Werror={kind}" for kind in _NVCC_WARNING_KINDS.findall(word))
+            kinds = word.removeprefix("-Werror=").split(",")
+            yield from (f"-Werror={kind}" for kind in kinds if _NVCC_WARNING_KINDS.fullmatch(kind))
         elif standard := _STANDARD.fullmatch(word):
             year = standard[1] or standard[2]
             if year != "98":
