@@ -25,6 +25,7 @@ from .nightly import nightly
 from .occupancy import occupancy
 from .output import notice
 from .publish import publish
+from .replay import replay
 from .results import results
 from .run import run
 from .serve import serve
@@ -59,6 +60,7 @@ app.command()(diff)
 app.command()(constants)
 app.command()(occupancy)
 app.command()(time)
+app.command()(replay)
 app.command()(investigate)
 app.command()(workarounds)
 app.command()(export)

@@ -8,6 +8,7 @@ import typer
 from ..common.errors import InputError
 from .options import Archs, Config, Db, Jobs, ReportFormat, RunnerOption, ToolkitSpecs
 from .output import notice, opened, print_blocks, print_json
+from .replay import print_replays
 
 
 def time(
@@ -50,9 +51,12 @@ def time(
     if rounds and (pack or result or stored):
         raise InputError("--rounds is for a run. A pack takes it when it runs: python3 PACK --rounds N")
 
+    from ..evidence.replay.results import is_replay_result
+    from ..evidence.replay.stored import replays_of
     from ..evidence.timing import Timing, timing_blocks
     from ..evidence.timing.build_pack import Packing
     from ..evidence.timing.stored import import_result, stored_timing
+    from ..jobs.replay import import_replay
     from ..jobs.timing import packed_sentence, time_here, write_pack
     from .progress import TerminalProgress
 
@@ -62,14 +66,23 @@ def time(
         if pack:
             notice(packed_sentence(write_pack(database, name, pack, archs or (), how), pack))
             return
+        if result and is_replay_result(result):
+            replay, sentence = import_replay(database, result)
+            notice(sentence)
+            print_replays([replay], output_format)
+            return
+        replays = []
         if stored:
             with database.read() as connection:
-                timing = stored_timing(connection, name)
+                timing, replays = stored_timing(connection, name), replays_of(connection, name)
         else:
             done = import_result(database, result) if result else time_here(database, name, archs or (), rounds, how)
             notice(done.sentence())
             timing = Timing(runs=(done.run,))
     if output_format == "json":
-        print_json([run.model_dump(mode="json") for run in timing.runs] if timing else [])
-    else:
+        print_json([run.model_dump(mode="json") for run in (*(timing.runs if timing else ()), *replays)])
+        return
+    if timing or not replays:
         print_blocks(timing_blocks(timing), output_format)
+    if replays:
+        print_replays(replays, output_format)

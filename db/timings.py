@@ -1,7 +1,8 @@
-"""Runs of whole cases on a GPU. Those of a finding are a step of its evidence."""
+"""Runs of whole cases on a GPU, and replays of programs. Declared launches of a finding are a step of its evidence."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from sqlalchemy import Connection, func, select
 from sqlalchemy.dialects.sqlite import insert
@@ -9,6 +10,35 @@ from sqlalchemy.dialects.sqlite import insert
 from .finding_record import Finding
 from .fingerprints import any_changed
 from .schema import builds, cases, revisions, timings
+
+SHORT_MILLISECONDS = 0.02
+"""Below this, much of a time is the launch itself."""
+
+StepVerdict = Literal["slower", "faster", "no difference", "unconfirmed", "other outputs"]
+
+
+@dataclass(frozen=True)
+class TimeStep:
+    """What a replay found from one cubin of a kernel to another."""
+
+    before: str
+    after: str
+    before_build: str | None
+    """The key of a stored build."""
+    after_build: str | None
+    verdict: StepVerdict
+    before_ms: float = 0
+    """The mean over the program's launches. A cubin with other outputs has no time."""
+    after_ms: float = 0
+
+    @property
+    def ratio(self) -> float:
+        return self.after_ms / self.before_ms if self.verdict in ("slower", "faster") else 1
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the two times are known to differ, or known not to."""
+        return self.verdict in ("slower", "faster", "no difference")
 
 
 def store_timing(
@@ -21,7 +51,16 @@ def store_timing(
 
 
 def load_timings(connection: Connection, revision_id: int) -> list[dict[str, Any]]:
+    """Of declared launches. Oldest first, each with `earlier_build`."""
+    return [run for run in _load(connection, revision_id) if "comparisons" in run]
+
+
+def load_replays(connection: Connection, revision_id: int) -> list[dict[str, Any]]:
     """Oldest first, each with `earlier_build`."""
+    return [run for run in _load(connection, revision_id) if "kernels" in run]
+
+
+def _load(connection: Connection, revision_id: int) -> list[dict[str, Any]]:
     rows = connection.execute(select(timings).filter_by(revision_id=revision_id).order_by(timings.c.time)).all()
     return [row.result | {"earlier_build": any_changed(connection, row.fingerprints)} for row in rows]
 

@@ -22,15 +22,19 @@ _AS_USUAL = Packing()
 def write_pack(database: Database, name: str, path: Path, archs: Sequence[str] = (), how: Packing = _AS_USUAL) -> Pack:
     """`name` is a finding, a case or CASE:VARIANT."""
     archs = [parse_arch(arch) for arch in archs]
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"a pack cannot be written to {path}: name a file in a folder that exists")
-    if path.exists() and not is_pack(path):
-        raise InputError(f"{path} is there already, and is not a pack. Choose another name")
+    require_place_for_pack(path)
     with database.read() as connection:
         what = look_up_timeable(connection, name)
     pack = build_pack(database, what, archs, how, partial(_workarounds, database, how))
     pack.write(path)
     return pack
+
+
+def require_place_for_pack(path: Path) -> None:
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"a pack cannot be written to {path}: name a file in a folder that exists")
+    if path.exists() and not is_pack(path):
+        raise InputError(f"{path} is there already, and is not a pack. Choose another name")
 
 
 def packed_sentence(pack: Pack, path: Path) -> str:

@@ -36,7 +36,7 @@ LAYERS = [
 PACKAGES = {
     "collector": "corpus names readers sources compile_commands git compilers toolkits build imports cluster",
     "analysis": "rules findings compare kernels",
-    "evidence": "syntax rebuild lines diff blame workarounds reduce timing investigate bundle",
+    "evidence": "syntax rebuild lines diff blame workarounds reduce timing replay investigate bundle",
     "jobs": "check nightly upgrade",
 }
 

@@ -18,10 +18,15 @@ from pathlib import Path
 if sys.version_info < (3, 8):
     sys.exit("This pack needs Python 3.8 or newer.")
 
-from program.main import main
+from {} import main
 
 sys.exit(main(Path(__file__).parent))
 """
+
+
+def entry_point(module: str) -> bytes:
+    """The `__main__.py` of a pack whose `main` is in that module."""
+    return _MAIN.format(module).encode()
 
 
 class PackedKernel(BaseModel, frozen=True):
@@ -75,7 +80,7 @@ class Pack:
         return content_hash(self.manifest.model_dump_json().encode())
 
     def write(self, path: Path) -> None:
-        files = {"__main__.py": _MAIN.encode(), "manifest.json": self.manifest.model_dump_json().encode()}
+        files = {"__main__.py": entry_point("program.main"), "manifest.json": self.manifest.model_dump_json().encode()}
         files |= {f"program/{file.name}": file.read_bytes() for file in sorted(_PROGRAM.glob("*.py"))}
         files |= {f"cubins/{key}.cubin": image for key, image in self.cubins.items()}
         with zipfile.ZipFile(path, "w") as archive:

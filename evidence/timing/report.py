@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from ...common.blocks import Block, Paragraph, Table
 from ...common.text import counted
-from .model import GpuRun, OutputDifference, Timed, TimedComparison, Timing
+from .model import Device, GpuRun, OutputDifference, Spread, Timed, TimedComparison, Timing
 
-_HEADER = ("cubin", "registers", "blocks per SM", "median ms", "spread ms", "against the first", "outputs")
+EARLIER_BUILD = "These times are of an earlier build: the figures have changed since. Time it again."
+HEADER = ("cubin", "registers", "blocks per SM", "median ms", "spread ms", "against the first", "outputs")
 
 
 def timing_blocks(timing: Timing | None) -> list[Block]:
@@ -15,19 +16,32 @@ def timing_blocks(timing: Timing | None) -> list[Block]:
     return [block for run in timing.runs for block in _run_blocks(run)]
 
 
-def _run_blocks(run: GpuRun) -> Iterator[Block]:
-    device = run.device
+def device_sentence(device: Device, time: str) -> str:
     driver = f"driver {device.driver}" if device.driver else "a driver"
-    yield Paragraph(
-        f"Run on {device.name} ({device.arch}, {device.sms} SMs), {driver} for CUDA {device.cuda}, on {run.time[:10]}. "
+    return (
+        f"Run on {device.name} ({device.arch}, {device.sms} SMs), {driver} for CUDA {device.cuda}, on {time[:10]}. "
         "The spread is from the 10th to the 90th percentile, and a difference inside it is not counted."
     )
+
+
+def time_cells(time: Spread | None) -> list[str | None]:
+    """The median and the spread."""
+    return [f"{time.median:.4f}", f"{time.low:.4f} to {time.high:.4f}"] if time else [None, None]
+
+
+def against(ratio: float | None, verdict: str | None) -> str | None:
+    return verdict if verdict in (None, "no difference") else f"{ratio:.3f}x, {verdict}"
+
+
+def _run_blocks(run: GpuRun) -> Iterator[Block]:
+    device = run.device
+    yield Paragraph(device_sentence(device, run.time))
     if run.earlier_build:
-        yield Paragraph("These times are of an earlier build: the figures have changed since. Time it again.")
+        yield Paragraph(EARLIER_BUILD)
     if run.finding_archs and device.arch not in run.finding_archs:
         yield Paragraph(f"The finding is on {', '.join(run.finding_archs)}. These times are from another arch.")
     for comparison in run.comparisons:
-        yield Table(_title(comparison), _HEADER, [_row(row, not i) for i, row in enumerate(comparison.rows)])
+        yield Table(_title(comparison), HEADER, [_row(row, not i) for i, row in enumerate(comparison.rows)])
         yield from map(Paragraph, _remarks(comparison))
     yield Paragraph(_agreement([row for comparison in run.comparisons for row in comparison.rows]))
 
@@ -42,10 +56,10 @@ def _title(comparison: TimedComparison) -> str:
         "workarounds": f"workarounds against {comparison.rows[0].toolkit}, native cubins for {arch}",
         "variants": f"the case's variants under {comparison.rows[0].toolkit}, native cubins for {arch}",
     }[comparison.kind]
-    return f"{comparison.kernel}, grid {_shape(comparison.grid)}, block {_shape(comparison.block)}: {what}"
+    return f"{comparison.kernel}, grid {shape_text(comparison.grid)}, block {shape_text(comparison.block)}: {what}"
 
 
-def _shape(sizes: Sequence[int]) -> str:
+def shape_text(sizes: Sequence[int]) -> str:
     return "x".join(map(str, sizes)).removesuffix("x1").removesuffix("x1")
 
 
@@ -53,9 +67,8 @@ def _row(row: Timed, first: bool) -> list[object]:
     figures = [row.label, row.registers, row.blocks_per_sm]
     if row.time is None:
         return [*figures, None, None, "did not run", None]
-    against = row.verdict if row.verdict in (None, "no difference") else f"{row.ratio:.3f}x, {row.verdict}"
     outputs = None if first or row.differences is None else _differences(row.differences)
-    return [*figures, f"{row.time.median:.4f}", f"{row.time.low:.4f} to {row.time.high:.4f}", against, outputs]
+    return [*figures, *time_cells(row.time), against(row.ratio, row.verdict), outputs]
 
 
 def _differences(differences: Sequence[OutputDifference]) -> str:

@@ -4,12 +4,13 @@ import statistics
 from collections.abc import Sequence
 from datetime import UTC
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from ...common.errors import InputError
 from ...db.blobs import content_hash
+from ...db.timings import SHORT_MILLISECONDS
 from .model import Device, GpuRun, OutputDifference, Spread, Timed, TimedComparison, Verdict
 from .pack import BoundKernel, PackedComparison, PackManifest, PackSubject
 from .program.main import LEAST_ROUNDS, best_arch
@@ -19,7 +20,8 @@ LEAST_SHARE = 0.01
 """A steady kernel's spread can be narrower than the gap between two loads of the same code."""
 LEAST_MILLISECONDS = 0.001
 """Two steps of a device event's clock."""
-_SHORT_MILLISECONDS = 0.02
+
+Samples = Annotated[list[Annotated[float, Field(gt=0, allow_inf_nan=False)]], Field(min_length=LEAST_ROUNDS)]
 
 
 class _Row(BaseModel):
@@ -27,9 +29,7 @@ class _Row(BaseModel):
     error: str | None = None
     registers: int | None = None
     blocks_per_sm: int | None = None
-    samples: (
-        Annotated[list[Annotated[float, Field(gt=0, allow_inf_nan=False)]], Field(min_length=LEAST_ROUNDS)] | None
-    ) = None
+    samples: Samples | None = None
     differences: tuple[OutputDifference, ...] | None = None
 
 
@@ -40,23 +40,32 @@ class _GroupResult(BaseModel):
     unsteady: tuple[OutputDifference, ...] = ()
 
 
-class _Result(BaseModel):
+class PackResult(BaseModel):
+    """What every kind of pack writes."""
+
     pack: str
     time: AwareDatetime
     device: Device
-    groups: dict[int, _GroupResult]
     manifest: str
 
 
-def read_result(path: Path) -> tuple[PackSubject, GpuRun]:
+class _Result(PackResult):
+    groups: dict[int, _GroupResult]
+
+
+R = TypeVar("R", bound=PackResult)
+M = TypeVar("M", bound=BaseModel)
+
+
+def read_checked(path: Path, kind: type[R], kind_of_manifest: type[M]) -> tuple[R, M]:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path}: larger than the limit of {MOST_BYTES // 2**20} MB")
         text = path.read_text(encoding="utf-8-sig")
-        result = _Result.model_validate_json(text)
+        result = kind.model_validate_json(text)
         if content_hash(result.manifest.encode()) != result.pack:
             raise InputError(f"{path} does not belong to its pack: the manifest in it has been changed")
-        manifest = PackManifest.model_validate_json(result.manifest)
+        return result, kind_of_manifest.model_validate_json(result.manifest)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -67,6 +76,10 @@ def read_result(path: Path) -> tuple[PackSubject, GpuRun]:
         raise InputError(
             f"{path} is not the whole result of a pack: {place + ': ' if place else ''}{problem['msg']}"
         ) from None
+
+
+def read_result(path: Path) -> tuple[PackSubject, GpuRun]:
+    result, manifest = read_checked(path, _Result, PackManifest)
     arch = best_arch({group.comparison.arch for group in manifest.groups}, result.device.arch)
     groups = {index: group for index, group in enumerate(manifest.groups) if group.comparison.arch == arch}
     if (
@@ -122,6 +135,6 @@ def _comparison(group: PackedComparison, found: _GroupResult, device: Device) ->
         warnings.append("The launch marks no buffer as an output, so no results were compared.")
     if found.idle:
         warnings.append("The first cubin left every output as it was, so these inputs may give it no work.")
-    if times[0] and times[0].median < _SHORT_MILLISECONDS:
+    if times[0] and times[0].median < SHORT_MILLISECONDS:
         warnings.append("The kernel is so short that much of this time is the launch itself. Give it more work.")
     return planned.model_copy(update={"rows": tuple(rows), "unsteady": found.unsteady, "warnings": tuple(warnings)})

@@ -9,7 +9,7 @@ import statistics
 import sys
 import time
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from .driver import Gpu
@@ -34,6 +34,16 @@ def best_arch(archs: Iterable[str], device: str) -> str | None:
     return max(filter(runs, archs), key=lambda arch: (number(arch), arch), default=None)
 
 
+def arch_for(archs: Collection[str], device: Json) -> str:
+    arch = best_arch(archs, device["arch"])
+    if arch is None:
+        raise Stopped(
+            f"this pack is for {', '.join(sorted(archs))}, which {device['name']} cannot run. "
+            f"Pack again with --arch {device['arch']}"
+        )
+    return arch
+
+
 def run_pack(pack: Path, rounds: int, timeout: float, open_gpu: Callable[[], Gpu] = Gpu) -> Json:
     with zipfile.ZipFile(pack) as archive:
         text = archive.read("manifest.json").decode()
@@ -44,14 +54,8 @@ def run_pack(pack: Path, rounds: int, timeout: float, open_gpu: Callable[[], Gpu
     entries = [entry for group in groups for entry in group["entries"] if entry]
     if any(each["cubin"] not in cubins for entry in entries for each in (entry, *entry["targets"])):
         raise Stopped("the pack is damaged: it lacks a cubin that its manifest names")
-    device = _device(open_gpu)
-    archs = sorted({group["comparison"]["arch"] for group in groups})
-    arch = best_arch(archs, device["arch"])
-    if arch is None:
-        raise Stopped(
-            f"this pack is for {', '.join(archs)}, which {device['name']} cannot run. "
-            f"Pack again with --arch {device['arch']}"
-        )
+    device = usable_device(open_gpu)
+    arch = arch_for({group["comparison"]["arch"] for group in groups}, device)
     results = {}
     for index, group in enumerate(groups):
         if group["comparison"]["arch"] == arch:
@@ -69,11 +73,20 @@ def run_pack(pack: Path, rounds: int, timeout: float, open_gpu: Callable[[], Gpu
     }
 
 
-def _device(open_gpu: Callable[[], Gpu] = Gpu) -> Json:
+def usable_device(open_gpu: Callable[[], Gpu] = Gpu) -> Json:
     try:
         return describe(open_gpu)
     except Stopped as stop:
         raise Stopped(f"{NO_GPU}: {stop}") from None
+
+
+def check_options(parser: argparse.ArgumentParser, options: argparse.Namespace, pack: Path) -> None:
+    if options.rounds < LEAST_ROUNDS:
+        parser.error(f"a spread needs at least {LEAST_ROUNDS} rounds")
+    if not 0 < options.timeout <= 86_400:
+        parser.error("--timeout is in seconds, above 0 and up to a day")
+    if not options.output.parent.is_dir() or options.output.is_dir() or options.output.resolve() == pack.resolve():
+        parser.error(f"the result cannot be written to {options.output}")
 
 
 def main(pack: Path) -> int:
@@ -83,15 +96,10 @@ def main(pack: Path) -> int:
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one launch")
     parser.add_argument("--device", action="store_true", help="only describe the GPU")
     options = parser.parse_args()
-    if options.rounds < LEAST_ROUNDS:
-        parser.error(f"a spread needs at least {LEAST_ROUNDS} rounds")
-    if not 0 < options.timeout <= 86_400:
-        parser.error("--timeout is in seconds, above 0 and up to a day")
-    if not options.output.parent.is_dir() or options.output.is_dir() or options.output.resolve() == pack.resolve():
-        parser.error(f"the result cannot be written to {options.output}")
+    check_options(parser, options, pack)
     try:
         if options.device:
-            print(json.dumps(_device()))
+            print(json.dumps(usable_device()))
             return 0
         options.output.write_text(json.dumps(run_pack(pack, options.rounds, options.timeout)))
     except (Stopped, OSError, zipfile.BadZipFile) as error:

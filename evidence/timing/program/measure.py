@@ -16,6 +16,10 @@ Json = Any
 Tell = Callable[..., None]
 
 
+def flush_size(gpu: Gpu) -> int:
+    return max(4 * gpu.l2_bytes, _LEAST_FLUSH)
+
+
 class Memory:
     """The launch's buffers, with a copy of each to restore it from."""
 
@@ -25,7 +29,7 @@ class Memory:
         self.address = {buffer["name"]: gpu.allocate(buffer["size"]) for buffer in buffers}
         self._copies = {buffer["name"]: gpu.allocate(buffer["size"]) for buffer in buffers}
         self._initial = {buffer["name"]: contents.initial(buffer) for buffer in buffers}
-        self._flush_size = max(4 * gpu.l2_bytes, _LEAST_FLUSH)
+        self._flush_size = flush_size(gpu)
         self._flush = gpu.allocate(self._flush_size)
 
     def renew(self) -> None:

@@ -1,0 +1,1 @@
+"""Times the launches of a user's own program under each toolkit."""

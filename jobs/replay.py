@@ -1,0 +1,79 @@
+"""Replays a program's launches under each toolkit: here, or packed for another machine."""
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..collector.build.progress import SILENT, Progress
+from ..common.errors import InputError, WorkError
+from ..config.project import load_project
+from ..db.database import Database
+from ..evidence.replay.build_pack import pack_of_run
+from ..evidence.replay.here import Program, replay_here
+from ..evidence.replay.model import Replay
+from ..evidence.replay.pack import ReplayPack
+from ..evidence.replay.results import read_replay
+from ..evidence.replay.stored import store_replay
+from ..evidence.timing.build_pack import Packing
+from ..evidence.timing.here import local_device
+from .run import RunRequest, prepare, run_matrix
+from .timing import require_place_for_pack
+
+
+@dataclass(frozen=True)
+class Built:
+    db: Path
+    pack: ReplayPack
+
+
+def build_for_replay(request: RunRequest, progress: Progress = SILENT) -> Built:
+    """An ordinary run comes first, so that the times stand beside stored figures."""
+    project, _ = load_project(request.config)
+    if not (request.files or request.cases or project.cases or project.compile_commands):
+        raise InputError(
+            "a replay needs the program's CUDA sources. Run `ptxwatch init` in its project, or give --source FILE"
+        )
+    prepared = prepare(request)
+    with Database(prepared.db, create=True) as database:
+        report = run_matrix(prepared, database, progress)
+        if report.problems:
+            raise WorkError("\n  ".join(["not all the builds could be made:", *report.problems]))
+        how = Packing(jobs=request.jobs, config=request.config, runner=request.runner, progress=progress)
+        return Built(prepared.db, pack_of_run(database, report.run_id, how))
+
+
+def write_replay_pack(request: RunRequest, path: Path, progress: Progress = SILENT) -> str:
+    """Returns what to tell the user."""
+    require_place_for_pack(path)
+    pack = build_for_replay(request, progress).pack
+    pack.write(path)
+    archs = ", ".join(pack.manifest.comparers)
+    return f"Wrote {path}, for {archs}. On the GPU's machine, run: python3 {path.name} -- PROGRAM ARGUMENTS"
+
+
+def for_this_card(request: RunRequest, program: Program) -> RunRequest:
+    """Raises, before anything is compiled or stored, if there is no such program or no GPU."""
+    name = program.command[0]
+    if not shutil.which(str((program.folder or Path.cwd()) / name) if "/" in name else name):
+        hint = f". Did you mean ./{name}?" if "/" not in name and shutil.which(f"./{name}") else ""
+        raise InputError(f"cannot run {name}: there is no such program{hint}")
+    device = local_device()
+    return replace(request, archs=request.archs or [device.arch])
+
+
+def replay_and_store(built: Built, program: Program) -> Replay:
+    manifest, replay = replay_here(built.pack, program)
+    with Database(built.db) as database:
+        return store_replay(database, manifest, replay)[0]
+
+
+def import_replay(database: Database, path: Path) -> tuple[Replay, str]:
+    """With what to tell the user."""
+    manifest, replay = read_replay(path)
+    try:
+        replay, is_new = store_replay(database, manifest, replay)
+    except InputError as error:
+        raise InputError(f"{path} does not belong to this database: {error}") from None
+    if not any(kernel.replayed for kernel in replay.kernels):
+        return replay, "It holds no time, so nothing was stored."
+    return replay, "Stored." if is_new else "The database has this replay already."
