@@ -91,6 +91,37 @@ def install(
         raise WorkError("\n".join(problems))
 
 
+@app.command("exec", context_settings={"allow_interspersed_args": False})
+def run_with_toolkit(
+    command: Annotated[list[str], typer.Argument(metavar="COMMAND...", help="The program, with its arguments.")],
+    spec: Annotated[
+        str | None, typer.Option("--toolkit", help="Default: the newest nvcc among the project's toolkits.")
+    ] = None,
+    needs: Annotated[
+        list[str] | None,
+        typer.Option("--needs", metavar="LIBRARY", help="A library that the project links, such as cublas."),
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Run CMake, or any build system, with a downloaded toolkit as the machine's CUDA. Its status is passed on.
+
+    \b
+    Example:
+      ptxwatch toolkits exec --toolkit 12.9 cmake -B build
+    """
+    from ..collector.toolkits import obtain, resolve
+    from ..collector.toolkits.build_systems import newest_nvcc, run_with, variables_for
+    from ..config.libraries import parse_need
+    from ..config.project import load_project
+    from .progress import TerminalProgress
+
+    libraries = [parse_need(name) for given in needs or () for name in given.split(",")]
+    wanted = newest_nvcc(resolve([spec] if spec else load_project(config)[0].toolkits))
+    with TerminalProgress() as progress:
+        variables = variables_for(obtain(wanted, progress.downloading), libraries, progress.downloading)
+    raise typer.Exit(run_with(variables, command))
+
+
 @app.command()
 def remove(
     specs: Annotated[

@@ -14,7 +14,7 @@ from .recipe import digest
 from .records import IMPORTED, ToolkitRecord
 from .schema import toolkits
 
-_PUBLISHED = ("conda-forge", "wheels", None)
+_PUBLISHED = ("conda-forge", "wheels", "archives", None)
 
 
 @dataclass(frozen=True, eq=False)

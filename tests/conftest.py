@@ -21,12 +21,13 @@ def runner():
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_surroundings(tmp_path_factory):
-    """No test reaches the user's database, webhook or container engine, or sees a release that is newer than it."""
+    """No test reaches the user's database, webhook or container engine, or NVIDIA's server, or sees a new release."""
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("PTXWATCH_DB", raising=False)
         patch.delenv("PTXWATCH_WEBHOOK", raising=False)
         patch.delenv("PTXWATCH_TOKEN", raising=False)
         patch.setenv("PTXWATCH_NEWEST_TOOLKIT", NEWEST)
+        patch.setenv("PTXWATCH_NVIDIA_ARCHIVES", str(tmp_path_factory.mktemp("no-archives")))
         patch.setenv("DOCKER_HOST", f"unix://{tmp_path_factory.mktemp('none')}/docker.sock")
         yield
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import get_args
 
 from sqlalchemy import Connection, Row, select
 
@@ -9,6 +10,7 @@ from ...db.database import Database
 from ...db.schema import toolkits
 from ..compilers import COMPILERS
 from ..toolkits import Toolkit, Wanted
+from ..toolkits.package import PackageSource
 from .plan import BuildPlan
 
 _HEADERS_OF_NVCC = frozenset(["headers", "cccl", "curand"])
@@ -22,7 +24,7 @@ def idle_toolkits(
     if not missing:
         return {}
     with database.write() as connection, connection.begin_nested() as trial:
-        published = select(toolkits).where(toolkits.c.source.in_(("conda-forge", "wheels"))).order_by(toolkits.c.id)
+        published = select(toolkits).where(toolkits.c.source.in_(get_args(PackageSource))).order_by(toolkits.c.id)
         rows = {(row.version, row.compiler): row for row in connection.execute(published)}
         known = {each: _described(row) for each in missing if (row := rows.get((each.version, each.compiler)))}
         needed = [job.toolkit for job in plan(connection, list(known.values())).jobs] if known else []

@@ -33,6 +33,8 @@ class Toolkit:
     """What the machine's own host compiler needs in order to start."""
     host_libraries: Path | None = None
     """The C++ runtime that came with our host compiler, for machines that have none."""
+    newer_gcc: str | None = None
+    """The version that stands in for `host_compiler`, for a build whose standard needs it."""
 
     @property
     def release(self) -> str:
@@ -43,9 +45,13 @@ class Toolkit:
         return toolkit_title(self.version, self.compiler)
 
     @property
+    def host_compiler_used(self) -> str | None:
+        return f"gcc {self.newer_gcc}" if self.newer_gcc else self.host_compiler
+
+    @property
     def fetches_parts(self) -> bool:
         """Whether libraries' headers and libnvvm are fetched for it. One given by path or image has what it has."""
-        return self.compiler == NVCC and self.source in ("conda-forge", "wheels")
+        return self.compiler == NVCC and self.source in ("conda-forge", "wheels", "archives")
 
     @property
     def record(self) -> ToolkitRecord:

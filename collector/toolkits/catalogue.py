@@ -8,7 +8,7 @@ from functools import partial
 from ...common.compilers import NVCC, NVRTC, CompilerName
 from ...common.errors import InputError, WorkError
 from ...common.versions import version_order
-from . import conda, wheels
+from . import archives, conda, store, wheels
 from .machine import this_machine
 from .memory import recall
 from .package import PackageSource
@@ -51,6 +51,11 @@ class Offer:
     package: str
     package_version: str
 
+    @property
+    def version_is_unknown(self) -> bool:
+        """Its `version` is then only the update's number, until it has been installed."""
+        return self.package == "cudatoolkit" and self.version == self.package_version
+
 
 @dataclass(frozen=True)
 class Catalogue:
@@ -79,8 +84,12 @@ def catalogue(*, refresh: bool = False, hurried: bool = False) -> Catalogue:
     listed = dict(conda_listing.result()[0] or {})
     listed |= {name: listing.result()[0] or () for name, listing in wheel_listings.items()}
     wheel_problems = [problem for listing in wheel_listings.values() if (problem := listing.result()[1])]
+    reported = {("cudatoolkit", update): version for update, version in _CUDATOOLKIT_COMPILERS.items()}
+    for toolkit in store.installed():
+        if toolkit.compiler == NVRTC:
+            reported |= dict.fromkeys(toolkit.parts.items(), toolkit.version)
     offers = [
-        Offer(compiler, _compiler_version(name, version), source, name, version)
+        Offer(compiler, reported.get((name, version)) or version, source, name, version)
         for compiler, source, name in _CARRIERS
         for version in listed.get(name, ())
         # 12.9.86
@@ -89,11 +98,19 @@ def catalogue(*, refresh: bool = False, hurried: bool = False) -> Catalogue:
     return Catalogue(tuple(offers), tuple(filter(None, [conda_listing.result()[1], *wheel_problems[:1]])))
 
 
+def archived(release: str, *, refresh: bool = False) -> Catalogue:
+    """The nvcc of one release in NVIDIA's archives."""
+    if version_order(release) < archives.OLDEST:
+        return Catalogue((), ())
+    try:
+        updates, problem = archives.updates(release, refresh=refresh)
+    except WorkError as error:
+        updates, problem = {}, str(error)
+    offers = tuple(Offer(NVCC, version, "archives", archives.NVCC_COMPONENT, version) for version in updates)
+    return Catalogue(offers, (f"NVIDIA's archives could not be read: {problem}",) if problem else ())
+
+
 def refuse_too_old(version: str, subject: str) -> None:
     """`subject` begins the error, as in `image cuda:10.2 holds`."""
     if version_order(version) < OLDEST:
         raise InputError(f"{subject} CUDA {version}, and the oldest that ptxwatch measures is {OLDEST[0]}.{OLDEST[1]}.")
-
-
-def _compiler_version(package: str, version: str) -> str:
-    return _CUDATOOLKIT_COMPILERS.get(version, version) if package == "cudatoolkit" else version

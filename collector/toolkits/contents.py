@@ -7,11 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import conda, wheels
+from . import archives, conda, wheels
 from .package import Package
 
 DownloadProgress = Callable[[str, int, int], None]
 """Told a label, the bytes that have arrived, and the bytes in all."""
+
+_FETCHERS = {"conda-forge": conda.fetch, "wheels": wheels.fetch, "archives": archives.fetch}
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class PackageSet:
         for package in self.packages:
             with tempfile.TemporaryDirectory(dir=folder) as scratch:
                 unpacked = Path(scratch, "unpacked")
-                (wheels if package.source == "wheels" else conda).fetch(package, unpacked, report)
+                _FETCHERS[package.source](package, unpacked, report)
                 self._move_kept(unpacked, folder)
             done += package.size
             report(0)

@@ -5,6 +5,7 @@ import json
 import re
 from pathlib import Path
 
+from ...common.cache_locks import hold
 from ...common.errors import WorkError
 from ..compilers import Toolkit
 from . import conda, store
@@ -28,8 +29,7 @@ _FILES = (
 
 
 def with_our_gcc(toolkit: Toolkit, progress: DownloadProgress | None = None) -> Toolkit:
-    folder = _install(f"{toolkit.release}'s host compiler", progress)
-    parts = json.loads((folder / _PARTS).read_bytes())
+    folder, parts = obtained(progress)
     return dataclasses.replace(
         toolkit,
         folders=(*toolkit.folders, folder),
@@ -39,16 +39,16 @@ def with_our_gcc(toolkit: Toolkit, progress: DownloadProgress | None = None) -> 
     )
 
 
-def obtained(progress: DownloadProgress | None = None) -> tuple[Path, dict[str, str]]:
-    """Its folder, and the version of each package in it."""
-    place = _install("gcc", progress)
+def obtained(progress: DownloadProgress | None = None, newer: int | None = None) -> tuple[Path, dict[str, str]]:
+    """Its folder, and the version of each package in it. `newer` is the major version of another one beside it."""
+    place = _install(progress, newer)
     return place, json.loads((place / _PARTS).read_bytes())
 
 
 def repair(progress: DownloadProgress | None = None) -> None:
     """Fetches it again if it is there and damaged."""
     if folder().exists():
-        _install("the host compiler", progress)
+        _install(progress)
 
 
 def still_to_download() -> PackageSet | None:
@@ -67,25 +67,29 @@ def _is_whole(place: Path) -> bool:
     return (place / _PARTS).exists() and any(place.glob("bin/*-g++"))
 
 
-def _install(label: str, progress: DownloadProgress | None) -> Path:
+def _install(progress: DownloadProgress | None, newer: int | None = None) -> Path:
+    place = store.shared_folder(f"gcc-{newer}") if newer else folder()
+    hold(place)
+
     def fill(draft: Path) -> None:
-        contents = _contents()
-        contents.fetch(draft, label, progress)
+        contents = _contents(newer)
+        contents.fetch(draft, f"gcc {newer}" if newer else "the host compiler", progress)
         write_json(draft / _PARTS, contents.parts)
 
     try:
-        store.ensure(folder(), fill, _is_whole)
+        store.ensure(place, fill, _is_whole)
     except WorkError as error:
         raise WorkError(f"its host compiler could not be installed: {error}") from error
-    return folder()
+    return place
 
 
-def _contents() -> PackageSet:
+def _contents(newer: int | None = None) -> PackageSet:
     subdir = this_machine().conda_subdir
     name = f"gxx_impl_{subdir}"
     offered = remembered(("versions", conda.channel(), subdir, name), lambda: conda.versions([name])[name])
     majors = {int(version.partition(".")[0]) for version in offered}
-    major = min((major for major in majors if major >= _PREFERRED_MAJOR), default=_PREFERRED_MAJOR)
+    least = newer or _PREFERRED_MAJOR
+    major = min((major for major in majors if major >= least), default=least)
     # Newer system headers use built-ins that older front ends do not know.
     solved = conda.solve(f"{name}={major}", f"sysroot_{subdir}<=2.28")
     return PackageSet([package for package in solved if _PACKAGES.fullmatch(package.name)], {_FILES: r"\g<0>"})

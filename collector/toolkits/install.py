@@ -56,7 +56,7 @@ def _install(wanted: Wanted, progress: DownloadProgress | None) -> Toolkit:
             causes.setdefault(cause, offer.source)
             continue
         try:
-            store.ensure(wanted.folder, partial(_fill, offer, wanted.label, progress), _works)
+            store.ensure(wanted.folder, partial(_fill, offer, wanted, progress), _works)
             if toolkit := store.load(wanted.folder):
                 return toolkit
         except WorkError as error:
@@ -100,7 +100,8 @@ def remove(wanted: Wanted) -> None:
         store.remove(wanted.folder)
     users = [*store.installed(), *local.remembered_toolkits()]
     if not any(host_compiler.folder() in toolkit.folders for toolkit in users):
-        store.remove(host_compiler.folder())
+        for folder in (host_compiler.folder(), *store.shared_folder("").glob("gcc-[0-9]*")):
+            store.remove(folder)
 
 
 def _first_plan(wanted: Wanted) -> PackageSet | None:
@@ -110,9 +111,11 @@ def _first_plan(wanted: Wanted) -> PackageSet | None:
     return None
 
 
-def _fill(offer: Offer, label: str, progress: DownloadProgress | None, draft: Path) -> None:
+def _fill(offer: Offer, wanted: Wanted, progress: DownloadProgress | None, draft: Path) -> None:
     contents, compiler = contents_of(offer), COMPILERS[offer.compiler]
-    contents.fetch(draft, label, progress)
+    contents.fetch(draft, wanted.label, progress)
+    if offer.source == "archives":
+        (draft / "lib").symlink_to("lib64")
     program = min(draft.glob(compiler.program_pattern), default=None)
     if program is None:
         raise Unusable(f"{offer.package} {offer.package_version} holds no {offer.compiler}")
@@ -122,4 +125,6 @@ def _fill(offer: Offer, label: str, progress: DownloadProgress | None, draft: Pa
     toolkit = prove(toolkit, must_link=True)
     if toolkit.release != release_of(offer.version):
         raise Unusable(f"{offer.package} {offer.package_version} holds the compiler of {toolkit.version}")
+    if wanted.version not in (offer.version, toolkit.version):
+        raise WorkError(f"{offer.package} {offer.package_version} holds {toolkit.title}")
     store.save(toolkit, draft)

@@ -11,11 +11,12 @@ class Machine:
     processor: str
     conda_subdir: str
     cuda_target: str
+    archive_platform: str
 
 
 _MACHINES = {
-    "x86_64": Machine("x86_64", "linux-64", "x86_64-linux"),
-    "aarch64": Machine("aarch64", "linux-aarch64", "sbsa-linux"),
+    "x86_64": Machine("x86_64", "linux-64", "x86_64-linux", "linux-x86_64"),
+    "aarch64": Machine("aarch64", "linux-aarch64", "sbsa-linux", "linux-sbsa"),
 }
 
 

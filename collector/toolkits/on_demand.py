@@ -1,24 +1,30 @@
-"""The parts of a downloaded toolkit that only some cases need: libraries' headers, and libnvvm for LTO.
+"""The parts of a downloaded toolkit that only some cases need: libraries, their headers, and libnvvm for LTO.
 
 They lie in the toolkit's folder and go with it, but are no part of its identity: a build sees only what it asked for.
 """
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 from ...common.errors import WorkError
 from ...config.libraries import LIBRARIES, Library
 from ..compilers import Toolkit
-from . import conda, store, wheels
+from . import archives, conda, store, wheels
 from .contents import DownloadProgress, PackageSet
+from .machine import this_machine
 from .memory import write_json
 from .package import Package
 
 _PARTS = "parts.json"
-_HEADERS = {r"(?:targets/[^/]+/|nvidia/[^/]+/)?(include/.+\.(?:h|hpp|cuh))": r"\1"}
+_TOP = r"(?:targets/[^/]+/|nvidia/[^/]+/|[^/]+-archive/)"
+_RUNTIME = Library("the CUDA runtime", "", "cuda-cudart-dev", "cuda-runtime", "cudart")
+_CURAND = Library("cuRAND", "", "libcurand-dev", "curand", "curand")
+_LINKED = {"cublas", "cufft", "cusparse", "cusolver", "npp", "nvrtc"}
+_LIBRARIES = {rf"{_TOP}lib(?:64)?/((?:stubs/)?lib[\w-]+\.so[\d.]*|lib(?:cudart_static|culibos)\.a)": r"lib/\1"}
+_HEADERS = {rf"{_TOP}?(include/.+\.(?:h|hpp|cuh))": r"\1"}
 _LIBNVVM = {r"(?:nvidia/[^/]+/)?(?:nvvm/)?lib(?:64)?/(libnvvm\.so[\d.]*)": r"\1"}
 _HOLDERS_OF_LIBNVVM = ("nvidia-nvvm", "cuda-nvvm-impl", "cuda-nvcc-impl")
 
@@ -32,6 +38,16 @@ def header_folders(toolkit: Toolkit, libraries: Sequence[str], progress: Downloa
     return [_folder(toolkit, name) / "include" for name in libraries]
 
 
+def library_folders(toolkit: Toolkit, needs: Sequence[str], progress: DownloadProgress | None = None) -> list[Path]:
+    """What a host program links: the runtime, and those of `needs` that are more than headers. Raises WorkError."""
+    libraries = {"cudart": _RUNTIME} | {name: LIBRARIES[name] for name in needs if name in _LINKED}
+    if "curand" in needs:
+        libraries["curand"] = _CURAND
+    for name, library in libraries.items():
+        store.ensure(_folder(toolkit, f"lib{name}"), partial(_fill_libraries, toolkit, library, progress))
+    return [_folder(toolkit, f"lib{name}") / "lib" for name in libraries]
+
+
 def header_packages(toolkit: Toolkit, libraries: Sequence[str]) -> dict[str, str]:
     """The packages that `header_folders` came from, with their versions."""
     records = [folder.with_name(_PARTS) for folder in header_folders(toolkit, libraries)]
@@ -40,7 +56,7 @@ def header_packages(toolkit: Toolkit, libraries: Sequence[str]) -> dict[str, str
 
 def ensure_libnvvm(toolkit: Toolkit, progress: DownloadProgress | None = None) -> None:
     """nvlink loads it for link-time optimization, from a place that no option moves. Raises WorkError."""
-    if toolkit.fetches_parts:
+    if toolkit.fetches_parts and toolkit.source != "archives":
         store.ensure(toolkit.folders[0] / "nvvm" / "lib64", partial(_fill_libnvvm, toolkit, progress))
 
 
@@ -49,24 +65,53 @@ def _folder(toolkit: Toolkit, library: str) -> Path:
 
 
 def _fill_headers(toolkit: Toolkit, library: Library, progress: DownloadProgress | None, draft: Path) -> None:
-    label = f"{library.title} for {toolkit.release}"
     # conda-forge packs headers on their own. A wheel has the whole library, of up to some hundred MB.
-    sources: dict[str, Callable[[], list[Package]]] = {
-        "conda-forge": partial(_from_conda, toolkit, library.conda_package),
+    sources = _sources(toolkit, library, [library.conda_package])
+    _fill(f"the headers of {library.title} for {toolkit.release}", sources, _HEADERS, progress, draft)
+
+
+def _fill_libraries(toolkit: Toolkit, library: Library, progress: DownloadProgress | None, draft: Path) -> None:
+    stem = library.conda_package.removesuffix("-dev")
+    names = list(dict.fromkeys([library.conda_package, stem]))
+    if library is _RUNTIME:
+        names = [f"{name}_{this_machine().conda_subdir}" for name in (*names, f"{stem}-static", "cuda-driver-dev")]
+    _fill(f"{library.title} for {toolkit.release}", _sources(toolkit, library, names), _LIBRARIES, progress, draft)
+    # A wheel has only libcudart.so.13, and linkers look for libcudart.so.
+    for path in sorted(draft.glob("lib/*.so.*")):
+        if not (plain := path.with_name(f"{path.name.partition('.so')[0]}.so")).is_symlink() and not plain.exists():
+            plain.symlink_to(path.name)
+
+
+def _sources(toolkit: Toolkit, library: Library, conda_names: Sequence[str]) -> dict[str, Callable[[], list[Package]]]:
+    if toolkit.source == "archives":
+        component = library.conda_package.replace("-", "_")
+        names = [component, component.removesuffix("_dev")]
+        return {"archives": partial(archives.packages, toolkit.release, toolkit.version, [], names)}
+    return {
+        "conda-forge": lambda: [package for name in conda_names for package in _from_conda(toolkit, name)],
         "wheels": partial(_pinned_wheel, toolkit, library),
     }
+
+
+def _fill(
+    label: str,
+    sources: Mapping[str, Callable[[], list[Package]]],
+    keep: Mapping[str, str],
+    progress: DownloadProgress | None,
+    draft: Path,
+) -> None:
     causes = []
     for source, packages in sources.items():
         try:
-            contents = PackageSet(packages(), _HEADERS)
+            contents = PackageSet(packages(), keep)
             contents.fetch(draft, label, progress)
         except WorkError as error:
             causes.append(f"from {source}: {error}")
             continue
-        if (draft / "include").is_dir():
+        if any(draft.iterdir()):
             return write_json(draft / _PARTS, contents.parts)
-        causes.append(f"from {source}: the package holds no headers")
-    raise WorkError(f"the headers of {label} could not be had: {'; '.join(causes)}")
+        causes.append(f"from {source}: no package holds them")
+    raise WorkError(f"{label} could not be had: {'; '.join(causes)}")
 
 
 def _from_conda(toolkit: Toolkit, name: str, version: str | None = None) -> list[Package]:

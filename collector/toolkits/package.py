@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-PackageSource = Literal["conda-forge", "wheels"]
+PackageSource = Literal["conda-forge", "wheels", "archives"]
 
 Received = Callable[[int], None]
 """Told how many bytes of a download have arrived so far."""

@@ -5,7 +5,7 @@ import re
 from ...common.compilers import NVCC, NVRTC
 from ...common.errors import WorkError
 from ...common.versions import release_of
-from . import conda, wheels
+from . import archives, conda, wheels
 from .catalogue import Offer
 from .contents import PackageSet
 from .machine import this_machine
@@ -59,7 +59,21 @@ def _wheel_nvcc(offer: Offer) -> PackageSet:
     return PackageSet(wheels.packages(versions), {rf"nvidia/[^/]+/({_NVCC_FILES})": r"\1"})
 
 
+def _archived_nvcc(offer: Offer) -> PackageSet:
+    """nvcc's archive holds libnvvm too, and its profile looks for libraries in lib64."""
+    required = (archives.NVCC_COMPONENT, "cuda_cudart")
+    optional = ("cuda_cccl", "cccl", "cuda_crt", "libnvvm", "libcurand")
+    return PackageSet(
+        archives.packages(release_of(offer.version), offer.version, required, optional),
+        {
+            r"[^/]+/lib(?:64)?/(libcudadevrt\.a)": r"lib64/\1",
+            r"[^/]+/((?:bin|include|nvvm/(?:bin|libdevice|lib64))/.+)": r"\1",
+        },
+    )
+
+
 _RECIPES = {
+    (NVCC, "archives"): _archived_nvcc,
     (NVCC, "conda-forge"): _conda_nvcc,
     (NVCC, "wheels"): _wheel_nvcc,
     (NVRTC, "conda-forge"): _conda_nvrtc,

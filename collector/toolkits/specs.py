@@ -13,7 +13,8 @@ from ...common.notices import warn
 from ...common.versions import release_of, version_order
 from ..compilers import COMPILERS
 from . import image, store
-from .catalogue import OLDEST, Catalogue, catalogue
+from .archives import NVCC_COMPONENT
+from .catalogue import OLDEST, Catalogue, Offer, archived, catalogue
 from .local import wanted_at
 from .wanted import Wanted
 
@@ -63,7 +64,7 @@ def on_offer(refresh: bool = False) -> tuple[list[Wanted], bool]:
 
 def installed_under(specs: Sequence[str]) -> list[Wanted]:
     """Every installed toolkit that the specs cover, so `12.9` is each of its patches. Needs no network."""
-    present = [Wanted(version, compiler, f"{version}:{compiler}") for version, compiler in store.installed_names()]
+    present = [Wanted(each.version, each.compiler, f"{each.version}:{each.compiler}") for each in store.installed()]
     found: list[Wanted] = []
     for spec in specs:
         match = _SPEC.fullmatch(spec.strip().lower())
@@ -108,7 +109,11 @@ class _Choices:
 
     def __init__(self, refresh: bool) -> None:
         self._refresh = refresh
-        self._installed = set(store.installed_names())
+        installed = store.installed()
+        self._installed: set[tuple[str, CompilerName]] = {(each.version, each.compiler) for each in installed}
+        # These count only where `:nvcc` asks for them, so that `11.8` means the same whatever is installed.
+        self._from_archives = {(each.version, each.compiler) for each in installed if each.source == "archives"}
+        self._archived_offers: list[Offer] = []
         self._limit = _newest_allowed()
 
     @cached_property
@@ -133,7 +138,7 @@ class _Choices:
             raise self._unknown(spec)
         compiler: CompilerName | None = match["compiler"]  # type: ignore[assignment]
         if match["version"]:
-            found = [self._one(match["version"], compiler)]
+            found = [self._one_from_any_source(match["version"], compiler)]
         elif match["word"] == "default":
             found = [*(self._one(release, compiler) for release in DEFAULT_RELEASES), *self._all(compiler)[-1:]]
         elif match["word"] == "latest":
@@ -156,18 +161,28 @@ class _Choices:
             label = release
         elif self._choose(release, compiler) == key:
             label = f"{release}:{compiler}"
+        elif self._is_only_archived((version, compiler)):
+            label = f"{version}:{compiler}"
         else:
             label = f"{version}:nvrtc" if compiler == NVRTC and (version, NVCC) in self.known else version
-        offers = tuple(offer for offer in self.catalogue.offers if (offer.version, offer.compiler) == key)
-        return Wanted(version, compiler, label, offers)
+        offers = [*self.catalogue.offers, *self._archived_offers]
+        if key in self._from_archives:  # For a repair. Nothing is asked until then.
+            offers.append(Offer(compiler, version, "archives", NVCC_COMPONENT, version))
+        fitting = dict.fromkeys(offer for offer in offers if (offer.version, offer.compiler) == key)
+        return Wanted(version, compiler, label, tuple(fitting))
+
+    def _is_only_archived(self, key: tuple[str, CompilerName]) -> bool:
+        return key in self._from_archives and all((o.version, o.compiler) != key for o in self.catalogue.offers)
 
     def _choose(
         self, release: str, compiler: CompilerName | None, near: str | None = None
     ) -> tuple[str, CompilerName] | None:
         """The newest patch with nvcc, else with NVRTC. NVRTC by request is the patch that nvcc has."""
         patches = [key for key in self.known if release_of(key[0]) == release and compiler in (None, key[1])]
-        if compiler == NVRTC and near is None and (with_nvcc := self._choose(release, NVCC)):
-            near = with_nvcc[0]
+        if compiler is None:
+            patches = [key for key in patches if not self._is_only_archived(key)] or patches
+        if compiler == NVRTC and near is None and (usual := self._choose(release, None)):
+            near = usual[0]
         offline = bool(self.catalogue.problems)
         return max(
             patches,
@@ -187,10 +202,39 @@ class _Choices:
             aliases = {offer.package_version: offer.version for offer in self.catalogue.offers}
             exact = aliases.get(version, version)
             compilers: list[CompilerName] = [compiler] if compiler else list(COMPILERS)
-            found = next((self.wanted(exact, each) for each in compilers if (exact, each) in self.known), None)
+            keys: list[tuple[str, CompilerName]] = [(exact, each) for each in compilers if (exact, each) in self.known]
+            found = self.wanted(*min(keys, key=self._is_only_archived)) if keys else self._unnumbered(exact, compiler)
         if found is None and self.catalogue.problems and version_order(version) >= OLDEST:
             return self._unreachable(version, compiler, f"{version}:{compiler}" if compiler else version)
         return found
+
+    def _one_from_any_source(self, version: str, compiler: CompilerName | None) -> Wanted | None:
+        found = self._one(version, compiler)
+        if compiler != NVCC or not _is_within(version, self._limit):
+            return found
+        # A source that is only out of reach may still serve it, unless it is older than any that it has.
+        if found and (not found.problem or version_order(version) >= _FIRST_WITH_NVCC):
+            return found
+        more = archived(release_of(version), refresh=self._refresh)
+        self._archived_offers += more.offers
+        keys: set[tuple[str, CompilerName]] = {(offer.version, offer.compiler) for offer in more.offers}
+        self._from_archives |= keys
+        self.known.update(keys)
+        if more.problems and not more.offers:
+            return Wanted(version, NVCC, f"{version}:{NVCC}", problem=more.problems[0])
+        return self._one(version, compiler)
+
+    def _unnumbered(self, version: str, compiler: CompilerName | None) -> Wanted | None:
+        """A version that a database or a baseline names may be in a package that only tells its update."""
+        offers = [
+            offer
+            for offer in self.catalogue.offers
+            if offer.version_is_unknown and release_of(offer.version) == release_of(version)
+        ]
+        if not offers or compiler != NVRTC or not _is_within(version, self._limit):
+            return None
+        offers.sort(key=lambda offer: version_order(offer.version), reverse=True)
+        return Wanted(version, NVRTC, f"{version}:{NVRTC}", tuple(offers))
 
     def _all(self, compiler: CompilerName | None) -> list[Wanted]:
         releases = sorted({release_of(version) for version, _ in self.known}, key=version_order)

@@ -12,6 +12,7 @@ from ...common.compilers import CompilerName, toolkit_order
 from ...common.errors import InputError, WorkError
 from ...common.locations import cache_folder
 from ...common.notices import warn
+from ...common.versions import release_of
 from ..compilers import Toolkit
 from . import inventory
 from .memory import write_json
@@ -23,7 +24,14 @@ _BREAKS_NVCC = '"$`\\:,\n'
 
 
 def toolkit_folder(compiler: CompilerName, version: str) -> Path:
-    return cache_folder() / "toolkits" / f"{compiler}-{version}"
+    """One that was installed before its compiler's version was known has its package's version for a name."""
+    named = cache_folder() / "toolkits" / f"{compiler}-{version}"
+    if named.exists():
+        return named
+    for folder in sorted(named.parent.glob(f"{compiler}-{release_of(version)}.*")):
+        if (toolkit := load(folder)) and toolkit.version == version:
+            return folder
+    return named
 
 
 def shared_folder(name: str) -> Path:
@@ -33,16 +41,8 @@ def shared_folder(name: str) -> Path:
 
 def installed() -> list[Toolkit]:
     """Oldest first."""
-    return [toolkit for version, compiler in installed_names() if (toolkit := load(toolkit_folder(compiler, version)))]
-
-
-def installed_names() -> list[tuple[str, CompilerName]]:
-    names: list[tuple[str, CompilerName]] = [
-        (folder.name.partition("-")[2], toolkit.compiler)
-        for folder in cache_folder().glob("toolkits/nv*")
-        if (toolkit := load(folder))
-    ]
-    return sorted(names, key=lambda name: toolkit_order(*name))
+    toolkits = filter(None, map(load, cache_folder().glob("toolkits/nv*")))
+    return sorted(toolkits, key=lambda toolkit: toolkit_order(toolkit.version, toolkit.compiler))
 
 
 def load(folder: Path) -> Toolkit | None:
@@ -74,7 +74,8 @@ def save(toolkit: Toolkit, folder: Path) -> None:
             return sorted(value)
         return [plain(item) for item in value] if isinstance(value, tuple) else value
 
-    write_json(folder / _MANIFEST, {name: plain(value) for name, value in dataclasses.asdict(toolkit).items()})
+    fields = {name: plain(value) for name, value in dataclasses.asdict(toolkit).items() if name != "newer_gcc"}
+    write_json(folder / _MANIFEST, fields)
 
 
 def ensure(folder: Path, fill: Callable[[Path], None], is_whole: Callable[[Path], object] = Path.exists) -> None:
