@@ -31,7 +31,7 @@ from ...db.kernels import kernel_key, load_kernels
 from ...db.measurements import kernel_figures
 from ...db.metrics import METRICS, BuildOutcome, KernelFigures, ModuleFigures, pick
 from ...db.records import Measurement
-from .observation import Observation
+from .observation import Observation, Unjudged
 from .stored_build import BuildInputs, load_inputs
 
 
@@ -97,7 +97,7 @@ class Regression:
         return kernels[found.pop()] if len(found) == 1 else None
 
     def observe(self, result: BuildResult) -> Observation:
-        figures, symbol = None, None
+        figures, symbol, unjudged = None, None, Unjudged()
         if self.about_build:
             if result.status != "unsupported":
                 figures = BuildOutcome(result.status, bool(result.figures.measurements), result.reason)
@@ -106,8 +106,10 @@ class Regression:
                 if module.name == self.finding.module and module.constant_bytes is not None:
                     figures = ModuleFigures(module.constant_bytes)
         elif kernel := self.kernel_in(result):
-            figures, symbol = kernel_figures(kernel), kernel.symbol
-        return Observation(status=result.status, reason=result.reason, figures=figures, symbol=symbol)
+            figures, symbol, unjudged = kernel_figures(kernel), kernel.symbol, Unjudged.model_validate(kernel)
+        return Observation(
+            status=result.status, reason=result.reason, figures=figures, symbol=symbol, unjudged=unjudged
+        )
 
     def as_recorded(self, side: Side) -> Observation:
         status, reason = side.figures.get("status") or "ok", side.figures.get("reason")

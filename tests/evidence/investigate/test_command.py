@@ -52,6 +52,8 @@ def test_a_second_call_compiles_nothing_and_has_the_diffs(investigated):
     assert "```diff\n--- NVRTC 11.2.152\n+++ NVRTC 11.3.109\n" in done.stdout
     stored = json.loads(ptxwatch("investigate", finding, "--format=json", cwd=folder).stdout)
     assert stored["blame"]["culprit"] == "front end"
+    figures = stored["workarounds"]["tried"][0]["observation"]["figures"]
+    assert (figures["producer"], figures["min_blocks"], bool(figures["code_hash"])) == ("ptxas", None, True)
     assert stored["differences"]["ptx"]["mix"][0]["name"] == "add"
 
 
@@ -105,7 +107,7 @@ def test_workarounds_are_tried_again_once_there_is_another_toolkit_to_move_to(co
 
     def search(_, toolkits):
         given.append([toolkit.version for toolkit in toolkits])
-        return Workarounds()
+        return Workarounds(costs_complete=True)
 
     monkeypatch.setattr("ptxwatch.evidence.investigate.steps.find_workarounds", search)
     for _ in range(2):
