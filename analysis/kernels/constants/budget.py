@@ -1,16 +1,15 @@
 """A case's budget of constant memory: who uses the 64 KiB, and how much is left."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ....collector.names import function_name
 from ....common.arch import arch_order
 from ....common.compilers import toolkit_title
-from ....db.constants import ModuleBuild
+from ....db.builds import StoredBuild
 from ....db.metrics import CONSTANT_LIMIT
 from ....db.records import LINKED, Module
-from ....db.toolkits import StoredToolkit
 
 _name = lru_cache(maxsize=2**14)(function_name)
 
@@ -59,10 +58,10 @@ class Budget:
         return toolkit_title(self.toolkit, self.compiler, brief=True)
 
 
-def budgets(builds: Iterable[ModuleBuild], toolkits: Mapping[int, StoredToolkit]) -> list[Budget]:
+def budgets(builds: Iterable[StoredBuild], modules: Mapping[int, Sequence[Module]], separate: bool) -> list[Budget]:
     """For the builds of one revision: oldest toolkit first, a budget for each arch."""
-    ordered = sorted(builds, key=lambda build: (toolkits[build.toolkit_id].order, arch_order(build.arch)))
-    return [_budget(build, toolkits[build.toolkit_id]) for build in ordered]
+    ordered = sorted(builds, key=lambda build: (build.toolkit.order, arch_order(build.arch)))
+    return [_budget(build, modules[build.id], separate) for build in ordered]
 
 
 def folded(shown: Iterable[Budget], everything: Iterable[Budget]) -> list[Budget]:
@@ -83,20 +82,20 @@ def folded(shown: Iterable[Budget], everything: Iterable[Budget]) -> list[Budget
     return joined
 
 
-def _budget(build: ModuleBuild, toolkit: StoredToolkit) -> Budget:
-    shares = tuple(_share(module) for module in build.modules if module.name != LINKED)
-    link = next((module for module in build.modules if module.name == LINKED), None)
+def _budget(build: StoredBuild, modules: Sequence[Module], separate: bool) -> Budget:
+    shares = tuple(_share(module) for module in modules if module.name != LINKED)
+    link = next((module for module in modules if module.name == LINKED), None)
     known = [share.bytes for share in shares if share.bytes is not None]
     complete = bool(shares) and len(known) == len(shares)
     itemized = complete and all(share.symbols or not share.bytes for share in shares)
-    separate, fullest = build.separate or link is not None, max(known, default=0)
+    separate, fullest = separate or link is not None, max(known, default=0)
     linked = link.constant_bytes if link else None
     a_module_decides = link is None and (fullest > CONSTANT_LIMIT or (complete and not separate))
     total = fullest if a_module_decides else linked
     return Budget(
-        toolkit.label,
-        toolkit.version,
-        toolkit.compiler,
+        build.toolkit.label,
+        build.toolkit.version,
+        build.toolkit.compiler,
         (build.arch,),
         build.status,
         build.reason,

@@ -1,15 +1,18 @@
 """The budget of constant memory of stored cases."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from ....db.cases import load_cases
-from ....db.constants import cases_with_constants, load_module_builds
+from ....db.builds import load_builds
+from ....db.cases import is_current_revision, load_cases, load_recipe
+from ....db.constants import cases_with_constants, load_modules
 from ....db.metrics import CONSTANT_LIMIT
 from ....db.results import Selection
-from ....db.toolkits import load_toolkits
+from ....db.schema import builds, revisions
+from ....db.toolkits import StoredToolkit, load_toolkits
 from ...findings.wording import case_label
 from .budget import Budget, budgets, folded
 
@@ -35,8 +38,15 @@ def constant_budgets(connection: Connection, selection: Selection) -> list[CaseB
     found = []
     for case in load_cases(connection):
         if case.id in case_ids:
-            everything = budgets(load_module_builds(connection, case.id), toolkits)
+            everything = _current_budgets(connection, case.id, toolkits)
             shown = [b for b in everything if b.toolkit in labels and b.archs[0] in (selection.archs or b.archs)]
             if shown:
                 found.append(CaseBudgets(case.name, case.variant, folded(shown, everything)))
     return found
+
+
+def _current_budgets(connection: Connection, case_id: int, toolkits: Mapping[int, StoredToolkit]) -> list[Budget]:
+    wanted = revisions.c.case_id == case_id, is_current_revision(), builds.c.status != "unsupported"
+    made = load_builds(connection, toolkits, *wanted)
+    recipe = load_recipe(connection, made[0].revision_id) if made else None
+    return budgets(made, load_modules(connection, (build.id for build in made)), bool(recipe and recipe.separate))
