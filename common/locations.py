@@ -6,6 +6,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+DATABASE_FILE = "ptxwatch.db"
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("PTXWATCH_CACHE") or user_cache_path("ptxwatch")).expanduser().resolve()
@@ -17,4 +19,4 @@ def cache_name(identity: str) -> str:
 
 
 def database_path(given: Path | str | None = None) -> Path:
-    return Path(given or os.environ.get("PTXWATCH_DB") or "ptxwatch.db").expanduser().absolute()
+    return Path(given or os.environ.get("PTXWATCH_DB") or DATABASE_FILE).expanduser().absolute()

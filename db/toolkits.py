@@ -9,7 +9,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from ..common.compilers import NVCC, toolkit_order, toolkit_title
 from ..common.errors import unknown
-from ..common.versions import release_of
+from ..common.versions import release_of, without_prefix
 from .recipe import digest
 from .records import IMPORTED, ToolkitRecord
 from .schema import toolkits
@@ -96,7 +96,7 @@ def _details(toolkit: StoredToolkit) -> list[str]:
 
 def match_toolkits(stored: Sequence[StoredToolkit], name: str) -> list[StoredToolkit]:
     """Those that a label, release, version or `latest` names, oldest first; `:nvrtc` and `:nvcc` narrow it."""
-    number, _, compiler = name.strip().partition(":")
+    number, _, compiler = without_prefix(name.strip()).partition(":")
     if number == "latest" and stored:
         number = stored[-1].version
     matches = [

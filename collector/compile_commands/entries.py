@@ -83,6 +83,17 @@ def read_entries(path: Path, project_folder: Path) -> tuple[list[NvccCommand], R
     return entries, relocate
 
 
+def first_nvcc(path: Path) -> str | None:
+    """The compiler as the first command that runs nvcc itself names it."""
+    for entry in json_entries(path):
+        if "nvcc" in entry.text.lower():
+            words = split_command(entry.command, path) if isinstance(entry.command, str) else entry.command
+            names = (word for word in words if _NVCC.fullmatch(word.rpartition("/")[2]))
+            if nvcc := next((name for name in names if not name.endswith(kokkos.WRAPPER)), None):
+                return nvcc
+    return None
+
+
 def with_response_files(words: Sequence[str], directory: Path, relocate: Relocate, depth: int = 0) -> list[str]:
     expanded: list[str] = []
     remaining = iter(words)

@@ -24,6 +24,12 @@ _FLAG = re.compile(
 )
 # -std=c++17    set(CMAKE_CUDA_STANDARD 20)    cuda_std_20
 _STD = re.compile(r"(?:std[= ]c\+\+|CUDA_STANDARD +|cuda_std_)(14|17|20|23)\b")
+# -arch=sm_86    -gencode arch=compute_80,code=sm_80
+_ARCH_IN_FLAG = re.compile(r"\bsm_(\d{2,3}[af]?)\b")
+# set(CMAKE_CUDA_ARCHITECTURES 70 80-real)    CUDA_ARCHITECTURES "75;90a"    TORCH_CUDA_ARCH_LIST="8.0 9.0+PTX"
+_ARCH_LIST = re.compile(
+    r"""(?:CUDA_ARCHITECTURES|TORCH_CUDA_ARCH_LIST)((?:[\s"'\];=]+\d[\d.]+[af]?(?:-real|-virtual|\+PTX)?)+)"""
+)
 _SEPARATE = re.compile(r"-rdc[= ]true|relocatable-device-code[= ]true|\s-dc\b|SEPARABLE_COMPILATION +(?:ON|TRUE)")
 
 
@@ -37,6 +43,7 @@ class Survey:
     includes: list[str]
     flags: list[str]
     separate: bool
+    archs: list[str]
     build_files: list[str]
     """Those that gave `flags` or `separate`."""
 
@@ -68,8 +75,14 @@ def survey(folder: Path, scanner: IncludeScanner) -> Survey:
         includes=includes,
         flags=[*(f"-std=c++{std}" for std in sorted(_STD.findall(text))[-1:]), *flags],
         separate=bool(_SEPARATE.search(text)),
+        archs=_archs_in("\n".join(texts.values())),
         build_files=sorted(map(str, telling)),
     )
+
+
+def _archs_in(text: str) -> list[str]:
+    in_lists = re.findall(r"\d{2,3}[af]?", " ".join(_ARCH_LIST.findall(text)).replace(".", ""))
+    return sorted({f"sm_{number}" for number in (*_ARCH_IN_FLAG.findall(text), *in_lists)})
 
 
 def _files(folder: Path) -> tuple[list[Path], list[Path]]:

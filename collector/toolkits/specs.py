@@ -10,7 +10,7 @@ from pathlib import Path
 from ...common.compilers import NVCC, NVRTC, CompilerName, compiler_order
 from ...common.errors import InputError, unknown
 from ...common.notices import warn
-from ...common.versions import release_of, version_order
+from ...common.versions import release_of, version_order, without_prefix
 from ..compilers import COMPILERS
 from . import image, store
 from .archives import NVCC_COMPONENT
@@ -67,7 +67,7 @@ def installed_under(specs: Sequence[str]) -> list[Wanted]:
     present = [Wanted(each.version, each.compiler, f"{each.version}:{each.compiler}") for each in store.installed()]
     found: list[Wanted] = []
     for spec in specs:
-        match = _SPEC.fullmatch(spec.strip().lower())
+        match = _SPEC.fullmatch(without_prefix(spec.strip().lower()))
         covered = [one for one in present if match and _covers(match, one)]
         if not covered and spec != "all":
             raise unknown("installed toolkit", spec, [*(one.label for one in present), "all"])
@@ -131,10 +131,10 @@ class _Choices:
     def named(self, spec: str) -> list[Wanted]:
         if image.names_image(spec):
             return [image.wanted_in(spec)]
-        match = _SPEC.fullmatch(spec.lower())
+        if not _SPEC.fullmatch(spec.lower()) and ("/" in spec or (spec and _holds_nvcc(spec))):
+            return [wanted_at(spec)]
+        match = _SPEC.fullmatch(without_prefix(spec.lower()))
         if match is None:
-            if "/" in spec or (spec and Path(spec).name == spec and _holds_nvcc(spec)):
-                return [wanted_at(spec)]
             raise self._unknown(spec)
         compiler: CompilerName | None = match["compiler"]  # type: ignore[assignment]
         if match["version"]:
@@ -258,7 +258,7 @@ class _Choices:
         return Wanted(version, compiler or likely, label, problem="; ".join(self.catalogue.problems))
 
     def _unknown(self, spec: str) -> InputError:
-        release = release_of(spec.partition(":")[0])
+        release = release_of(without_prefix(spec).partition(":")[0])
         patches = _in_order([self.wanted(*key) for key in self.known if release_of(key[0]) == release])
         names = [one.version + (":nvrtc" if one.compiler == NVRTC else "") for one in patches]
         error = unknown("toolkit", spec, [*(one.label for one in self._all(None)), *_WORDS])

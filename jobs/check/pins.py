@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...collector.toolkits import Wanted, resolve
 from ...common.compilers import compiler_order
 from ...common.errors import InputError
-from ...common.versions import release_of, version_order
+from ...common.versions import release_of, version_order, without_prefix
 from .baseline import Baseline
 
 
@@ -44,7 +44,7 @@ def exact_name(wanted: Wanted) -> str:
 
 def _same_release(spec: str, baseline: Baseline) -> list[str]:
     """For a release that the baseline knows under another spec, as `12.9` is within `12.4..`."""
-    release, _, compiler = spec.partition(":")
+    release, _, compiler = without_prefix(spec).partition(":")
     known = [key.toolkit.split(":") for key in baseline.state]
     same = [(version, kind) for version, kind in known if release_of(version) == release and compiler in ("", kind)]
     best = max(same, key=lambda each: (compiler_order(each[1]), version_order(each[0])), default=None)
