@@ -66,6 +66,10 @@ class BuildResult:
     peak_memory: int | None = None
     time_limit: float | None = None
     """The seconds that each of its commands was given."""
+    repeated_alone: bool = False
+    """It seemed costly, so its time and memory were measured again with the machine to itself."""
+    device_code: dict[str, dict[str, int]] | None = None
+    """Of an import: for each binary, its bytes by arch."""
     stopped_by: str | None = None
     """The limit that ended it: `time` or `memory`."""
     provisional: bool = False

@@ -11,7 +11,7 @@ _BUILDS_OF_CASE = f"{_OF_CASE} JOIN builds b ON b.revision_id = r.id"
 _INPUTS = (
     "SELECT * FROM toolkits ORDER BY id",
     f"SELECT c.id, c.settings, r.id FROM {_OF_CASE} ORDER BY c.id, r.last_seen",
-    f"SELECT b.id, b.run_id FROM {_BUILDS_OF_CASE} ORDER BY b.id",
+    f"SELECT b.id, b.run_id, b.repeated_alone FROM {_BUILDS_OF_CASE} ORDER BY b.id",
     "SELECT count(*) FROM triage",
 )
 
@@ -19,7 +19,8 @@ _INPUTS = (
 def stored_inputs(connection: Connection, case: str) -> str:
     """Differs whenever the case's findings could, and reads no measurement.
 
-    A build's figures never change in place: another run replaces the build. Triage entries are only ever added.
+    A build's figures never change in place: another run replaces the build, or its own run repeats it alone.
+    Triage entries are only ever added.
     """
     return digest(*([*map(tuple, connection.exec_driver_sql(query, {"case": case}).all())] for query in _INPUTS))
 

@@ -6,7 +6,7 @@ from pydantic_core import from_json
 from sqlalchemy import Connection
 
 from .bulk import as_json
-from .metrics import SIZES, KernelFigures, ModuleFigures
+from .metrics import SIZES, CompileCost, KernelFigures, ModuleFigures
 from .records import IMPORTED, LINKED, LOG_PRODUCERS, Measurement, Module
 
 STORED_FIGURES = tuple(name for name in KernelFigures._fields if name != "from_log")
@@ -32,6 +32,10 @@ _OF_HISTORY = f"""
 _MODULES = """
     SELECT build_id, name, constant_bytes FROM modules
     WHERE build_id IN (SELECT value FROM json_each(?)) AND constant_bytes IS NOT NULL ORDER BY name"""
+
+_COSTS = """
+    SELECT id, cpu_seconds, peak_memory, repeated_alone FROM builds
+    WHERE id IN (SELECT value FROM json_each(?)) AND status = 'ok' AND cpu_seconds IS NOT NULL"""
 
 
 def load_figures(
@@ -67,6 +71,12 @@ def load_module_figures(connection: Connection, build_ids: Iterable[int]) -> dic
     for build_id, name, size in connection.exec_driver_sql(_MODULES, (as_json(list(found)),)):
         found[build_id][name] = ModuleFigures(size)
     return {build_id: _limited(modules) for build_id, modules in found.items()}
+
+
+def load_compile_costs(connection: Connection, build_ids: Iterable[int]) -> dict[int, CompileCost]:
+    """Of those builds that were compiled, and succeeded."""
+    rows = connection.exec_driver_sql(_COSTS, (as_json(list(build_ids)),))
+    return {build_id: CompileCost(seconds, memory, bool(alone)) for build_id, seconds, memory, alone in rows}
 
 
 def kernel_figures(measurement: Measurement) -> KernelFigures:

@@ -42,11 +42,15 @@ class KernelFigures(NamedTuple):
     callee_spill_loads: Annotated[Count, _cost("callee spill loads", "bytes", "local memory")] = None
     smem: Annotated[Count, _cost("shared memory", "bytes", "shared memory")] = None
     cmem_bytes: Annotated[Count, Metric("kernel constant memory", "bytes", "constant memory", "as a size")] = None
+    compiler_constants: Annotated[
+        Count, Metric("compiler-made constants", "bytes", "compiler constants", "as a cost", in_baseline=True)
+    ] = None
     barriers: Annotated[Count, _cost("barriers", "", "barriers")] = None
     code_size: Annotated[Count, Metric("code size", "bytes", "code size", "as a size")] = None
     max_threads: Count = None
     required_threads: Count = None
     advisory_codes: str | None = None
+    """What its advisories mean, a line for each. `db/advisories.py` reads it."""
     from_log: bool = False
     """A log does not show launch bounds, so the kernel may have some that are not known."""
 
@@ -89,7 +93,16 @@ class BuildOutcome(NamedTuple):
     reason: str | None = None
 
 
-Record = TypeVar("Record", bound=KernelFigures | ModuleFigures | BuildOutcome)
+class CompileCost(NamedTuple):
+    """What a build that succeeded took of the machine."""
+
+    cpu_seconds: float | None = None
+    peak_memory: Count = None
+    """Of its largest process, in bytes."""
+    repeated_alone: bool = False
+
+
+Record = TypeVar("Record", bound=KernelFigures | ModuleFigures | BuildOutcome | CompileCost)
 
 
 def pick(record: type[Record], values: Mapping[str, Any]) -> Record:
@@ -108,6 +121,13 @@ SIZES = tuple(name for name, metric in METRICS.items() if metric.judged == "as a
 TITLES = {name: ", ".join(filter(None, (metric.label, metric.unit))) for name, metric in METRICS.items()}
 TITLES |= {"occupancy": "occupancy", "max_block_size": "largest block"}
 """Every figure that can be shown over toolkits."""
+
+BUILD_TITLES = {
+    "compile_seconds": "compile time of the build, seconds",
+    "cpu_seconds": "CPU time of the build, seconds",
+    "peak_memory": "peak memory of the build, bytes",
+}
+"""What a kernel's whole build cost, which `show` can give beside TITLES."""
 
 CONSTANT_LIMIT = 65_536
 

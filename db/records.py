@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .advisories import meanings_text
+
 Status = Literal["ok", "unsupported", "failed", "crashed", "timeout"]
 Origin = Literal["built", "imported"]
 Producer = Literal["ptxas", "nvlink", "cuobjdump", "cubin", "unlinked cubin"]
@@ -13,6 +15,9 @@ IMPORTED = "imported"
 """An origin, and the source of a toolkit that is known only from an import."""
 
 DEFAULT_VARIANT = "default"
+
+COMPILER_BANK = 2
+"""The bank of constant memory in which ptxas keeps a kernel's literals."""
 
 LINKED = "(linked)"
 """The name of the module that is the linked whole of the others."""
@@ -95,9 +100,13 @@ class Measurement:
         return None if self.cmem is None else sum(self.cmem.values())
 
     @property
+    def compiler_constants(self) -> int | None:
+        return None if self.cmem is None else self.cmem.get(COMPILER_BANK, 0)
+
+    @property
     def advisory_codes(self) -> str:
-        """A line for each. Messages hold line numbers, so they are compared only where there is no code."""
-        return "\n".join(sorted({each.code or each.message for each in self.advisories})) if self.advisories else ""
+        """What its advisories mean, a line for each."""
+        return meanings_text(each.message for each in self.advisories) if self.advisories else ""
 
 
 @dataclass(frozen=True)

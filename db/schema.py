@@ -150,6 +150,8 @@ builds = Table(
     Column("cpu_seconds", Float),
     Column("peak_memory", Integer),
     Column("time_limit", Float),
+    Column("repeated_alone", Boolean),
+    Column("device_code", Json),
 )
 
 modules = Table(

@@ -2,7 +2,7 @@
 
 from ..common.blocks import Block, Item, ItemList, Paragraph
 from ..common.text import counted, shortened
-from .imports import ImportReport
+from .imports import ImportedBuild, ImportReport
 
 _MOST_DIAGNOSTICS = 10
 _MOST_NOTES = 20
@@ -14,10 +14,10 @@ def import_blocks(report: ImportReport, labelled: bool) -> list[Block]:
     """`labelled` is whether the user said which revision or commit it was."""
     where = f"case {report.case}, revision {report.revision}"
     title = f"Imported into {where}:" if report.changed else f"Nothing new: {where} has all of that already."
-    lines = [
-        f"CUDA {build.version}, {build.arch}: {counted(build.kernel_records, 'kernel record')}"
-        for build in report.builds
-    ]
+    lines = [f"CUDA {build.version}, {build.arch}: {_outcome(build)}" for build in report.builds]
+    if code := report.device_code:
+        parts = ", ".join(f"{arch} {size:,}" for arch, size in code.by_arch.items())
+        lines.append(f"device code: {code.total:,} bytes ({parts})")
     items = [Item(line) for line in [*lines, *_diagnostics(report)]]
     notes = report.notes[:_MOST_NOTES]
     if len(report.notes) > _MOST_NOTES:
@@ -27,6 +27,13 @@ def import_blocks(report: ImportReport, labelled: bool) -> list[Block]:
     if report.changed and not labelled:
         notes.append("Imports of one case with no --revision are taken to have the same source and flags.")
     return [ItemList(title, items), *map(Paragraph, notes)]
+
+
+def _outcome(build: ImportedBuild) -> str:
+    records = counted(build.kernel_records, "kernel record")
+    if build.status == "ok":
+        return records
+    return f"the build failed ({records} set aside)" if build.kernel_records else "the build failed"
 
 
 def _diagnostics(report: ImportReport) -> list[str]:

@@ -14,12 +14,12 @@ from ..analysis.findings.analyse import analyse
 from ..analysis.findings.record_news import record_changes
 from ..collector.git.commit_copy import find_commit
 from ..collector.git.repository import repository_of
-from ..collector.imports.assemble import assemble
+from ..collector.imports.assemble import assemble, first_error
 from ..collector.imports.files import read_file
 from ..collector.imports.ledger import read_ledger
 from ..collector.imports.logs import IN_DOUBT
 from ..collector.imports.placing import Placed, place
-from ..collector.imports.sightings import FileSightings, Record, Sighting
+from ..collector.imports.sightings import BinarySighting, FileSightings, Record, Sighting
 from ..collector.names import kernel_name
 from ..common.arch import arch_order, parse_arch
 from ..common.compilers import NVCC, NVRTC
@@ -32,6 +32,7 @@ from ..db.builds import Slot, build_key, store_build
 from ..db.cases import load_cases, store_case, store_revision
 from ..db.commits import Checkout, Commit, store_checkouts
 from ..db.database import Database, exists
+from ..db.device_code import DeviceCode
 from ..db.imports import drop_unmeasured_kernels, has_sources, stored_log
 from ..db.logs import drop_unused_blobs
 from ..db.records import DEFAULT_VARIANT, IMPORTED, Diagnostic, ToolkitRecord
@@ -74,6 +75,8 @@ class ImportedBuild:
     new_records: int
     """Of any kind. With none, the build was left as it was."""
     diagnostics: list[Diagnostic]
+    status: str = "ok"
+    """`failed` if this import, or an earlier one that it adds to, has a compile or link error."""
 
 
 @dataclass
@@ -87,10 +90,13 @@ class ImportReport:
     changed: bool = False
     records_in_doubt: int = 0
     notes: list[str] = field(default_factory=list)
+    device_code: DeviceCode | None = None
+    """Of the binaries among the files."""
 
     def records(self) -> list[dict[str, Any]]:
         """One for each build."""
         shared = {name: getattr(self, name) for name in ("case", "variant", "revision", "records_in_doubt")}
+        shared["device_code"] = self.device_code and self.device_code.by_arch
         return [shared | asdict(build) for build in self.builds]
 
 
@@ -109,6 +115,7 @@ def import_files(request: ImportRequest) -> ImportReport:
     files = _read(request.files, report)
     placed = place(files, version, arch)
     report.notes += placed.notes
+    report.device_code = _device_code(placed)
     with Database(report.db, create=True) as database:
         with database.write() as connection:
             run_id = _store(connection, placed, compiler, commit, request, report)
@@ -157,13 +164,18 @@ def _read(paths: Sequence[Path], report: ImportReport) -> list[FileSightings]:
         left_out: Counter[str] = sum((contents.left_out for contents in inside), Counter())
         report.records_in_doubt += left_out[IN_DOUBT]
         report.notes += [f"{name}: left out {_counted(count, what)}." for what, count in left_out.items()]
-        useful += [contents for contents in inside if contents.records or contents.diagnostics]
-        if not any(contents.records for contents in inside):
+        useful += [contents for contents in inside if contents.records or contents.diagnostics or contents.device_code]
+        if not any(contents.records or first_error(contents.diagnostics) for contents in inside):
             empty.append(_why_empty(name, inside, left_out))
-    if not useful:
+    if not any(contents.records or contents.diagnostics for contents in useful):
         raise InputError("\n".join([*empty, *report.notes]) or "name a file to import, or - for standard input")
     report.notes += empty
     return useful
+
+
+def _device_code(placed: Placed) -> DeviceCode | None:
+    binaries = {each for records in placed.builds.values() for each in records if isinstance(each, BinarySighting)}
+    return DeviceCode.of(dict(binary.device_code) for binary in binaries)
 
 
 def _counted(count: int, what: str) -> str:
@@ -208,7 +220,14 @@ def _store(
         stored = dict.fromkeys(read_ledger(log))
         kernels = sum(isinstance(record, Sighting) for record in records)
         new = sum(record not in stored for record in records)
-        report.builds.append(ImportedBuild(version, compiler, arch, kernels, new, _diagnostics(records)))
+        earlier_error = None if request.replace else first_error(stored)
+        status = "failed" if earlier_error or first_error(records) else "ok"
+        report.builds.append(ImportedBuild(version, compiler, arch, kernels, new, _diagnostics(records), status))
+        if earlier_error and not first_error(records):
+            report.notes.append(
+                f"CUDA {version}, {arch} stays failed, as an earlier import of it has an error. "
+                "If this is a new build that succeeded, import it with --replace."
+            )
         if new or (request.replace and len(stored) > len(records)):
             changes.append((key, toolkit, arch, records if request.replace or not stored else stored | records))
             old_logs += [log_hash] if log_hash else []

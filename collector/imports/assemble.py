@@ -1,7 +1,7 @@
 """One imported build from all of its records. The order in which they were imported makes no difference."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -12,7 +12,7 @@ from ..names import kernel_name
 from ..readers.cubin import USER_BANK
 from ..readers.diagnostics import refused_constant_bytes
 from .ledger import write_ledger
-from .sightings import Banks, ModuleSighting, Record, Sighting
+from .sightings import Banks, BinarySighting, ModuleSighting, Record, Sighting
 
 MODULE = "imported"
 """Of every kernel: neither a log nor a fatbin says which source a kernel came from."""
@@ -34,9 +34,15 @@ class Assembled:
 
 
 def assemble(records: Collection[Record], name_of: Callable[[str], KernelName]) -> Assembled:
+    diagnostics = tuple(record for record in records if isinstance(record, Diagnostic))
+    if error := first_error(diagnostics):
+        return Assembled(_failed(error, diagnostics, records), [])
+
     by_name: dict[str, tuple[KernelName, list[Sighting]]] = {}
+    binaries = {record.name: dict(record.device_code) for record in records if isinstance(record, BinarySighting)}
     for record in records:
-        if isinstance(record, Sighting):
+        # A binary names all its kernels, so beside one a warning is about a known kernel or a device function.
+        if isinstance(record, Sighting) and not (binaries and record.registers is None):
             name = name_of(record.symbol)
             by_name.setdefault(name.full, (name, []))[1].append(record)
     measurements, names, namesakes = [], [], []
@@ -51,19 +57,27 @@ def assemble(records: Collection[Record], name_of: Callable[[str], KernelName]) 
         if len(kernels) > 1:
             namesakes.append(name.brief)
 
-    diagnostics = tuple(record for record in records if isinstance(record, Diagnostic))
-    # An error names no arch and no module. Beside figures it may be any one's, and is only kept.
-    error = None if measurements else next((each for each in diagnostics if each.level == "error"), None)
-    modules = list(_modules([record for record in records if isinstance(record, ModuleSighting)]))
-    if error and (refused := next(filter(None, map(refused_constant_bytes, diagnostics)), None)):
-        modules = [Module(MODULE, constant_bytes=refused)]
+    modules = _modules([record for record in records if isinstance(record, ModuleSighting)])
     figures = Figures(tuple(measurements), tuple(modules), diagnostics)
-    status, reason = ("failed", error.message[:_LONGEST_REASON]) if error else ("ok", None)
-    return Assembled(BuildResult(status, reason, figures, tuple(names), log=write_ledger(records)), namesakes)
+    result = BuildResult("ok", None, figures, tuple(names), log=write_ledger(records), device_code=binaries or None)
+    return Assembled(result, namesakes)
+
+
+def first_error(records: Iterable[Record]) -> Diagnostic | None:
+    """With one, the build failed, whatever else it printed."""
+    return next((each for each in records if isinstance(each, Diagnostic) and each.level == "error"), None)
+
+
+def _failed(error: Diagnostic, diagnostics: tuple[Diagnostic, ...], records: Collection[Record]) -> BuildResult:
+    """Like one that was compiled here, it has no kernels: those that came before the error are not the product's."""
+    refused = next(filter(None, map(refused_constant_bytes, diagnostics)), None)
+    figures = Figures((), (Module(MODULE, constant_bytes=refused),) if refused else (), diagnostics)
+    return BuildResult("failed", error.message[:_LONGEST_REASON], figures, log=write_ledger(records))
 
 
 def _distinct(sightings: list[Sighting]) -> list[Sighting]:
     """One for each set of figures from the best producer. Figures of two producers are never mixed, but for a link."""
+    sightings = [sighting for sighting in sightings if sighting.registers is not None] or sightings
     best = min((sighting.producer for sighting in sightings), key=_BEST_FIRST.index)
     kernels = _merged([sighting for sighting in sightings if sighting.producer == best])
     if best != "nvlink":

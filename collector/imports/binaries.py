@@ -23,7 +23,7 @@ _LARGEST_FIGURE = 2**48
 
 def read_binary(name: str, data: Bytes, allowance: Allowance) -> FileSightings:
     contents = FileSightings(name, is_log=False)
-    for image in find_cubins(name, data, allowance, contents.left_out):
+    for image in find_cubins(name, data, allowance, contents.left_out, contents.device_code):
         try:
             cubin = read_cubin(image.cubin, name)
         except WorkError:
@@ -33,6 +33,8 @@ def read_binary(name: str, data: Bytes, allowance: Allowance) -> FileSightings:
         if not _ARCH.fullmatch(place.arch or "") or not _is_plausible(cubin):
             contents.left_out[UNREADABLE] += 1
             continue
+        if image.arch is None and place.arch:
+            contents.device_code[place.arch] += len(image.cubin)
         for kernel in cubin.kernels:
             contents.add(place, _sighting(cubin, kernel, place.arch or ""))
         if cubin.kernels:

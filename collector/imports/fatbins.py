@@ -9,6 +9,7 @@ from typing import NamedTuple
 import lz4.block
 import zstandard
 
+from ...db.device_code import OVERHEAD
 from . import limits
 
 FATBIN_MAGIC = b"\x50\xed\x55\xba\x01\x00\x10\x00"
@@ -24,6 +25,8 @@ _ENTRY_HEADER = struct.Struct("<H2xIQI8xI8xQ8xQ")
 _ENTRY_PARTS = struct.Struct("<20xI8xII")
 _EXTRA_PART = struct.Struct("<II")
 _CUBIN_ENTRY, _CONCAT_ENTRY = 2, 0x100
+_ARCH_PREFIXES = {1: "compute", _CUBIN_ENTRY: "sm", 8: "lto"}
+"""By the kind of an entry, as nvcc's -gencode names its code."""
 _FIRST_MEMBER = _ENTRY_HEADER.size + 8
 _LZ4, _ZSTD, _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 0x2000, 0x8000, 0x100000, 0x200000
 
@@ -45,8 +48,10 @@ class _Member(NamedTuple):
     arch: str
 
 
-def find_cubins(name: str, data: Bytes, allowance: limits.Allowance, left_out: Counter[str]) -> Iterator[FoundCubin]:
-    """Those in fatbins, and bare ones, which libraries embed for cuModuleLoadData."""
+def find_cubins(
+    name: str, data: Bytes, allowance: limits.Allowance, left_out: Counter[str], sizes: Counter[str]
+) -> Iterator[FoundCubin]:
+    """Those in fatbins, and bare ones, which libraries embed for cuModuleLoadData. `sizes` gets the fatbins' bytes."""
     fatbin, elf = data.find(FATBIN_MAGIC), data.find(_ELF_MAGIC)
     while fatbin >= 0 or elf >= 0:
         if elf < 0 or 0 <= fatbin < elf:
@@ -55,7 +60,8 @@ def find_cubins(name: str, data: Bytes, allowance: limits.Allowance, left_out: C
                 left_out[UNREADABLE] += 1
                 end = fatbin + len(FATBIN_MAGIC)
             else:
-                yield from _entries(name, data, fatbin + _FATBIN_HEADER.size, end, allowance, left_out)
+                sizes[OVERHEAD] += _FATBIN_HEADER.size
+                yield from _entries(name, data, fatbin + _FATBIN_HEADER.size, end, allowance, left_out, sizes)
         elif size := _cubin_size(data, elf):
             if elf + size > len(data):
                 left_out[UNREADABLE] += 1
@@ -88,7 +94,7 @@ def _cubin_size(data: Bytes, start: int) -> int:
 
 
 def _entries(
-    name: str, data: Bytes, at: int, end: int, allowance: limits.Allowance, left_out: Counter[str]
+    name: str, data: Bytes, at: int, end: int, allowance: limits.Allowance, left_out: Counter[str], sizes: Counter[str]
 ) -> Iterator[FoundCubin]:
     kinds = set()
     while at + _ENTRY_HEADER.size <= end:
@@ -97,6 +103,8 @@ def _entries(
         if header < _ENTRY_HEADER.size or at > end:
             left_out[UNREADABLE] += 1
             return
+        prefix = _ARCH_PREFIXES.get(kind)
+        sizes[_arch(number, flags).replace("sm", prefix) if prefix else OVERHEAD] += header + size
         is_packed = flags & (_LZ4 | _ZSTD)
         whole_size = unpacked_size if is_packed else size
         try:

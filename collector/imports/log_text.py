@@ -106,6 +106,7 @@ def _is_wanted(line: str) -> bool:
         or "error" in line
         or "warning" in line
         or "fatal" in line
+        or "undefined reference" in line
         or "Function " in line
         or "Compiling entry" in line
         or "REG:" in line

@@ -4,10 +4,11 @@ import io
 import re
 from collections import defaultdict
 from functools import cache
+from typing import Any
 
 from ...db.records import Diagnostic, Function
 from ..names import function_name
-from ..readers.diagnostics import read_foreign_diagnostic
+from ..readers.diagnostics import read_foreign_diagnostic, warned_figures
 from ..readers.log.reader import LoggedFunction, LoggedKernel, LoggedModule, read_log
 from . import limits
 from .log_text import log_lines
@@ -52,8 +53,18 @@ class _Log:
         self._is_dump = False
         self._functions: set[Function] = set()
         self._banks: dict[Banks, Banks] = {}
+        self._warned: dict[str, list[dict[str, int]]] = defaultdict(list)
+        """By symbol, the figures that warnings give."""
+        self._with_frames: set[str] = set()
+        """The device functions that a warning could be about."""
+        self._next_nameless: list[Diagnostic] = []
+        self._nameless: list[Diagnostic] = []
+        """The present module's advisories that name no function. They are a kernel's only if it has just that one."""
+        self._held: tuple[str | None, Sighting] | None = None
 
     def kernel(self, kernel: LoggedKernel) -> None:
+        if self._held or kernel.registers is None:
+            self._end_module(one_kernel=False)
         if kernel.registers is None and kernel.tool == "cuobjdump" and kernel.symbol:
             self._headings += 1
             return
@@ -83,13 +94,31 @@ class _Log:
         advisories = tuple(self._advisories.pop(symbol, ())) if self._advisories and kernel.tool == "ptxas" else ()
         local = stack, total, kernel.spill_stores, kernel.spill_loads
         sighting = Sighting(symbol, kernel.tool, kernel.registers, *local, smem, cmem, barriers)
-        if self._contents.add(
-            _place(kernel.arch), sighting._replace(advisories=advisories) if advisories else sighting
-        ):
-            where = kernel.tool, kernel.arch
-            self._first_kernels[where] = min(symbol, self._first_kernels.get(where, symbol))
+        if advisories:
+            sighting = sighting._replace(advisories=advisories)
+        if self._nameless and kernel.tool == "ptxas":
+            self._held = kernel.arch, sighting
+        else:
+            self._add(kernel.arch, sighting)
+
+    def _add(self, arch: str | None, sighting: Sighting) -> None:
+        if self._contents.add(_place(arch), sighting):
+            where = sighting.producer, arch
+            self._first_kernels[where] = min(sighting.symbol, self._first_kernels.get(where, sighting.symbol))
+
+    def _end_module(self, one_kernel: bool = True) -> None:
+        nameless, self._nameless = self._nameless, []
+        if self._held:
+            (arch, sighting), self._held = self._held, None
+            if one_kernel:
+                sighting, nameless = sighting._replace(advisories=(*sighting.advisories, *nameless)), []
+            self._add(arch, sighting)
+        for advisory in nameless:
+            self._contents.add_diagnostic(advisory)
 
     def module(self, module: LoggedModule) -> None:
+        self._end_module()
+        self._nameless, self._next_nameless = self._next_nameless, []
         known = self._modules[module.tool, module.arch]
         if len(known) < 2 and module not in known:
             known.append(module)
@@ -97,6 +126,8 @@ class _Log:
     def function(self, function: Function) -> None:
         """Under `make -j` or -rdc, nothing says which kernel calls it. So it is charged to none."""
         spills = function.spill_stores or function.spill_loads
+        if (spills or function.stack) and len(self._with_frames) < limits.MOST_RECORDS:
+            self._with_frames.add(function.symbol)
         if spills and function not in self._functions and len(self._functions) < limits.MOST_DIAGNOSTICS:
             self._functions.add(function)
             sizes = f"{function.spill_stores} bytes spill stores, {function.spill_loads} bytes spill loads"
@@ -108,13 +139,36 @@ class _Log:
         if symbol and diagnostic.level == "advisory" and len(self._advisories) < limits.MOST_RECORDS:
             self._advisories[symbol][diagnostic] = None
             return
+        if not symbol and diagnostic.level == "advisory" and len(self._next_nameless) < limits.MOST_DIAGNOSTICS:
+            if diagnostic not in self._next_nameless:
+                self._next_nameless.append(diagnostic)
+            return
+        if symbol and len(self._warned) < limits.MOST_RECORDS and (figures := warned_figures(diagnostic)):
+            self._warned[symbol].append(figures)
         if symbol and _UNKNOWN_STACK.match(diagnostic.message):
             self._unknown_stacks.add(symbol)
         self._contents.add_diagnostic(diagnostic)
 
+    def _add_warned(self) -> None:
+        """Only of a function with no record of its own. A warning names no arch, so figures that differ stay apart."""
+        if not self._warned:
+            return
+        records = (each for of_place in self._contents.records.values() for each in of_place)
+        recorded = self._with_frames | {each.symbol for each in records if isinstance(each, Sighting)}
+        for symbol, warnings in self._warned.items():
+            if symbol in recorded:
+                continue
+            joined: dict[str, Any] = {name: size for figures in warnings for name, size in figures.items()}
+            agree = all(figures.items() <= joined.items() for figures in warnings)
+            sets: list[dict[str, Any]] = [joined] if agree else warnings
+            for figures in sets:
+                self._contents.add(_place(None), Sighting(symbol, "ptxas", None, **figures))
+
     def finish(self) -> None:
         contents = self._contents
-        for advisories in self._advisories.values():
+        self._end_module()
+        self._add_warned()
+        for advisories in (*self._advisories.values(), self._next_nameless):
             for advisory in advisories:
                 contents.add_diagnostic(advisory)
         if self._is_dump:  # Otherwise `Function name:` was some other program's line.

@@ -23,21 +23,32 @@ def place(files: Sequence[FileSightings], version: str | None, arch: str | None)
     placed = Placed()
     named = _most_exact(version for file in files for version in file.versions)
     archs = _Archs(files, arch)
+    without_kernels: list[Record] = []
     for file in files:
-        slots = set()
+        slots, binary = set(), file.as_binary()
         for (own_version, own_arch), records in file.records.items():
             known = _version(file, own_version, version, named, placed.notes)
             for record in records:
                 record_arch = own_arch or archs.of(record, file)
+                if record_arch is None:
+                    placed.notes.append(f"{file.name}: left out figures that name no arch. Name it with --arch.")
+                    continue
                 slots.add((known, record_arch))
                 placed.builds[known, record_arch][_without_reserve(record, record_arch)] = None
             records.clear()
+        if binary and not slots:
+            without_kernels.append(binary)
+        elif binary:
+            for slot in slots:
+                placed.builds[slot][binary] = None
         if file.diagnostics:
             if not slots:
                 known = _version(file, None, version, named, placed.notes)
                 slots = {(known, each) for each in archs.for_diagnostics(file)}
             for slot in slots:
                 placed.builds[slot].update((diagnostic, None) for diagnostic in file.diagnostics)
+    for records in placed.builds.values():
+        records.update(dict.fromkeys(without_kernels))
     placed.notes[:] = dict.fromkeys(placed.notes)
     return placed
 
@@ -92,7 +103,8 @@ class _Archs:
             for arch, symbol in _assembled(files):
                 self._assembled[symbol].add(arch)
 
-    def of(self, record: Record, file: FileSightings) -> str:
+    def of(self, record: Record, file: FileSightings) -> str | None:
+        """None for a warning or the first record of an excerpt, where the other records do not tell its arch."""
         symbol = record.symbol if isinstance(record, Sighting) else getattr(record, "kernel", "")
         is_linked = not isinstance(record, Sighting) or record.producer == "nvlink"
         assembled = self._assembled.get(symbol, set()) if is_linked else set()
@@ -102,6 +114,11 @@ class _Archs:
             return self._given
         if is_linked and len(self._all) == 1:
             return self._all[0]
+        if isinstance(record, Sighting) and record.registers is None and self._all:
+            return self._all[0] if len(self._all) == 1 else None
+        if not is_linked and any(arch for _, arch in file.records):
+            # Where the kernel comes again under the one arch that is named, this record was of another.
+            return self._all[0] if len(self._all) == 1 and symbol not in self._assembled else None
         raise self._missing_arch(file)
 
     def for_diagnostics(self, file: FileSightings) -> list[str]:

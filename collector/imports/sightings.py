@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import NamedTuple
 
+from ...db.recipe import digest
 from ...db.records import Diagnostic, Producer
 from . import limits
 
@@ -15,7 +17,8 @@ class Sighting(NamedTuple):
 
     symbol: str
     producer: Producer
-    registers: int
+    registers: int | None
+    """None if all that is known of it comes from a warning."""
     stack: int | None = None
     cumulative_stack: int | None = None
     spill_stores: int | None = None
@@ -37,7 +40,14 @@ class ModuleSighting(NamedTuple):
     cmem: Banks
 
 
-Record = Sighting | ModuleSighting | Diagnostic
+class BinarySighting(NamedTuple):
+    name: str
+    """Tells it from the other binaries of a build, under any file name and packing."""
+    device_code: tuple[tuple[str, int], ...]
+    """Bytes by arch."""
+
+
+Record = Sighting | ModuleSighting | BinarySighting | Diagnostic
 
 
 class CompiledFor(NamedTuple):
@@ -54,6 +64,8 @@ class FileSightings:
     records: dict[CompiledFor, dict[Record, None]] = field(default_factory=lambda: defaultdict(dict))
     diagnostics: dict[Diagnostic, None] = field(default_factory=dict)
     """Those whose arch the file does not tell."""
+    device_code: Counter[str] = field(default_factory=Counter)
+    """A binary's bytes, by the parts that `db/device_code.py` names."""
     versions: set[str] = field(default_factory=set)
     """The toolkits that it names."""
     left_out: Counter[str] = field(default_factory=Counter)
@@ -71,6 +83,13 @@ class FileSightings:
         if self._count > limits.MOST_RECORDS:
             raise limits.too_much(self.name, f"more than {limits.MOST_RECORDS:,} different records")
         return True
+
+    def as_binary(self) -> BinarySighting | None:
+        if not self.device_code:
+            return None
+        symbols = (each.symbol for records in self.records.values() for each in records if isinstance(each, Sighting))
+        sizes = tuple(sorted(self.device_code.items()))
+        return BinarySighting(digest(min(symbols, default=PurePath(self.name).name), sizes)[:16], sizes)
 
     def add_diagnostic(self, diagnostic: Diagnostic) -> None:
         if diagnostic in self.diagnostics:

@@ -19,9 +19,19 @@ _FROM_FRONT_END = re.compile(
     r"\S.{0,4096}?: (?:fatal |catastrophic |internal )?(error|warning)(?: #(\d+)(?:-D)?)?: ", re.IGNORECASE
 )
 # 2>C:\src\step.cu(3): error : identifier "x" is undefined
-_IN_CUDA_SOURCE = re.compile(
-    r"\.cuh?(?:\(\d{1,9}\)|(?::\d{1,9}){1,2}) ?: (?:fatal |catastrophic )?(error|warning)(?: #(\d{1,9})(?:-D)?)? ?: "
+# step.hpp(3,9): error C2065: 'x': undeclared identifier
+_IN_SOURCE = re.compile(
+    r"\.(?:(cuh?)|[ch](?:pp|xx|\+\+)?|cc|hh|inl|inc|[it]pp|tcc)(?:\(\d{1,9}(?:,\d{1,9})?\)|(?::\d{1,9}){1,2}) ?: "
+    r"(?:fatal |catastrophic |internal compiler )?(error|warning)(?: #(\d{1,9})(?:-D)?| C\d{4})? ?: "
 )
+# main.cpp:(.text+0x9): undefined reference to `step()'
+# collect2: error: ld returned 1 exit status
+# main.obj : error LNK2019: unresolved external symbol
+_FROM_HOST_LINKER = re.compile(
+    r"(?<=\): )undefined reference to .*|\b(?:collect2|ld\.lld|ld\.gold|mold): error: .*"
+    r"|\berror: linker command failed.*|\berror LNK\d{4}: .*"
+)
+_WORDS_OF_A_DIAGNOSTIC = ("error", "warning", "fatal", "Performance Loss", "(C75", "undefined reference")
 _FILE_NAME = re.compile(r"[\w.+-]*")
 # /home/me/src/      C:\Users\Ann Lee\src\
 _FOLDERS = re.compile(r"""(?<![^\s'"(=])(?:[A-Za-z]:(?:[\\/]+[^\\/:'"]{1,255})*[\\/]+|[~.]{0,2}(?:/+[^\s/'"]+)+/)""")
@@ -33,6 +43,10 @@ _CODE = re.compile(r"\((C\d+)\) *")
 _SYMBOL = re.compile(r"(?:[Ff]unction|entry) '([^'\s]+)'|for entry ([\w$]+) is\b")
 # File uses too much global constant data (0x10038 bytes, 0x10000 max)
 _TOO_MUCH_CONSTANT = re.compile(r"too much global constant data \(0x([0-9a-fA-F]{1,15})")
+# Registers are spilled to local memory in function 'step', 96 bytes spill stores, 128 bytes spill loads
+_SPILLS = re.compile(r"Registers are spilled .*', (\d{1,12}) bytes spill stores, (\d{1,12}) bytes spill loads")
+# Local memory used for function 'step', size of stack frame: 96 bytes
+_FRAME = re.compile(r"Local memory used .*', size of stack frame: (\d{1,12}) bytes")
 
 
 def read_diagnostic(line: str) -> Diagnostic | None:
@@ -44,16 +58,18 @@ def read_diagnostic(line: str) -> Diagnostic | None:
 
 
 def read_foreign_diagnostic(line: str) -> Diagnostic | None:
-    """For a log of anything: only what CUDA's tools say, less the line's prefix and the folders of any path."""
-    if "error" not in line and "warning" not in line and "fatal" not in line and "Performance Loss" not in line:
+    """For a log of anything: what CUDA's tools say, and any compile or link error, less its prefix and folders."""
+    if not any(word in line for word in _WORDS_OF_A_DIAGNOSTIC):
         return None
     found = None
     if match := _FROM_TOOL.search(line):
         found = _from_tool(match[1], match[2].strip())
-    elif match := _IN_CUDA_SOURCE.search(line):
+    elif (match := _IN_SOURCE.search(line)) and (match[1] or match[2] == "error"):
         backwards = _FILE_NAME.match(line[max(match.start() - 255, 0) : match.start()][::-1])
         message = line[match.start() - (backwards.end() if backwards else 0) :].strip()
-        found = Diagnostic("error" if match[1] == "error" else "warning", message, match[2])
+        found = Diagnostic("error" if match[2] == "error" else "warning", message, match[3])
+    elif match := _FROM_HOST_LINKER.search(line):
+        found = Diagnostic("error", match[0].strip())
     return found and replace(found, message=_FOLDERS.sub("", found.message[:_LONGEST_MESSAGE]))
 
 
@@ -61,6 +77,15 @@ def refused_constant_bytes(diagnostic: Diagnostic) -> int | None:
     """The total that ptxas or nvlink names when it is over the limit."""
     match = _TOO_MUCH_CONSTANT.search(diagnostic.message)
     return int(match[1], 16) if match else None
+
+
+def warned_figures(diagnostic: Diagnostic) -> dict[str, int]:
+    """What ptxas's --warn-on-spills or --warn-on-local-memory-usage says of the function that it names."""
+    if spills := _SPILLS.match(diagnostic.message):
+        return {"spill_stores": int(spills[1]), "spill_loads": int(spills[2])}
+    if frame := _FRAME.match(diagnostic.message):
+        return {"stack": int(frame[1])}
+    return {}
 
 
 def _from_tool(level: str, message: str) -> Diagnostic | None:

@@ -21,9 +21,13 @@ def read_log(lines: Iterable[str], diagnose: Callable[[str], Diagnostic | None] 
     """The records in the order of their first lines. A kernel whose figures are missing or in doubt has none."""
     modules = _Modules()
     any_entry = False
-    for stretch in _stretches(read_lines(lines, diagnose)):
+    for number, stretch in enumerate(_stretches(read_lines(lines, diagnose))):
         any_entry = any_entry or any(isinstance(said, LoggedKernel) and said.tool == "ptxas" for said, _ in stretch)
-        yield from modules.place(_records(stretch if any_entry else _with_entries(stretch)))
+        if not any_entry:
+            stretch = _with_entries(stretch)
+        elif number == 0:
+            stretch = _with_first_entry(stretch)
+        yield from modules.place(_records(stretch))
     yield from modules.release(None)
 
 
@@ -58,6 +62,13 @@ def _with_entries(stretch: list[Line]) -> list[Line]:
             whole.append((LoggedKernel("ptxas", said.symbol, None), job))
         whole.append((said, job))
     return whole
+
+
+def _with_first_entry(stretch: list[Line]) -> list[Line]:
+    """An excerpt can begin just after a kernel's `Compiling entry function`."""
+    start = next(at for at, (said, _) in enumerate(stretch) if not isinstance(said, Diagnostic))
+    first_record = stretch[start : start + 3]
+    return [*stretch[:start], *_with_entries(first_record), *stretch[start + 3 :]]
 
 
 def _records(stretch: list[Line]) -> Iterator[Logged]:

@@ -8,6 +8,7 @@ import json
 
 import sqlalchemy as sa
 from alembic import op
+from ptxwatch.db.advisories import meanings_text
 from ptxwatch.db.fingerprints import fingerprints, joint_fingerprint
 
 revision = "0002"
@@ -19,6 +20,8 @@ def upgrade() -> None:
     _fingerprint_source_lines()
     _fingerprint_timings()
     _keep_time_limits()
+    _keep_costs()
+    _fill_judged_figures()
     _keep_asked_headers()
 
 
@@ -73,3 +76,24 @@ def _keep_time_limits() -> None:
     """The first format has a build's limit only where that stopped it, as in `stopped after 2.5 s`."""
     op.add_column("builds", sa.Column("time_limit", sa.Float()))
     op.execute("UPDATE builds SET time_limit = CAST(substr(reason, 15) AS REAL) WHERE reason LIKE 'stopped after % s'")
+
+
+def _keep_costs() -> None:
+    op.add_column("builds", sa.Column("repeated_alone", sa.Boolean()))
+    op.add_column("builds", sa.Column("device_code", sa.JSON(none_as_null=True)))
+
+
+def _fill_judged_figures() -> None:
+    """The first format has the banks of constant memory and the advisories' words, and judged neither."""
+    connection = op.get_bind()
+    op.add_column("measurements", sa.Column("compiler_constants", sa.Integer()))
+    connection.exec_driver_sql(
+        """UPDATE measurements SET compiler_constants = coalesce(json_extract(cmem, '$."2"'), 0)
+        WHERE cmem IS NOT NULL"""
+    )
+    advised = "SELECT build_id, kernel_id, advisories FROM measurements WHERE advisories IS NOT NULL"
+    for build, kernel, advisories in connection.exec_driver_sql(advised).all():
+        meanings = meanings_text(advisory["message"] for advisory in json.loads(advisories))
+        connection.exec_driver_sql(
+            "UPDATE measurements SET advisory_codes = ? WHERE build_id = ? AND kernel_id = ?", (meanings, build, kernel)
+        )

@@ -9,10 +9,12 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 import pytest
+from elftools.elf.elffile import ELFFile
 from ptxwatch.collector.compilers import compile_command, outputs, tool_command
 from ptxwatch.collector.imports.binaries import read_binary
 from ptxwatch.collector.imports.limits import Allowance
 from ptxwatch.common.errors import InputError
+from ptxwatch.db.device_code import load_device_code
 from real_toolkits import toolkit
 
 SOURCE = Path(__file__).with_name("kernels.cu")
@@ -109,6 +111,18 @@ def test_a_wheel_and_a_compressed_object_hold_the_same(imports, nvcc):
     assert "stored as that and not as 12.9" in report.notes[0]
     assert len(imports.rows(version="12.0")) == 6
     assert not imports(gzip.compress(binary.read_bytes())).changed
+
+
+def test_the_size_of_the_device_code_is_that_of_its_section(imports, nvcc):
+    binary, _ = nvcc("12.0", "-c", *targets("80", "90a"), *PACKED, SOURCE)
+    only_ptx, _ = nvcc("12.0", "-fatbin", "-arch=compute_80", SOURCE)
+    report = imports(binary, only_ptx)
+    code = imports.ask(lambda connection: load_device_code(connection, {row["build"] for row in imports.rows()}))
+    assert code == report.device_code
+    assert list(code.by_arch) == ["sm_80", "sm_90a", "compute_80", "other"]
+    with binary.open("rb") as file:
+        section = ELFFile(file).get_section_by_name(".nv_fatbin")
+        assert code.total == section.data_size + only_ptx.stat().st_size
 
 
 def test_ptx_alone_has_no_figures(imports, nvcc):

@@ -137,3 +137,67 @@ def test_a_log_that_went_through_cxxfilt():
 
 def test_another_program_s_words_are_no_record():
     assert not +contents_of("  Function setup:\nUsed 3 registers of the timer\n").left_out
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ('finish.cu(2): error: identifier "cudaThreadSynchronize" is undefined', "failed"),
+        ('/src/util.hpp(12): error: namespace "cub" has no member "Max"', "failed"),
+        ("main.cpp:3:10: fatal error: nvToolsExt.h: No such file or directory", "failed"),
+        (r"2>C:\src\main.cpp(3,9): error C2065: 'x': undeclared identifier", "failed"),
+        ("nvlink error   : Undefined reference to '_Z1fv' in 'a.o'", "failed"),
+        ("main.cpp:(.text+0x9): undefined reference to `step()'", "failed"),
+        ("collect2: error: ld returned 1 exit status", "failed"),
+        ("main.cpp:3:10: warning: unused variable 'error' [-Wunused-variable]", "ok"),
+        ("[4/9] Building error.cpp.o: nvcc -Werror all-warnings", "ok"),
+        ("test.py:3: error: the tolerance is exceeded", "ok"),
+    ],
+)
+def test_a_compile_or_link_error_fails_the_build_beside_figures(imports, line, status):
+    assert [build.status for build in imports(f"{record()}{line}\n", toolkit="12.9").builds] == [status]
+    assert [row["status"] for row in imports.rows()] == [status]
+
+
+def spill_warning(symbol):
+    figures = "96 bytes spill stores, 128 bytes spill loads"
+    return f"ptxas warning : Registers are spilled to local memory in function '{symbol}', {figures}\n"
+
+
+def test_a_spill_warning_gives_its_figures(imports):
+    imports(record(), toolkit="12.4")
+    imports(spill_warning("step"), toolkit="12.6", arch="sm_80")
+    (finding,) = imports.findings()
+    assert finding.summary == "spill stores 0 -> 96, spill loads 0 -> 128 bytes in 12.6: first spills"
+    imports(record(spills=96), toolkit="12.6")
+    assert [row["registers"] for row in imports.rows(version="12.6")] == [32]
+
+
+def test_a_spill_warning_makes_no_kernel_of_a_device_function_or_of_another_arch(imports):
+    function = "ptxas info    : Function properties for helper\n"
+    function += "    96 bytes stack frame, 96 bytes spill stores, 128 bytes spill loads\n"
+    log = spill_warning("step") + spill_warning("helper") + record(spills=96) + function + record("other", arch="sm_90")
+    assert not imports(log, toolkit="12.9").notes
+    assert {(row["kernel"], row["arch"]) for row in imports.rows()} == {("step", "sm_80"), ("other", "sm_90")}
+
+
+def test_an_excerpt_that_begins_at_a_kernels_properties_is_that_kernel(imports):
+    excerpt = record("first", 99, stack=16, spills=8).partition("\n")[2]
+    (build,) = imports(excerpt + record("second"), toolkit="12.9").builds
+    assert build.diagnostics == []
+    assert [(row["kernel"], row["registers"], row["arch"]) for row in imports.rows()] == [
+        ("first", 99, "sm_80"),
+        ("second", 32, "sm_80"),
+    ]
+    report = imports(excerpt + record("first", arch="sm_90"), toolkit="13.0")
+    assert ([row["registers"] for row in imports.rows(version="13.0")], "--arch" in report.notes[0]) == ([32], True)
+
+
+def test_every_sort_of_advisory_is_read(imports):
+    module = "ptxas info    : 0 bytes gmem\n"
+    wait = "ptxas info    : (C7517) warpgroup.wait is injected in around line 9 by compiler in function 'waits'\n"
+    nameless = "ptxas info    : (C7508) Potential Performance Loss: 'setmaxnreg' ignored to allow debugging.\n"
+    log = nameless + module + record("alone") + wait + nameless + module + record("waits") + record("beside")
+    imports(log, toolkit="12.9")
+    codes = {row["kernel"]: [each["code"] for each in row["advisories"] or ()] for row in imports.rows()}
+    assert codes == {"alone": ["C7508"], "waits": ["C7517"], "beside": []}

@@ -113,12 +113,15 @@ def test_a_partial_log_loses_no_kernel(imports, later):
     assert "only one side" in comparison.notes[-1]
 
 
-def test_a_log_of_errors_alone_is_a_failed_build_until_figures_come(imports):
+@pytest.mark.parametrize("figures", ["", record()])
+def test_a_log_with_an_error_is_a_failed_build_until_it_is_replaced(imports, figures):
     imports(record(), toolkit="12.4")
-    imports(ERROR, toolkit="12.9", arch="sm_80")
+    imports(figures + ERROR, toolkit="12.9", arch="sm_80")
     (finding,) = imports.findings()
     assert (finding.severity, "too much shared data" in finding.summary) == ("critical", True)
-    imports(record(), toolkit="12.9")
+    assert "--replace" in imports(record(), toolkit="12.9").notes[0]
+    assert [each.status for each in imports.findings()] == ["open"]
+    imports(record(), toolkit="12.9", replace=True)
     assert imports.findings() == []
 
 
