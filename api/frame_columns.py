@@ -36,7 +36,7 @@ RESULTS: Columns = {
     **_typed("boolean", "dirty current paired"),
     "toolkit_label": "label",
     **_typed("string", "host_compiler std origin reason command"),
-    "compile_seconds": "Float64",
+    **_typed("Float64", "compile_seconds cpu_seconds"),
     **_typed("Int64", "peak_memory build"),
 }
 FINDINGS: Columns = {

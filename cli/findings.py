@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .options import Cases, Db, ReportFormat
-from .output import notice, print_blocks, print_json, reading
+from .output import notice, print_blocks, print_json, print_notices, reading
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from ..db.finding_record import Finding
 
 
@@ -39,6 +41,9 @@ def findings(
         print_blocks([findings_table(rows)], output_format)
     else:
         print_findings(rows, everything)
+    if not everything and output_format != "json":
+        with reading(db) as connection:
+            print_unsettled(connection, selection.case_ids)
 
 
 def print_findings(rows: Sequence["Finding"], everything: bool = False) -> None:
@@ -48,3 +53,12 @@ def print_findings(rows: Sequence["Finding"], everything: bool = False) -> None:
         print_blocks([findings_list(rows)])
     else:
         notice(no_findings_sentence(everything))
+
+
+def print_unsettled(connection: "Connection", case_ids: Sequence[int]) -> None:
+    """After the serious findings, those that may be serious at the block size that the user has not declared."""
+    from ..analysis.findings.list_text import block_size_blocks
+    from ..db.findings import findings_that_may_be_major
+
+    if blocks := block_size_blocks(findings_that_may_be_major(connection, case_ids)):
+        print_notices(blocks)

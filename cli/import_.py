@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from ..common.errors import InputError
-from .findings import print_findings
+from .findings import print_findings, print_unsettled
 from .options import Db
 from .output import print_json_rows, print_notices, reading
 
@@ -74,3 +74,4 @@ def import_(
     else:
         with reading(report.db) as connection:
             print_findings(load_findings(connection, case_ids=[report.case_id]))
+            print_unsettled(connection, [report.case_id])

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .findings import print_findings
+from .findings import print_findings, print_unsettled
 from .options import (
     DEFAULT_PORT,
     Archs,
@@ -103,6 +103,7 @@ def run(
             else:
                 with database.read() as connection:
                     print_findings(load_findings(connection, case_ids=report.case_ids))
+                    print_unsettled(connection, report.case_ids)
         if server:
             for problem in report.problems:
                 notice(f"  {problem}")

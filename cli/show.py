@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from ..common.errors import unknown
-from ..db.metrics import TITLES
+from ..db.metrics import BUILD_TITLES, TITLES
 from .options import Archs, Cases, Config, Db, RunnerOption, Toolkits
 from .output import notice, opened, print_blocks, print_json, print_json_rows
 
@@ -22,7 +22,8 @@ def show(
         typer.Option(
             "--metric",
             metavar="NAME",
-            help=f"One of {', '.join(TITLES)}. May be repeated. Default: registers, and any stack or spills.",
+            help=f"One of {', '.join(TITLES | BUILD_TITLES)}. May be repeated. "
+            "Default: registers, and any stack or spills.",
         ),
     ] = None,
     revision: Annotated[str | None, typer.Option(metavar="HASH", help="An earlier revision of the sources.")] = None,
@@ -53,9 +54,10 @@ def show(
     from .progress import TerminalProgress
 
     metrics = metrics or []
+    known = TITLES if commits else TITLES | BUILD_TITLES
     for metric in metrics:
-        if metric not in TITLES:
-            raise unknown("metric", metric, TITLES)
+        if metric not in known:
+            raise unknown("metric", metric, known)
     with opened(db) as database:
         with database.read() as connection:
             selection = listings.select(connection, cases or (), toolkits or (), archs or ())

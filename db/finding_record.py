@@ -193,6 +193,8 @@ class Finding:
     arch: str
     """The one that the summary speaks of."""
     block_size: int | None
+    major_at: Sequence[int] = ()
+    """Of a minor finding with no known block size: the usual ones at which it would be major."""
     notes: Sequence[str]
 
     archs: Sequence[str]
@@ -278,6 +280,8 @@ class Finding:
             "bug": self.bug,
             "came_back": self.came_back,
         }
+        if self.major_at:
+            fields["major_at"] = self.major_at
         if self.improved_in is not None:
             fields["improved_in"], fields["weight"] = self.improved_in, self.weight
         return fields

@@ -5,12 +5,13 @@ from operator import attrgetter
 from typing import Any
 
 from pydantic_core import from_json
-from sqlalchemy import Connection, RowMapping, Select, Text, select, type_coerce
+from sqlalchemy import Connection, RowMapping, Select, Text, func, select, type_coerce
 
 from ..common.errors import InputError
 from .bulk import as_json, insert_rows
 from .damage import decoding
 from .finding_record import SERIOUS, Finding
+from .metrics import OCCUPANCY_KINDS
 from .results import SHORT_HASH
 from .schema import cases, findings, revisions
 
@@ -32,6 +33,16 @@ def load_findings(connection: Connection, *, everything: bool = False, case_ids:
     if case_ids:
         query = query.where(findings.c.case_id.in_(case_ids))
     return [_finding(row) for row in connection.execute(query).mappings()]
+
+
+def findings_that_may_be_major(connection: Connection, case_ids: Sequence[int] = ()) -> list[Finding]:
+    """The open minor findings that would be major at some usual block size, worst first."""
+    has_sizes = func.instr(type_coerce(findings.c.detail, Text), '"major_at"') > 0
+    wanted = findings.c.severity == "minor", findings.c.status == "open", findings.c.kind.in_(OCCUPANCY_KINDS)
+    query = _with_case().where(*wanted, has_sizes).order_by(findings.c.rank.desc(), findings.c.id)
+    if case_ids:
+        query = query.where(findings.c.case_id.in_(case_ids))
+    return [finding for row in connection.execute(query).mappings() if (finding := _finding(row)).major_at]
 
 
 def findings_by_id(connection: Connection, ids: Sequence[str]) -> list[Finding]:

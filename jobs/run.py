@@ -43,6 +43,7 @@ from ..db.commits import Checkout, store_checkouts
 from ..db.database import Database, exists
 from ..db.outgrown import replace_revisions
 from ..db.runs import finish_run, start_run
+from .costly import builds_to_repeat, store_repeated
 
 
 @dataclass(frozen=True)
@@ -163,6 +164,8 @@ def run_matrix(
     while last.outgrown:
         last = _build_round(_with_outgrown(prepared, last, report), database, progress, report, last)
         judged |= last.judged
+    if not prepared.shard:
+        judged -= _repeat_costly(prepared, database, progress, report)
     # Settings may have changed, or an earlier run been stopped, so the cases with nothing to build are judged too.
     names = dict.fromkeys(case.name for case, _ in prepared.cases)
     analyse(database, (name for name in names if name not in judged and name not in last.plan.partial))
@@ -211,6 +214,32 @@ def _build_round(
         growth = Growth(database)
         judged = _build_and_judge(plan, growth, executor, database, report, progress) if executor else set()
     return _Round(plan, judged, growth.outgrown, len(growth.held_back))
+
+
+def _repeat_costly(prepared: PreparedRun, database: Database, progress: Progress, report: RunReport) -> set[str]:
+    """Compile cost is noisy, so it counts only if it holds with the machine to itself. Returns the cases repeated."""
+    with database.read() as connection:
+        costly = {build.key: build for build in builds_to_repeat(connection, report.run_id)}
+    if not costly:
+        return set()
+    versions = {build.toolkit.version for build in costly.values()}
+    wanted = [each for each in prepared.wanted if not each.offers or each.version in versions]
+    toolkits, problems = provision(wanted, progress)
+    with database.write() as connection:
+        plan = make_plan(connection, report.cases, toolkits, prepared.archs, prepared.timeout, rebuild=True)
+    plan.jobs = [replace(job, alone=True) for job in plan.jobs if job.slot.key in costly]
+    problems += supply_jobs(plan, progress)
+    report.problems += [problem for problem in problems if problem not in report.problems]
+    if not plan.jobs:
+        return set()
+    progress.notice(
+        f"Compiling {counted(len(plan.jobs), 'build')} again, one at a time, as the cost seems to have jumped"
+    )
+    with ExitStack() as opened, _noting_abandonment(report):
+        start = _on_cluster if prepared.scheduler else _on_this_machine
+        _, executor = start(plan, prepared, progress, opened)
+        store_repeated(database, report.run_id, opened.enter_context(closing(executor(plan.jobs))))
+    return {job.slot.case for job in plan.jobs}
 
 
 def _with_outgrown(prepared: PreparedRun, last: _Round, report: RunReport) -> PreparedRun:

@@ -133,4 +133,5 @@ def _explained(connection: Connection, shortfall: Shortfall, cases: Mapping[int,
     else:
         kernel, change = queries.kernel_labels(connection, [subject])[subject].label, step.sentence()
     where = label_subject(cases[better.case_id].name, cases[better.case_id].variant, kernel)
-    return f"{shortfall.severity!s}: {where} on {better.arch}, against {better.toolkit.title}: {change}"
+    against = "" if better in shortfall.builds else f", against {better.toolkit.title}"
+    return f"{shortfall.severity!s}: {where} on {better.arch}{against}: {change}"

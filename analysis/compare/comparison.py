@@ -10,12 +10,12 @@ from ...common.compilers import NVCC
 from ...common.errors import InputError
 from ...common.text import counted, listed
 from ...db.cases import StoredCase, load_cases
-from ...db.measurements import load_module_figures
+from ...db.measurements import load_compile_costs, load_module_figures
 from ...db.records import LINKED
 from ...db.results import Selection
 from ...db.toolkits import StoredToolkit, load_toolkits, match_toolkits
 from ..findings.contexts import Contexts
-from ..rules import MAJOR, Step, judge_modules
+from ..rules import MAJOR, Step, judge_modules, judge_step
 from . import queries
 from .kept import remembered
 from .kernels import ComparedKernels, compare_kernels
@@ -119,7 +119,11 @@ def compare_matched(
         before=toolkits[0],
         after=toolkits[-1],
         kernels=kernels,
-        builds=[*matched.changes, *_constants_changes(connection, matched.pairs, cases, contexts)],
+        builds=[
+            *matched.changes,
+            *_constants_changes(connection, matched.pairs, cases, contexts),
+            *_cost_changes(connection, matched.pairs, cases, contexts),
+        ],
         skipped=matched.skipped,
         notes=_notes(matched, kernels, ages),
         cases=cases,
@@ -143,7 +147,20 @@ def _constants_changes(
         for module, step in judge_modules(modules[before.id], modules[after.id], context).items():
             if max(step.loss(), step.gain()) >= MAJOR:
                 outcome = "constants hurt" if step.loss() else "constants helped"
-                yield BuildChange(cases[after.case_id], after.arch, outcome, module_sentence(module, step))
+                change = module_sentence(module, step)
+                yield BuildChange(cases[after.case_id], after.arch, outcome, change, kind="constant memory")
+
+
+def _cost_changes(
+    connection: Connection, pairs: Sequence[BuildPair], cases: Mapping[int, StoredCase], contexts: Contexts
+) -> Iterator[BuildChange]:
+    costs = load_compile_costs(connection, (build.id for pair in pairs for build in pair))
+    for before, after in pairs:
+        if before.id in costs and after.id in costs:
+            step = judge_step(costs[before.id], costs[after.id], contexts.of(after.case_id, None, after.arch))
+            for loss in step.losses:
+                change = loss.change.sentence()
+                yield BuildChange(cases[after.case_id], after.arch, "compile cost hurt", change, kind=loss.kind)
 
 
 def module_sentence(module: str, step: Step) -> str:

@@ -81,8 +81,8 @@ def compare_kernels(
 
     movements = queries.movements(connection, pairs)
     alike = [movement for movement in movements if movement.same_producer]
-    size_only = sum(each.kernels for each in alike if _moved(each, SIZES))
-    code_only = sum(each.kernels for each in alike if _moved(each, ["code_hash"]) and not _moved(each, SIZES))
+    size_only = sum(each.kernels for each in alike if _resized(each))
+    code_only = sum(each.kernels for each in alike if _moved(each, ["code_hash"]) and not _resized(each))
     for step, context, differences in _steps(connection, pairs, contexts, histories, edited):
         outcome, lead = step.outcome, step.lead
         if outcome in WITH_A_COST:
@@ -106,6 +106,10 @@ def compare_kernels(
 
 def _moved(movement: Movement, names: Iterable[str]) -> bool:
     return any(movement.directions[name] in (ROSE, FELL) for name in names)
+
+
+def _resized(movement: Movement) -> bool:
+    return _moved(movement, SIZES) or movement.directions["registers"] == FELL
 
 
 def _renamed_and_one_sided(

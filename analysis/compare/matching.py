@@ -21,12 +21,16 @@ Side = Sequence[StoredToolkit]
 class BuildChange(NamedTuple):
     case: StoredCase
     arch: str
-    outcome: Literal["newly failing", "newly building", "lost all kernels", "constants hurt", "constants helped"]
+    outcome: Literal[
+        "newly failing", "newly building", "lost all kernels", "constants hurt", "constants helped", "compile cost hurt"
+    ]
     change: str | None = None
     failed: StoredBuild | None = None
     """The build that newly fails."""
     kernels: int = 0
     """How many the first side had in its place."""
+    kind: str = "build"
+    """That of the finding which tells of it."""
 
 
 class Skipped(NamedTuple):

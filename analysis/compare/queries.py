@@ -24,7 +24,8 @@ JUDGED_METRICS = tuple(name for name, metric in METRICS.items() if metric.judged
 _COSTS = [name for rule in RULES[KernelFigures] if rule.is_cost for name in rule.watched]
 # A metric that is NULL is unknown. Launch bounds that are NULL are none.
 _A_COST_DIFFERS = " OR ".join(f"a.{name} {'IS NOT' if name in BOUNDS else '!='} b.{name}" for name in _COSTS)
-_A_SIZE_DIFFERS = " OR ".join(f"a.{name} != b.{name}" for name in SIZES)
+# Registers that fell count as a size, unless the judge finds that they free warps.
+_A_SIZE_DIFFERS = " OR ".join([*(f"a.{name} != b.{name}" for name in SIZES), "b.registers < a.registers"])
 _CODE_DIFFERS = "a.code_hash != b.code_hash"
 _SAME_PRODUCER = "a.producer = b.producer"
 

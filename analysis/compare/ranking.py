@@ -22,6 +22,7 @@ class Shortfall(NamedTuple):
     step: Step
     """From the better build."""
     better: StoredBuild
+    """One of `builds` itself, for a kernel that no toolkit launches."""
     builds: Sequence[StoredBuild]
     """Those that fall short."""
     subject: int | str

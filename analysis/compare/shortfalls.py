@@ -9,8 +9,9 @@ from sqlalchemy import Connection
 
 from ...db.builds import StoredBuild
 from ...db.measurements import Measured, load_figures, load_module_figures
+from ...db.metrics import KernelFigures
 from ..findings.contexts import Contexts
-from ..rules import MAJOR, Context, Figures, judge_step
+from ..rules import CRITICAL, MAJOR, Context, Figures, Step, judge_launch, judge_step
 from .ranking import Scorecard, Shortfall
 
 Variants = dict[Figures, list[StoredBuild]]
@@ -39,6 +40,10 @@ class Scorer:
         measured = [set(load_figures(self.connection, build.id, sizes=False)) for build in builds]
         unchanging = set.intersection(*measured)
         self.judged += len(unchanging)
+        for kernel_id, _, figures in unchanging:
+            context = self.contexts.of(builds[0].case_id, self.histories[kernel_id], builds[0].arch)
+            if refusal := _refusal(kernel_id, figures, builds, context):
+                yield refusal
         builds_with: dict[Measured, list[StoredBuild]] = defaultdict(list)
         for build, rows in zip(builds, measured, strict=True):
             for row in rows - unchanging:
@@ -81,5 +86,13 @@ def _shortfalls(subject: int | str, variants: Variants, context: Context) -> Ite
             loss = step.losses[0]
             if worst is None or loss.weight > worst.weight:
                 worst = Shortfall(loss.severity, loss.weight, step, better[-1], builds, subject)
+        if worst is None or worst.severity < CRITICAL:
+            worst = _refusal(subject, own, builds, context) or worst
         if worst:
             yield worst
+
+
+def _refusal(subject: int | str, figures: Figures, builds: Sequence[StoredBuild], context: Context) -> Shortfall | None:
+    """A kernel that cannot launch falls short, even if no toolkit does better."""
+    verdict = judge_launch(figures, context) if isinstance(figures, KernelFigures) else None
+    return verdict and Shortfall(verdict.severity, verdict.weight, Step((verdict,), ()), builds[-1], builds, subject)

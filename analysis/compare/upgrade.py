@@ -191,13 +191,13 @@ def _kernel_losses(
 
 def _losses(connection: Connection, comparison: Comparison, findings: queries.FindingIds) -> Losses:
     kernels = _kernel_losses(connection, comparison, findings, critical=False)
-    modules: dict[tuple[int, str], list[str]] = defaultdict(list)
+    modules: dict[tuple[int, str, str], list[str]] = defaultdict(list)
     for change in comparison.builds:
-        if change.outcome == "constants hurt":
-            modules[change.case.id, change.change or ""].append(change.arch)
+        if change.outcome in ("constants hurt", "compile cost hurt"):
+            modules[change.case.id, change.kind, change.change or ""].append(change.arch)
     of_modules = []
-    for (case_id, text), archs in modules.items():
-        case, finding = comparison.cases[case_id], findings.get((case_id, None, "constant memory", archs[0]))
+    for (case_id, kind, text), archs in modules.items():
+        case, finding = comparison.cases[case_id], findings.get((case_id, None, kind, archs[0]))
         of_modules.append(Loss(label_case(case.name, case.variant), archs, str(MAJOR), text, finding))
     return Losses(kernels.total + len(of_modules), [*of_modules, *kernels.worst][:_MOST_LOSSES])
 

@@ -8,9 +8,9 @@ from ...common.versions import version_order
 from ...db.cases import StoredCase
 from ...db.finding_record import Finding, Side
 from ...db.kernels import StoredKernel
-from ..rules import MAJOR, MINOR, Severity
+from ..rules import MAJOR, MINOR
 from .contexts import Contexts
-from .episodes import Episode, judge_of, trace
+from .episodes import Episode
 from .occurrences import Occurrence
 from .series import RevisionFigures
 from .subjects import Subject, subjects_of
@@ -73,18 +73,13 @@ def _of_revision(
 def _occurrences(
     subject: Subject, improvement: bool, serious_only: bool, still_built: Sequence[str] | None
 ) -> list[Occurrence]:
-    def traced(floor: Severity) -> list[Episode]:
-        episodes: list[Episode] = []
-        for arch, lanes in subject.changing.items():
-            episodes += trace(lanes, judge_of(subject.rule.kind, subject.contexts[arch], improvement), floor)
-        return episodes
-
     def wanted(episodes: list[Episode]) -> list[Episode]:
         return [episode for episode in episodes if episode.is_open] if improvement else episodes
 
-    episodes = traced(MINOR)
+    episodes = subject.episodes(MINOR, improvement)
     # A serious change is traced on its own terms, so that a small step just before it does not blur where it began.
-    if any(episode.worst_severity > MINOR for episode in episodes) and (serious := wanted(traced(MAJOR))):
+    any_serious = any(episode.worst_severity > MINOR for episode in episodes)
+    if any_serious and (serious := wanted(subject.episodes(MAJOR, improvement))):
         episodes = serious
     else:
         episodes = [] if serious_only else wanted(episodes)

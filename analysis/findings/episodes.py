@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from ...common.compilers import NVCC, NVRTC
-from ..rules import NONE, Context, Figures, Severity, judge_step
+from ...db.metrics import KernelFigures
+from ..rules import CRITICAL, NONE, Context, Figures, Severity, judge_launch, judge_step
 from .lanes import Lane, Point, version_of
 
 
@@ -59,6 +61,11 @@ class Episode:
     def is_open(self) -> bool:
         return self.fixed is None and not self.ended
 
+    @property
+    def had_good_side(self) -> bool:
+        """If not, `before` and `last_good` are only `first_bad` again."""
+        return self.last_good is not self.first_bad
+
     def go_on(self, point: Point, baseline: Point, severity: Severity) -> None:
         self.latest, self.baseline, self.latest_severity = point, baseline, severity
         self.worst_severity = max(self.worst_severity, severity)
@@ -79,6 +86,26 @@ def trace(lanes: Sequence[Lane], judge: Judge, floor: Severity) -> list[Episode]
                 episodes += _trace_both(nvrtc.points, lane.points, judge, floor)
         else:
             episodes += _trace_lane(lane.points, judge, floor)
+    return episodes
+
+
+def trace_launch(lanes: Sequence[Lane], context: Context) -> list[Episode]:
+    """Where a kernel cannot launch from its first toolkit on. A step that loses the launch has its own kind."""
+
+    def refused(point: Point) -> bool:
+        return isinstance(point.figures, KernelFigures) and judge_launch(point.figures, context) is not None
+
+    lost_in_a_step = any(not refused(lane.points[0]) and refused(lane.points[-1]) for lane in lanes)
+    has_nvcc = any(lane.compiler == NVCC for lane in lanes)
+    episodes = []
+    for lane in lanes:
+        bad = list(takewhile(refused, lane.points))
+        if not bad or lost_in_a_step:
+            continue
+        first, later = bad[0], lane.points[len(bad) :]
+        episode = Episode(first, first, first, bad[-1], first, CRITICAL, CRITICAL, fixed=next(iter(later), None))
+        episode.ended = not later and lane.compiler == NVRTC and has_nvcc
+        episodes.append(episode)
     return episodes
 
 

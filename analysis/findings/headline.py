@@ -1,8 +1,9 @@
 """An episode in one sentence. While it is open, that sentence holds for its newest toolkit."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..rules import Change, Context, judge_step
+from ..rules.launch import LAUNCH_RULE
 from .episodes import Episode, judge_of
 from .lanes import Point
 
@@ -13,23 +14,36 @@ class Headline(NamedTuple):
     """Of the change that it speaks of, from 0 to 1."""
     of_latest: bool = False
     """Whether it gives the newest toolkit's figures, as they are no longer those of the first bad one."""
+    major_at: tuple[int, ...] = ()
 
 
 def headline_of(episode: Episode, kind: str, context: Context, improvement: bool = False) -> Headline:
+    if not episode.had_good_side:
+        return _never_launched(episode, context)
     first = _change(episode.before, episode.first_bad, kind, context)
     began = _where_it_began(episode)
     if not episode.is_open or episode.latest.figures == episode.first_bad.figures:
-        return Headline(first.sentence(began), first.size)
+        return Headline(first.sentence(began), first.size, major_at=first.major_at)
 
     start = _start_of(episode, kind, context, improvement)
     now = _change(start, episode.latest, kind, context)
     if now == first:
-        return Headline(first.sentence(began), first.size)
+        return Headline(first.sentence(began), first.size, major_at=first.major_at)
     newest = _number(episode.latest, beside=episode.first_bad)
     if now.text == first.text:
-        return Headline(now.sentence(f"{began}; in {newest}" if now.effects else began), now.size, of_latest=True)
-    today = now.sentence(f" from {_number(start, beside=episode.latest)} to {newest}")
-    return Headline(f"{today}; it began with {first.text}{began}", now.size, of_latest=True)
+        sentence = now.sentence(f"{began}; in {newest}" if now.effects else began)
+    else:
+        today = now.sentence(f" from {_number(start, beside=episode.latest)} to {newest}")
+        sentence = f"{today}; it began with {first.text}{began}"
+    return Headline(sentence, now.size, of_latest=True, major_at=now.major_at)
+
+
+def _never_launched(episode: Episode, context: Context) -> Headline:
+    latest = episode.latest
+    figures: Any = latest.figures
+    change = LAUNCH_RULE.describe(figures, figures, context)
+    sentence = change.sentence(f" in {_number(latest, beside=episode.first_bad)}")
+    return Headline(f"{sentence}; no earlier toolkit launches it", change.size)
 
 
 def _start_of(episode: Episode, kind: str, context: Context, improvement: bool) -> Point:

@@ -1,11 +1,14 @@
 """How several findings read together, and one finding's triage history."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from ...common.blocks import Item, ItemList, Table
+from ...common.blocks import Block, Item, ItemList, Paragraph, Table
+from ...common.text import counted
 from ...db.finding_record import Finding
 from .triage_history import HistoryEvent
 from .wording import archs_label, remarks, standing
+
+_MOST_UNSETTLED = 5
 
 
 def findings_list(findings: Iterable[Finding], title: str = "") -> ItemList:
@@ -36,6 +39,17 @@ def findings_table(findings: Iterable[Finding]) -> Table:
 
 def no_findings_sentence(everything: bool) -> str:
     return "No findings." if everything else "No major or critical findings. `ptxwatch findings --all` lists the rest."
+
+
+def block_size_blocks(findings: Sequence[Finding]) -> list[Block]:
+    """Of the minor findings that would be major at some usual block size."""
+    if not findings:
+        return []
+    title = f"Not settled, as the block size is not known ({counted(len(findings), 'finding')})"
+    rest = len(findings) - _MOST_UNSETTLED
+    more = f"`ptxwatch findings --all` lists {rest:,} more. " if rest > 0 else ""
+    advice = f"{more}To settle this, give --block-size, or `block_size` in ptxwatch.toml."
+    return [findings_list(findings[:_MOST_UNSETTLED], title), Paragraph(advice)]
 
 
 def history_table(history: Iterable[HistoryEvent]) -> Table:

@@ -68,4 +68,5 @@ def severity_of(episode: Episode) -> Severity:
 def span_of(episode: Episode, fixed: Point | None, archs: Sequence[str]) -> EpisodeSpan:
     good, bad = episode.last_good.build.toolkit, episode.first_bad.build.toolkit
     fixed_in = fixed and fixed.build.toolkit.number_beside(episode.latest.build.toolkit)
-    return EpisodeSpan(good.number_beside(bad), bad.number_beside(good), fixed_in, archs)
+    last_good = good.number_beside(bad) if episode.had_good_side else None
+    return EpisodeSpan(last_good, bad.number_beside(good), fixed_in, archs)

@@ -8,10 +8,11 @@ from sqlalchemy import Connection, select
 
 from ...db.builds import StoredBuild, load_builds
 from ...db.kernels import StoredKernel
-from ...db.measurements import load_figures, load_module_figures
+from ...db.measurements import load_compile_costs, load_figures, load_module_figures
 from ...db.metrics import BuildOutcome
 from ...db.schema import builds, revisions
 from ...db.toolkits import StoredToolkit
+from .costly_builds import unconfirmed
 from .lanes import Point
 
 Series = dict[str, list[Point]]
@@ -29,6 +30,8 @@ class RevisionFigures:
     builds: dict[int, StoredBuild]
     """Oldest toolkit first."""
     outcomes: Series = field(default_factory=lambda: defaultdict(list))
+    costs: Series = field(default_factory=lambda: defaultdict(list))
+    """Less the builds that seem costly and were not yet repeated alone."""
     kernels: dict[str, Series] = field(default_factory=_by_name_and_arch)
     """By history, from the builds that succeeded."""
     kernel_ids: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
@@ -43,11 +46,15 @@ def load_revision(
     content_hash = connection.execute(select(revisions.c.hash).filter_by(id=revision_id)).scalar_one()
     revision = RevisionFigures(revision_id, content_hash, stored)
     modules = load_module_figures(connection, stored)
+    costs = load_compile_costs(connection, stored)
+    in_doubt = {step.after.id for step in unconfirmed(stored.values(), costs)}
     seen: set[int] = set()
     for build in stored.values():
         arch = build.arch
         if outcome := outcome_of(build):
             revision.outcomes[arch].append(Point(build, outcome))
+        if build.id in costs and build.id not in in_doubt:
+            revision.costs[arch].append(Point(build, costs[build.id]))
         for name, figures in modules[build.id].items():
             revision.modules[name][arch].append(Point(build, figures))
         if build.status == "ok":

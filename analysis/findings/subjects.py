@@ -7,9 +7,11 @@ from operator import attrgetter
 from typing import Any
 
 from ...db.kernels import StoredKernel
-from ...db.metrics import BuildOutcome, KernelFigures, ModuleFigures
-from ..rules import RULES, Context, Figures, Rule
+from ...db.metrics import BuildOutcome, CompileCost, KernelFigures, ModuleFigures
+from ..rules import RULES, Context, Figures, Rule, Severity
+from ..rules.launch import LAUNCH_RULE
 from .contexts import Contexts
+from .episodes import Episode, judge_of, trace, trace_launch
 from .lanes import Lane, Point, lanes_of
 from .series import RevisionFigures, Series
 
@@ -21,25 +23,37 @@ class Subject:
     """By arch, in toolkit order, with only the figures that bear on the rule."""
     contexts: Mapping[str, Context]
     changing: Mapping[str, Sequence[Lane]]
-    """The archs on which the judged figures are not all the same."""
+    """The archs on which the judged figures are not all the same, or on which the kernel cannot launch."""
     kernel: StoredKernel | None = None
     paired: bool = False
     module: str | None = None
+
+    def episodes(self, floor: Severity, improvement: bool) -> list[Episode]:
+        """On all archs, those of at least `floor`."""
+        episodes: list[Episode] = []
+        for arch, lanes in self.changing.items():
+            if self.rule is not LAUNCH_RULE:
+                episodes += trace(lanes, judge_of(self.rule.kind, self.contexts[arch], improvement), floor)
+            elif not improvement:
+                episodes += trace_launch(lanes, self.contexts[arch])
+        return episodes
 
 
 def subjects_of(
     case_id: int, revision: RevisionFigures, kernels: Mapping[int, StoredKernel], contexts: Contexts
 ) -> Iterator[Subject]:
-    """Those whose figures never change are left out."""
+    """Those whose figures never change are left out, unless they cannot launch."""
     of_case = partial(contexts.of, case_id, None)
     yield from _changing(BuildOutcome, revision.outcomes, of_case)
+    yield from _changing(CompileCost, revision.costs, of_case)
     for module, series in sorted(revision.modules.items()):
         for subject in _changing(ModuleFigures, series, of_case):
             subject.module = module
             yield subject
     for history, series in revision.kernels.items():
         names = [kernels[kernel_id] for kernel_id in revision.kernel_ids[history]]
-        for subject in _changing(KernelFigures, series, partial(contexts.of, case_id, history)):
+        of_kernel = partial(contexts.of, case_id, history)
+        for subject in (*_changing(KernelFigures, series, of_kernel), *_not_launching(series, of_kernel)):
             subject.kernel, subject.paired = min(names, key=attrgetter("short")), len(names) > 1
             yield subject
 
@@ -53,6 +67,14 @@ def _changing(record: type[Figures], series: Series, context_on: Callable[[str],
         if archs := [arch for arch in series if not varying[arch].isdisjoint(rule.watched)]:
             points = {arch: _as_read_by(rule, record, series[arch]) for arch in series}
             yield Subject(rule, points, contexts, {arch: lanes_of(points[arch]) for arch in archs})
+
+
+def _not_launching(series: Series, context_on: Callable[[str], Context]) -> Iterator[Subject]:
+    contexts = {arch: context_on(arch) for arch in series}
+    declared = [arch for arch, context in contexts.items() if context.block_size or context.dynamic_smem]
+    lanes = {arch: lanes_of(series[arch]) for arch in declared}
+    if refused := {arch: lanes[arch] for arch in declared if trace_launch(lanes[arch], contexts[arch])}:
+        yield Subject(LAUNCH_RULE, series, contexts, refused)
 
 
 def _varying(points: Sequence[Point]) -> set[str]:

@@ -17,6 +17,8 @@ _LABELS = TITLES | {
     "blocks_per_sm": "blocks per SM",
     "constant_bytes": "constant memory, bytes",
     "advisory_codes": "advisories",
+    "cpu_seconds": "compile time, CPU seconds",
+    "peak_memory": "compile memory, bytes",
     "status": "build",
     "has_kernels": "has kernels",
     "reason": "reason",
@@ -71,7 +73,7 @@ def before_and_after(arch: str, shown: list[ShownSide], of_kernel: bool) -> Tabl
     """Figures that are 0 or unknown on every side are left out."""
     names = [*_FIRST, *(name for name in _LABELS if name not in _FIRST)]
     if of_kernel:
-        names = [name for name in names if name not in ("status", "reason")]
+        names = [name for name in names if name not in ("status", "reason", "cpu_seconds", "peak_memory")]
     rows = []
     for name in names:
         values = [_shown(name, side.figures.get(name)) for side in shown]
@@ -152,6 +154,8 @@ def _text(name: str, figures: Figures) -> str:
 
 
 def _shown(name: str, value: Any) -> Any:
+    if name == "cpu_seconds" and value is not None:
+        return round(value, 1)
     if isinstance(value, bool):
         return "yes" if value else "no"
     return percent(value) if name == "occupancy" and value is not None else value

@@ -18,8 +18,9 @@ from ...db.recipe import digest
 from ...db.records import DEFAULT_VARIANT
 from ...db.results import SHORT_HASH
 from ..rules import MAJOR, Severity, occupancy_of
+from ..rules.verdicts import would_be_major
 from .episodes import Episode
-from .headline import headline_of
+from .headline import Headline, headline_of
 from .lanes import Point
 from .occurrences import Occurrence, severity_of, span_of
 from .series import RevisionFigures
@@ -75,6 +76,8 @@ def write_finding(
     )
     if headline.of_latest and not serious:
         finding.lead.latest = _brief_side(subject, lead.latest)
+    if not serious and not improvement and subject.rule.kind in OCCUPANCY_KINDS:
+        _add_block_sizes(finding, subject, shown, headline)
     span = shown.span
     if improvement:
         finding.improved_in, finding.weight = span.first_bad, _SEVERITY_NAMES[severity]
@@ -82,6 +85,20 @@ def write_finding(
         finding.last_good, finding.first_bad, finding.fixed_in = span.last_good, span.first_bad, span.fixed_in
         finding.episodes = [occurrence.span for occurrence in occurrences]
     return finding
+
+
+def _add_block_sizes(finding: Finding, subject: Subject, occurrence: Occurrence, headline: Headline) -> None:
+    """The summary speaks of one arch. If no block size makes the step major there, one may on another."""
+    if finding.block_size:
+        return
+    finding.major_at = headline.major_at
+    for arch, episode in occurrence.by_arch.items():
+        if finding.major_at:
+            return
+        if arch != finding.arch and episode.is_open:
+            finding.major_at = headline_of(episode, finding.kind, subject.contexts[arch]).major_at
+            if finding.major_at:
+                finding.notes = [*finding.notes, f"on {arch} it {would_be_major(finding.major_at)}"]
 
 
 def _rank(case: StoredCase, severity: Severity, improvement: bool, status: FindingStatus, size: float) -> float:
@@ -105,7 +122,7 @@ def _notes(subject: Subject, occurrence: Occurrence) -> list[str]:
         notes.append(f"the host compiler changed too ({' -> '.join(sides)})")
     if good.std != bad.std:
         notes.append(f"the default -std changed too ({good.std or 'unknown'} -> {bad.std or 'unknown'})")
-    if bad.toolkit.imported:
+    if bad.toolkit.imported and lead.had_good_side:
         notes.append("imported: both sides are assumed to have the same source and flags")
         figures = lead.first_bad.figures
         if subject.rule.kind in OCCUPANCY_KINDS and isinstance(figures, KernelFigures) and figures.from_log:
@@ -149,14 +166,14 @@ def _arch_detail(subject: Subject, occurrence: Occurrence, arch: str) -> ArchDet
         arch=arch,
         status=occurrence.statuses[arch],
         severity=_SEVERITY_NAMES[severity_of(episode)],
-        before=_side(subject, episode.before),
+        before=_side(subject, episode.before) if episode.had_good_side else None,
         after=_side(subject, episode.first_bad),
         summary=headline_of(episode, subject.rule.kind, subject.contexts[arch]).sentence,
         last_good=span.last_good,
         first_bad=span.first_bad,
         fixed_in=span.fixed_in,
         worsened_in=episode.worsened and episode.worsened.build.toolkit.version,
-        good=_side(subject, episode.last_good),
+        good=_side(subject, episode.last_good) if episode.had_good_side else None,
         latest=_side(subject, episode.latest),
         fixed=episode.fixed and _side(subject, episode.fixed),
     )
@@ -174,9 +191,11 @@ def _other_arch(subject: Subject, lead: Episode, arch: str) -> OtherArch:
         for point in lane
         if first_bad.order <= point.build.toolkit.order and version_order(point.build.toolkit.version) <= last_bad
     ]
+    if not lead.had_good_side:
+        earlier = []
     return OtherArch(
         arch=arch,
-        verdict="no baseline" if not earlier else "unaffected" if later else "not measured",
+        verdict="no baseline" if lead.had_good_side and not earlier else "unaffected" if later else "not measured",
         before=_side(subject, earlier[-1]) if earlier else None,
         after=_side(subject, later[0]) if later else None,
         latest=_side(subject, points[-1]) if points else None,

@@ -6,7 +6,7 @@ from functools import partial
 from ...common.blocks import Block, Paragraph, Table
 from ...common.compilers import toolkit_title
 from ...common.text import percent
-from ...db.metrics import METRICS, TITLES
+from ...db.metrics import BUILD_TITLES, METRICS, TITLES
 from ...db.results import shown_figures
 from ..findings.wording import case_label, gap_reason
 from .lines_text import blocks_text, next_step_text
@@ -32,7 +32,14 @@ def toolkit_heading(cell: Cell) -> str:
 
 def figure(cell: Cell, metric: str) -> int | str | None:
     value = cell[metric]
+    if metric.endswith("_seconds") and value is not None:
+        return f"{value:,.1f}"
     return percent(value) if metric == "occupancy" and value is not None else value
+
+
+def _title(metric: str) -> str:
+    title = (TITLES | BUILD_TITLES)[metric]
+    return title[0].upper() + title[1:]
 
 
 def kernel_blocks(grid: Grid, focus: Cell, metrics: Sequence[str], variants: int) -> list[Block]:
@@ -47,7 +54,7 @@ def kernel_blocks(grid: Grid, focus: Cell, metrics: Sequence[str], variants: int
         entries = [
             ((toolkit_heading(cell),), cell["arch"], _text_or_gap(cell, text_of, footnotes)) for cell in grid.cells
         ]
-        blocks.append(_pivot(TITLES[metric].capitalize(), ["toolkit"], entries))
+        blocks.append(_pivot(_title(metric), ["toolkit"], entries))
     return [*blocks, *footnotes.blocks(), _occupancy_table(grid, focus)]
 
 
@@ -61,7 +68,7 @@ def case_blocks(grid: Grid, metrics: Sequence[str]) -> list[Block]:
         for cell in cells:
             keys = cell["arch"], _kernel_name(cell, cell["history"] in paired, footnotes), cell["variant"]
             entries.append((keys, toolkit_heading(cell), _text_or_gap(cell, text_of, footnotes)))
-        blocks.append(_pivot(TITLES[metric].capitalize(), ["arch", "kernel", "variant"], entries))
+        blocks.append(_pivot(_title(metric), ["arch", "kernel", "variant"], entries))
     return [*blocks, *footnotes.blocks()]
 
 

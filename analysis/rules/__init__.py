@@ -1,6 +1,7 @@
 """The judge and occupancy. Nothing here reads a database or a file. docs/findings.md states the rules for users."""
 
 from .context import Context
+from .launch import LAUNCH, judge_launch
 from .local_memory import local_totals
 from .resources import block_size_of, demand_of, occupancy_of
 from .step import KINDS, RULES, Figures, Step, judge_modules, judge_step, rule_of
@@ -9,6 +10,7 @@ from .verdicts import CRITICAL, MAJOR, MINOR, NONE, Change, Rule, Severity, Verd
 __all__ = [
     "CRITICAL",
     "KINDS",
+    "LAUNCH",
     "MAJOR",
     "MINOR",
     "NONE",
@@ -22,6 +24,7 @@ __all__ = [
     "Verdict",
     "block_size_of",
     "demand_of",
+    "judge_launch",
     "judge_modules",
     "judge_step",
     "local_totals",

@@ -9,11 +9,11 @@ from ...common.text import percent
 from ...db.metrics import METRICS, KernelFigures
 from .context import Context
 from .occupancy import Demand, Occupancy, occupancy
-from .verdicts import CRITICAL, MAJOR, MINOR, NONE, Change, Severity, arrow
+from .verdicts import CRITICAL, MAJOR, MINOR, NONE, Change, Severity, arrow, would_be_major
 
 RESOURCES = ("registers", "smem", "barriers")
 BOUNDS = ("max_threads", "required_threads")
-USUAL_BLOCK_SIZES = (64, 128, 256, 512, 1024)
+USUAL_BLOCK_SIZES = (64, 128, 192, 256, 512, 1024)
 
 
 def block_size_of(figures: KernelFigures, context: Context) -> int | None:
@@ -99,7 +99,7 @@ def describe_resource(resource: str, before: KernelFigures, after: KernelFigures
     if new.warps and not old.warps:
         return Change(text, (f"launches {new.block_size} threads",), 1)
 
-    effects = []
+    effects, major_at = [], ()
     if old.warps != new.warps:
         whole = occupancy_of(heavy, context._replace(block_size=cost.block_size))
         by_itself = " by itself" if whole and whole.warps != cost.heavy.warps else ""
@@ -107,8 +107,16 @@ def describe_resource(resource: str, before: KernelFigures, after: KernelFigures
     if cost.block_size is None:
         effects += _largest_block(old, new)
         if resource_severity(resource, before, after, context) == MINOR:
-            effects += _sizes_that_suffer(resource, before, after, context)
-    return Change(text, tuple(effects), abs(old.warps - new.warps) / max(old.warps, new.warps, 1))
+            major_at = _sizes_that_suffer(resource, before, after, context)
+    if major_at:
+        effects.append(would_be_major(major_at))
+    return Change(text, tuple(effects), abs(old.warps - new.warps) / max(old.warps, new.warps, 1), major_at)
+
+
+def frees_warps(before: KernelFigures, after: KernelFigures, context: Context) -> bool:
+    """Whether more warps are resident for the registers that fell."""
+    cost = _cost("registers", after, before, context)
+    return cost is not None and cost.lean.warps > cost.heavy.warps
 
 
 def _largest_block(old: Occupancy, new: Occupancy) -> list[str]:
@@ -119,13 +127,12 @@ def _largest_block(old: Occupancy, new: Occupancy) -> list[str]:
     return []
 
 
-def _sizes_that_suffer(resource: str, before: KernelFigures, after: KernelFigures, context: Context) -> list[str]:
-    sizes = [
-        str(size)
+def _sizes_that_suffer(resource: str, before: KernelFigures, after: KernelFigures, context: Context) -> tuple[int, ...]:
+    return tuple(
+        size
         for size in USUAL_BLOCK_SIZES
         if resource_severity(resource, before, after, context._replace(block_size=size)) >= MAJOR
-    ]
-    return [f"would be major with blocks of {' or '.join(sizes)} threads"] if sizes else []
+    )
 
 
 def _allows(figures: KernelFigures, size: int) -> bool:

@@ -5,15 +5,26 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from typing import Any, Literal
 
-from ...db.metrics import METRICS, BuildOutcome, KernelFigures, Metric, ModuleFigures
+from ...db.metrics import METRICS, BuildOutcome, CompileCost, KernelFigures, Metric, ModuleFigures
 from .advisories import advisory_severity, describe_advisories
+from .compile_cost import COMPILE_RULES
+from .compiler_constants import compiler_constants_severity, describe_compiler_constants
 from .context import Context
+from .launch import LAUNCH, LAUNCH_RULE
 from .local_memory import LOCAL_FIGURES, describe_local, local_severity, went_away
-from .resources import BOUNDS, RESOURCES, bounds_severity, describe_bounds, describe_resource, resource_severity
+from .resources import (
+    BOUNDS,
+    RESOURCES,
+    bounds_severity,
+    describe_bounds,
+    describe_resource,
+    frees_warps,
+    resource_severity,
+)
 from .verdicts import CRITICAL, MAJOR, MINOR, NONE, Change, Rule, Severity, Verdict, arrow
 from .whole_build import build_severity, constants_severity, describe_build, describe_constants
 
-Figures = KernelFigures | ModuleFigures | BuildOutcome
+Figures = KernelFigures | ModuleFigures | BuildOutcome | CompileCost
 Outcome = Literal["hurt", "helped", "mixed", "size only", "same"]
 
 _LAUNCH = (*RESOURCES, *BOUNDS, "from_log")
@@ -46,6 +57,7 @@ _OWN_RULES = (
     Rule("launch bounds", BOUNDS, bounds_severity, describe_bounds),
     Rule("local memory", LOCAL_FIGURES, local_severity, describe_local, _LAUNCH),
     Rule("advisory", ("advisory_codes",), advisory_severity, describe_advisories),
+    Rule("compiler constants", ("compiler_constants",), compiler_constants_severity, describe_compiler_constants),
 )
 _WITHOUT_A_RULE = [
     metric
@@ -57,15 +69,18 @@ RULES: Mapping[type[Figures], tuple[Rule[Any], ...]] = {
     KernelFigures: (*_OWN_RULES, *map(_plain_rule, _WITHOUT_A_RULE)),
     ModuleFigures: (Rule("constant memory", ("constant_bytes",), constants_severity, describe_constants),),
     BuildOutcome: (Rule("build", ("status", "has_kernels"), build_severity, describe_build, ("reason",)),),
+    CompileCost: COMPILE_RULES,
 }
 """By the record that they judge."""
 
-KINDS = tuple(dict.fromkeys(rule.kind for rules in RULES.values() for rule in rules))
+KINDS = (*dict.fromkeys(rule.kind for rules in RULES.values() for rule in rules), LAUNCH)
 
 
 def rule_of(kind: str, of_kernel: bool) -> tuple[type[Figures], Rule[Any]]:
     """The record and the rule behind a finding. Both a kernel and a module have constant memory."""
-    records = [KernelFigures] if of_kernel else [ModuleFigures, BuildOutcome]
+    if kind == LAUNCH:
+        return KernelFigures, LAUNCH_RULE
+    records = [KernelFigures] if of_kernel else [ModuleFigures, BuildOutcome, CompileCost]
     return next((record, rule) for record in records for rule in RULES[record] if rule.kind == kind)
 
 
@@ -138,6 +153,9 @@ def judge_step(before: Figures, after: Figures, context: Context) -> Step:
             gains.pop("registers", None)
         elif "registers" in losses and went_away(before, after):
             losses["registers"], gains["local memory"] = _as_a_trade(losses["registers"], gains["local memory"])
+        if "registers" in gains and gains["registers"].severity == MINOR and not frees_warps(before, after, context):
+            # They may as well have gone with the unrolling of a loop, so they count as a size does.
+            gains["registers"] = gains["registers"]._replace(is_cost=False)
     return Step(_worst_first(losses.values()), _worst_first(gains.values()))
 
 

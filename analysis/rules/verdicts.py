@@ -1,6 +1,6 @@
 """What a rule is, and what it says of a change."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Generic, NamedTuple, TypeVar
@@ -28,6 +28,8 @@ class Change(NamedTuple):
     effects: tuple[str, ...] = ()
     size: float = 0
     """From 0 to 1, to order changes of one severity."""
+    major_at: tuple[int, ...] = ()
+    """The usual block sizes at which a minor change would be major, if the kernel's own is not known."""
 
     def sentence(self, where: str = "") -> str:
         if self.effects:
@@ -65,6 +67,10 @@ class Verdict(NamedTuple):
     def weight(self) -> tuple[Severity, bool, float]:
         """To put verdicts in order. More is worse, or for a gain, better."""
         return self.severity, self.is_cost, self.change.size
+
+
+def would_be_major(block_sizes: Sequence[int]) -> str:
+    return f"would be major with blocks of {' or '.join(map(str, block_sizes))} threads"
 
 
 def arrow(label: str, before: int, after: int, unit: str = "") -> str:

@@ -16,9 +16,12 @@ def constants_severity(before: ModuleFigures, after: ModuleFigures, context: Con
 
 def describe_constants(before: ModuleFigures, after: ModuleFigures, context: Context) -> Change:
     old, new = before.constant_bytes or 0, after.constant_bytes or 0
-    room = CONSTANT_LIMIT - new
-    effect = f"{room:,} bytes left of {CONSTANT_LIMIT:,}" if room >= 0 else f"{-room:,} bytes over the limit"
-    return Change(arrow("constant memory", old, new, "bytes"), (effect,), min(1, new / CONSTANT_LIMIT))
+    return Change(arrow("constant memory", old, new, "bytes"), (room_left(new),), min(1, new / CONSTANT_LIMIT))
+
+
+def room_left(constant_bytes: int) -> str:
+    room = CONSTANT_LIMIT - constant_bytes
+    return f"{room:,} bytes left of {CONSTANT_LIMIT:,}" if room >= 0 else f"{-room:,} bytes over the limit"
 
 
 def build_severity(before: BuildOutcome, after: BuildOutcome, context: Context) -> Severity:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ...analysis.rules import local_totals
+from ...db.advisories import ptxas_words
 from ...db.metrics import METRICS
 from ...db.recipe import Unit
 from ...db.records import LINKED
@@ -44,7 +45,7 @@ def expectation(
         "symbols": list(dict.fromkeys(filter(None, [good.symbol, bad.symbol]))),
         "callees": sorted({function.symbol for kernel in kernels for function in kernel.functions}),
         "stack_by_frames": None in (good.kernel.cumulative_stack, bad.kernel.cumulative_stack),
-        "advisories": sorted(bad.advisories_beyond(good)),
+        "advisories": sorted(map(ptxas_words, bad.advisories_beyond(good))),
         "block_size": regression.context.block_size,
         "failure": bad.status,
         "reason": bad.reason,

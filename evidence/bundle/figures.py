@@ -11,6 +11,7 @@ from ...common.arch import arch_order
 from ...common.compilers import toolkit_order
 from ...common.text import write_csv
 from ...common.versions import release_of
+from ...db.advisories import meaning_of
 from ...db.metrics import METRICS, KernelFigures, pick
 from ...db.results import Selection, result_rows
 from ...db.schema import builds, modules
@@ -42,7 +43,7 @@ def stored_rows(connection: Connection, regression: Regression) -> list[Row]:
             toolkit, kernel = toolkits[build.toolkit_id], kernels.get(build.id)
             figures = {"constant_bytes": build.constant_bytes, "kernels": build.kernel_count} | (kernel or {})
             if kernel:
-                figures["advisories"] = len({each["code"] or each["message"] for each in kernel["advisories"] or ()})
+                figures["advisories"] = len({meaning_of(each["message"]) for each in kernel["advisories"] or ()})
             rows.append(_row(regression, toolkit.version, toolkit.compiler, build.arch, build.status, figures))
     return rows
 

@@ -9,6 +9,7 @@ from ...analysis.rules import (
     MAJOR,
     MINOR,
     NONE,
+    RULES,
     Change,
     Context,
     Figures,
@@ -29,7 +30,7 @@ from ...db.evidence import EvidenceKey
 from ...db.finding_record import Finding, RegressedArch, Side
 from ...db.kernels import kernel_key, load_kernels
 from ...db.measurements import kernel_figures
-from ...db.metrics import METRICS, BuildOutcome, KernelFigures, ModuleFigures, pick
+from ...db.metrics import METRICS, BuildOutcome, CompileCost, KernelFigures, ModuleFigures, pick
 from ...db.records import Measurement
 from .observation import Observation, Unjudged
 from .stored_build import BuildInputs, load_inputs
@@ -186,9 +187,25 @@ def sides_of(finding: Finding, arch: str | None = None) -> RegressedArch:
 def good_and_bad(finding: Finding, arch: str | None = None) -> tuple[Side, Side]:
     """The two builds that evidence compares."""
     sides = sides_of(finding, arch)
-    if sides.before is None:
-        raise InputError(f"no toolkit is good for {finding.id} on {sides.arch}, so there is nothing to compare with")
+    if reason := why_no_evidence(finding):
+        raise InputError(reason)
+    assert sides.before
     return sides.before, sides.after
+
+
+def why_no_evidence(finding: Finding) -> str | None:
+    """For the regressions that two builds of the code cannot show."""
+    if finding.lead.before is None:
+        return (
+            f"no toolkit before {finding.id} launches the kernel, so there is no change between toolkits to look into. "
+            "`ptxwatch workarounds` searches for a way to fewer registers"
+        )
+    if finding.kind in [rule.kind for rule in RULES[CompileCost]]:
+        return (
+            f"{finding.id} is about {finding.kind}, and evidence is made from what a compile produces. "
+            f"`ptxwatch show {finding.case}/ --metric cpu_seconds --metric peak_memory` has each toolkit's cost"
+        )
+    return None
 
 
 def evidence_key(finding: Finding, arch: str | None = None) -> EvidenceKey:

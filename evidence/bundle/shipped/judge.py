@@ -23,7 +23,7 @@ DIED = range(129, 160)
 MAX_THREADS, REQUIRED_THREADS, MIN_STACK_SIZE = 0x05, 0x10, 0x12
 KERNEL_FIGURES = (
     *("registers", "stack", "spill stores", "spill loads", "shared memory", "barriers", "kernel constant memory"),
-    *("code size", "new advisories", "launch bounds", "refused launches"),
+    *("compiler-made constants", "code size", "new advisories", "launch bounds", "refused launches"),
 )
 CRASH = (
     r"(?m)^\S.*(?:died due to signal|[Ii]nternal (?:[Cc]ompiler )?[Ee]rror|INTERNAL_ERROR|out of memory|bad_alloc)"
@@ -163,6 +163,7 @@ def kernel_figures(steps: dict[str, BuildStep], expected: Expected) -> Figures:
         "kernel constant memory": sum(
             len(data) for name, data in final.sections.items() if re.sub(r"^\.nv\.constant\d+\.", "", name) == symbol
         ),
+        "compiler-made constants": len(final.sections.get(f".nv.constant2.{symbol}", b"")),
         "code size": sum(len(final.sections.get(f".text.{name}", b"")) for name in (symbol, *called)),
         "new advisories": sum(
             any(advises(line, advisory, [symbol, *called]) for step in steps.values() for line in step.log.split("\n"))
@@ -187,8 +188,7 @@ def known_by_code(code: str, expected: Expected) -> Figures:
 
 def advises(line: str, advisory: str, symbols: list[str]) -> bool:
     named = re.search(r"(?:[Ff]unction|entry) '([^'\s]+)'", line)
-    said = f"({advisory})" in line if re.fullmatch(r"C\d+", advisory) else gist(advisory) in gist(line)
-    return said and (not named or named[1] in symbols)
+    return gist(advisory) in gist(line) and (not named or named[1] in symbols)
 
 
 def callees(

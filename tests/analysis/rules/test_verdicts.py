@@ -107,6 +107,56 @@ def step(before, after, kernel="k", edited=False, **settings):
     return judge_step(KernelFigures(**before), KernelFigures(**after), context)
 
 
+def advised(*messages):
+    """Each is a code and the words of a real ptxas."""
+    return kernel(advisories=tuple(Diagnostic("advisory", words, code) for code, words in messages))
+
+
+DIVERGENT = "Potential Performance Loss: wgmma.mma_async instructions are serialized due to program dependence on"
+WAIT = "warpgroup.wait is injected in around line 41 by compiler to allow use of registers in function 'k'"
+
+
+def test_an_advisory_is_judged_by_its_meaning_and_told_in_words(history):
+    series = {
+        "12.4": kernel(),
+        "12.6": advised(("C7519", WAIT.replace("wait", "arrive")), ("C7520", f"{DIVERGENT} in the function 'k'")),
+        "13.5": advised(("C7519", f"{DIVERGENT} in the function 'k' in line 77")),
+    }
+    (finding,) = history.add(series).findings(everything=True)
+    assert (finding.summary, finding.newest) == ("new ptxas advisory (wgmma is serialised) in 12.6", "13.5")
+
+
+def test_a_kernel_that_is_no_longer_serialised_only_improved(history):
+    history.add({"12.4": advised(("C7514", DIVERGENT)), "12.6": advised(("C7517", WAIT))})
+    (finding,) = history.findings(everything=True)
+    assert (finding.weight, finding.summary) == ("major", "no more ptxas advisory (wgmma is serialised) in 12.6")
+
+
+@pytest.mark.parametrize(
+    ("stored", "now", "severity"),
+    [
+        ("C7519\nC7520", DIVERGENT, "none"),
+        ("C7519", DIVERGENT, "none"),
+        ("C7519", WAIT, "none"),
+        ("C7508", "Potential Performance Loss: 'setmaxnreg' ignored to allow debugging.", "none"),
+        ("A new sort in the function 'k' in line 3", "A new sort in the function 'k' in line 9", "none"),
+        ("", WAIT, "minor"),
+        ("C7517", DIVERGENT, "major"),
+    ],
+)
+def test_stored_codes_are_held_to_what_they_meant(stored, now, severity):
+    judged = step({"advisory_codes": stored}, {"advisory_codes": advised(("C7599", now)).advisory_codes})
+    assert (str(judged.loss()), judged.gains) == (severity, ())
+
+
+@pytest.mark.parametrize(("size", "severities"), [(4000, []), (30_000, ["minor"]), (65_280, ["major"])])
+def test_compiler_made_constants_have_a_limit_of_their_own(history, size, severities):
+    history.add({"12.0": kernel(cmem={0: 360}), "12.1": kernel(cmem={0: 360, 2: size})})
+    found = [finding for finding in history.findings(everything=True) if finding.kind == "compiler constants"]
+    assert [finding.severity for finding in found] == severities
+    assert all(finding.summary.endswith(f"{65_536 - size:,} bytes left of 65,536") for finding in found)
+
+
 def test_a_trade_is_told_with_both_halves():
     trade = step({"registers": 80, "stack": 288}, {"registers": 108, "stack": 0}, block_size=256)
     assert trade.outcome == "mixed"
@@ -135,7 +185,16 @@ def test_a_cost_is_put_down_to_the_resource_that_caused_it():
 
 def test_with_no_known_block_size_it_says_at_which_a_step_would_be_major():
     assert step({"registers": 41}, {"registers": 48}).sentence() == "registers 41 -> 48"
-    assert step({"registers": 40}, {"registers": 41}).sentence().endswith("would be major with blocks of 512 threads")
+    assert (
+        step({"registers": 40}, {"registers": 41})
+        .sentence()
+        .endswith("would be major with blocks of 192 or 512 threads")
+    )
+
+
+def test_fewer_registers_help_only_if_more_warps_are_resident():
+    assert step({"registers": 24}, {"registers": 14}).outcome == "size only"
+    assert step({"registers": 48}, {"registers": 40}, block_size=256).outcome == "helped"
 
 
 sizes = st.integers(0, 300).map(lambda words: 4 * words)
