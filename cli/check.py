@@ -22,6 +22,10 @@ from .output import notice, print_notices
 
 
 def check(
+    built: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FILE]...", help="Libraries or logs of one build, to check with no build here."),
+    ] = None,
     accept: Annotated[bool, typer.Option("--accept", help="Make the present state the baseline.")] = False,
     upgrade: Annotated[
         bool, typer.Option("--upgrade", help="With --accept: move on to the toolkits that the specs give today.")
@@ -34,6 +38,9 @@ def check(
     ] = None,
     against_toolkit: Annotated[str | None, typer.Option(metavar="SPEC", help="Compare with this toolkit.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on minor changes too.")] = False,
+    block_size: Annotated[
+        int | None, typer.Option(min=1, max=1024, help="With FILE: the threads per block that the kernels get.")
+    ] = None,
     cases: Cases = None,
     toolkits: ToolkitSpecs = None,
     archs: Archs = None,
@@ -59,11 +66,13 @@ def check(
     Examples:
       ptxwatch check --accept
       ptxwatch check --format github --junit check.xml
+      ptxwatch check build/libengine.so
       ptxwatch check --against-commit main
       ptxwatch check --against-toolkit 12.9 --toolkit latest
     """
     from ..jobs.check import run as checking
     from ..jobs.check.formats import FORMATS, accepted_blocks
+    from ..jobs.check.imported import ImportedCheck, accept_imported, check_imported, names_an_import
     from ..jobs.run import RunRequest
     from .progress import TerminalProgress
 
@@ -86,13 +95,16 @@ def check(
         scheduler=scheduler,
     )
     request = checking.CheckRequest(run, baseline, against_commit, against_toolkit, strict)
+    imported = ImportedCheck(request, built or (), block_size) if built or names_an_import(request) else None
+    if block_size and not imported:
+        raise InputError("--block-size goes with a FILE. A case that is built has `block_size` in ptxwatch.toml.")
     if accept:
         with TerminalProgress() as progress:
-            accepted = checking.accept(request, upgrade, progress)
+            accepted = accept_imported(imported) if imported else checking.accept(request, upgrade, progress)
         print_notices(accepted_blocks(accepted))
         return
     with TerminalProgress() as progress:
-        report = checking.check(request, progress)
+        report = check_imported(imported) if imported else checking.check(request, progress)
     print(FORMATS[output_format](report), end="")
     for name, path in files.items():
         path.write_text(FORMATS[name](report), encoding="utf-8")

@@ -17,7 +17,7 @@ from ptxwatch.analysis.kernels.commits import over_commits
 from ptxwatch.analysis.kernels.heat import heat_map
 from ptxwatch.analysis.kernels.listings import select
 from ptxwatch.analysis.kernels.lookup import look_up
-from ptxwatch.analysis.rules import CRITICAL, MAJOR, MINOR, Context, judge_step
+from ptxwatch.analysis.rules import CRITICAL, MAJOR, MINOR, Context, judge_launch, judge_step
 from ptxwatch.collector.names import kernel_name
 from ptxwatch.config.settings import CaseSettings
 from ptxwatch.db.builds import BuildResult, Slot, build_key, load_builds, store_build
@@ -89,6 +89,11 @@ class World:
         context = Context.of(self.settings, name, ARCH, edited=edited)
         return judge_step(after, before, context) if backwards else judge_step(before, after, context)
 
+    def refusal(self, name, side):
+        """As `costs` has it. `side` is 0 before the step, and 1 after it."""
+        verdict = judge_launch(kernel_figures(self.sides[name][side]), Context.of(self.settings, name, ARCH))
+        return costs([verdict] if verdict else [])
+
     def store(self, case, revision, version, kernels):
         record = toolkit_record(version, **{"source": IMPORTED} if self.imported else {})
         with self.database.write() as connection:
@@ -151,7 +156,8 @@ def test_findings(world):
             assert world.step(finding.kernel).gain(finding.kind), finding.summary
         else:
             found[finding.kernel][finding.kind] = finding.severity
-    assert found == {name: {loss.kind: str(loss.severity) for loss in world.step(name).losses} for name in world.sides}
+    losses = {name: {loss.kind: str(loss.severity) for loss in world.step(name).losses} for name in world.sides}
+    assert found == {name: losses[name] | world.refusal(name, 0) for name in world.sides}
 
 
 def test_compare(world):
@@ -171,8 +177,13 @@ def test_the_ranking(world):
     (ranking,) = world.ask(lambda connection: best_toolkits(connection, select(connection, ["toolkits"])))
     assert len(ranking.rows) == 2
     for row in ranking.rows:
-        steps = [world.step(name, backwards=row.toolkit == "12.0") for name in world.sides]
-        hurt = Counter(step.loss() for step in steps if step.outcome == "hurt")
+        hurt = Counter()
+        for name in world.sides:
+            step = world.step(name, backwards=row.toolkit == "12.0")
+            if world.refusal(name, int(row.toolkit == "12.9")):
+                hurt[CRITICAL] += 1
+            elif step.outcome == "hurt":
+                hurt[step.loss()] += 1
         assert (row.critical, row.major, row.minor) == (hurt[CRITICAL], hurt[MAJOR], hurt[MINOR])
 
 
@@ -189,12 +200,14 @@ def test_check(world, against, tmp_path):
         before = read_baseline(tmp_path / "baseline.toml").state
     losses = {name: {} for name in world.sides}
     for item in Gate({case: Policy(world.settings)}, against).judge(before, after).items:
-        if item.outcome == "better":
+        if item.outcome in ("better", "leaner"):
             assert world.step(item.kernel, edited=against != "toolkit").gain(item.kind)
         else:
-            assert item.outcome == ("minor" if item.severity == MINOR else "regression")
+            assert item.outcome == "known" or item.outcome == ("minor" if item.severity == MINOR else "regression")
             losses[item.kernel][item.kind] = str(item.severity)
-    assert losses == {name: costs(world.step(name, edited=against != "toolkit").losses) for name in world.sides}
+    for name in world.sides:
+        step = world.step(name, edited=against != "toolkit")
+        assert losses[name] == costs(step.losses) | ({} if step.loss() == CRITICAL else world.refusal(name, 1))
 
 
 @pytest.mark.parametrize("metric", ["registers", "smem", "barriers", "stack"])
@@ -241,7 +254,7 @@ def regressions(world):
     """For each major finding, a rebuild session whose compiles give the stored figures."""
     sessions = []
     for finding in world.findings("toolkits"):
-        if finding.is_serious:
+        if finding.is_serious and finding.lead.before:
             regression = world.ask(lambda connection, finding=finding: load_regression(connection, finding))
             good, bad = world.sides[finding.kernel]
             sides = {"good": trial(regression, good, "12.0"), "bad": trial(regression, bad, "12.9")}
@@ -261,13 +274,16 @@ built_worlds = pytest.mark.parametrize("world", [(name, "built") for name in SET
 
 @built_worlds
 def test_workarounds(world):
-    """A change that brings back the good figures costs what the step back costs."""
+    """A change that brings back the good figures costs what the step back costs. Its registers count in full."""
     sessions = regressions(world)
     assert sessions
     for session in sessions:
-        back = world.step(session.regression.finding.kernel, backwards=True)
+        name = session.regression.finding.kernel
+        back = world.step(name, backwards=True)
+        good, bad = map(kernel_figures, world.sides[name])
+        registers_alone = judge_step(bad, bad._replace(registers=good.registers), session.regression.context)
         assessment = judge_workaround(session, "toolkit", session.good)
-        assert assessment.outcome == ("trades" if back.loss() >= MAJOR else "fixes")
+        assert assessment.outcome == ("trades" if max(back.loss(), registers_alone.loss()) >= MAJOR else "fixes")
         assert assessment.costs == tuple(loss.change.sentence() for loss in back.losses if loss.is_cost)
 
 

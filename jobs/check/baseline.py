@@ -27,7 +27,7 @@ _UNKNOWN = "?"
 _BESIDES_METRICS = {"max_threads": None, "required_threads": None, "advisory_codes": "", **Launch()._asdict()}
 """What else a kernel's line holds, with the value of each where it is left out."""
 _MARKER = re.compile(r"^(?:<{7}|={7}|>{7}|\|{7})(?: .*)?$", re.MULTILINE)
-_TOOLKIT = re.compile(r"\d{1,3}(?:\.\d{1,5}){1,3}:(?:nvcc|nvrtc)", re.ASCII)
+_TOOLKIT = re.compile(r"\d{1,3}(?:\.\d{1,5}){1,3}:(?:nvcc|nvrtc|clang|nvc\+\+|triton|xla)", re.ASCII)
 _PINS = re.compile(r"^\[toolkits\]\n(?:.+\n)*", re.MULTILINE)
 _REMEDY = "`ptxwatch check --accept`, with no --case, --arch or --toolkit, writes it anew."
 

@@ -30,6 +30,7 @@ _BUDGETED = {
     "max_stack": _Budgeted("stack", _bytes),
     "min_occupancy": _Budgeted("occupancy", percent, is_minimum=True),
     "max_constant_memory": _Budgeted("constant memory", _bytes),
+    "compiler_constants": _Budgeted("compiler-made constants", _bytes),
 }
 
 
@@ -62,6 +63,15 @@ def kernel_overruns(
 
 def constants_overrun(limit: int | None, before: int, after: int) -> Overrun | None:
     return None if limit is None else _overrun("max_constant_memory", limit, before, after)
+
+
+def compiler_constants_overrun(limit: int | None, before: CheckedKernel | None, after: CheckedKernel) -> Overrun | None:
+    """They have the limit to themselves. A baseline that does not know them cannot show that they grew."""
+    new = after.figures.compiler_constants
+    if limit is None or new is None:
+        return None
+    old = before and before.figures.compiler_constants
+    return _overrun("compiler_constants", limit, new if before and old is None else old, new)
 
 
 def _overrun(name: str, limit: float, old: float | None, new: float) -> Overrun | None:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from xml.etree import ElementTree
 
+from ...analysis.rules import LAUNCH
 from ...common.blocks import Block, Heading, Item, ItemList, Paragraph, Table, to_markdown, to_terminal
 from ...common.text import counted, shortened, terminal_text
 from .report import Entry, Location, Report
@@ -21,6 +22,7 @@ _LISTS: dict[str, tuple[CheckOutcome, ...]] = {
     "Over budget, and no worse than before": ("known",),
     "Minor": ("minor",),
     "Better": ("better",),
+    "Fewer registers, with no gain in occupancy": ("leaner",),
     "Kernels that came, went or moved": ("added", "gone", "renamed"),
 }
 _NOT_IN_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -85,7 +87,10 @@ def markdown(report: Report) -> str:
 
 
 def accepted_blocks(accepted: Accepted) -> list[Block]:
-    lines = [f"Accepted for {entry.subject} on {entry.targets}: {entry.item.text}" for entry in accepted.worse]
+    lines = []
+    for entry in accepted.worse:
+        standing = "The check will still fail" if entry.item.kind == LAUNCH else "Accepted"
+        lines.append(f"{standing} for {entry.subject} on {entry.targets}: {entry.item.text}")
     lines += [f"Note: {note}" for note in accepted.notes]
     if accepted.changed:
         scope = f"{counted(accepted.kernels, 'kernel')} in {counted(accepted.builds, 'build')}"

@@ -1,10 +1,10 @@
 """Which kernel of an earlier state each present kernel was."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from ...analysis.rules.pairing import NamedKernel, pair_kernels
+from ...analysis.rules.pairing import NamedKernel, pair_kernels, without_parameters
 from ...db.metrics import METRICS
 from .state import BuildKey, CheckedKernel, State
 
@@ -49,7 +49,7 @@ def _by_target(kernels: Iterable[KernelAt]) -> dict[Hashable, list[KernelAt]]:
 
 
 def _pair(before: Sequence[KernelAt], after: Sequence[KernelAt], edited: bool) -> dict[KernelAt, KernelAt]:
-    """Under a new name a kernel stays itself only with the same figures, so that no pairing can hide a change."""
+    """By name, then by equal figures, and after an edit by what a renaming leaves."""
     by_name = pair_kernels(_names(before), _names(after), edited=edited)
     origins = {after[new]: before[old] for new, old in by_name.items()}
     taken, by_figures = set(origins.values()), defaultdict(list)
@@ -59,7 +59,54 @@ def _pair(before: Sequence[KernelAt], after: Sequence[KernelAt], edited: bool) -
     for at in after:
         if at not in origins and (alike := by_figures[_likeness(at.kernel)]):
             origins[at] = alike.pop()
+    if edited:
+        for likeness, may_be in _RENAMINGS:
+            taken, groups = set(origins.values()), defaultdict[Hashable, _Leftovers](lambda: _Leftovers([], []))
+            for at in before:
+                if at not in taken:
+                    groups[likeness(at.kernel)].gone.append(at)
+            for at in after:
+                if at not in origins:
+                    groups[likeness(at.kernel)].new.append(at)
+            for group in groups.values():
+                if group.gone and group.new and may_be(group):
+                    origins |= _nearest(group)
     return origins
+
+
+class _Leftovers(NamedTuple):
+    gone: list[KernelAt]
+    new: list[KernelAt]
+
+    def is_one_for_one(self) -> bool:
+        return len(self.gone) == len(self.new) == 1
+
+    def is_one_that_grew(self) -> bool:
+        return self.is_one_for_one() and _registers(self.new[0]) > _registers(self.gone[0])
+
+
+def _signature(kernel: CheckedKernel) -> str:
+    """Its template arguments and parameters, which a new name leaves as they were."""
+    name = without_parameters(kernel.name)
+    return name.partition("<")[2] + kernel.name[len(name) :].partition(" [")[0]
+
+
+_RENAMINGS: tuple[tuple[Callable[[CheckedKernel], Hashable], Callable[[_Leftovers], bool]], ...] = (
+    (lambda kernel: (kernel.module, _signature(kernel)), lambda leftovers: True),
+    (_signature, _Leftovers.is_one_for_one),
+    (lambda kernel: kernel.module, _Leftovers.is_one_that_grew),
+)
+"""What a kernel that went and one that came have in common, and when that is enough. The surest comes first."""
+
+
+def _nearest(leftovers: _Leftovers) -> dict[KernelAt, KernelAt]:
+    """Pairs them in the order of their registers. In doubt, the lightest that came were the heaviest that went."""
+    gone, new = (sorted(side, key=_registers) for side in leftovers)
+    return dict(zip(new, gone[max(len(gone) - len(new), 0) :], strict=False))
+
+
+def _registers(at: KernelAt) -> int:
+    return at.kernel.figures.registers or 0
 
 
 def _names(kernels: Sequence[KernelAt]) -> list[NamedKernel]:
@@ -69,4 +116,4 @@ def _names(kernels: Sequence[KernelAt]) -> list[NamedKernel]:
 def _likeness(kernel: CheckedKernel) -> Hashable:
     """Leaves out the metrics that some baseline may not hold."""
     unheld = {name: None for name, metric in METRICS.items() if not metric.in_baseline or metric.absent is None}
-    return kernel.figures._replace(**unheld), kernel.launch
+    return kernel.figures._replace(**unheld, from_log=False), kernel.launch

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
 
+from ...analysis.rules import LAUNCH
 from ...common.errors import WorkError
 from ...common.text import counted, listed
 from .state import BuildKey
@@ -50,6 +51,10 @@ class Report:
     def of(self, *outcomes: CheckOutcome) -> list[Entry]:
         return [entry for entry in self.entries if entry.item.outcome in outcomes]
 
+    def let_through(self, had_baseline: bool) -> list[Entry]:
+        """What --accept tells of. For a first baseline, that is only the kernels that cannot launch."""
+        return [entry for entry in self.of("regression", "minor") if had_baseline or entry.item.kind == LAUNCH]
+
     @property
     def verdict(self) -> Verdict:
         if self.of("regression"):
@@ -77,6 +82,8 @@ class Report:
     def advice(self) -> str | None:
         if not self.acceptable or any(entry.item.kind == "build" for entry in self.entries):
             return None
+        if any(entry.item.kind == LAUNCH for entry in self.of("regression")):
+            return "No baseline excuses a kernel that cannot launch. If it gets another block size, declare that."
         if self.of("regression"):
             return "If this is intended, run `ptxwatch check --accept` and commit the baseline."
         if self.of("better", "added"):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from ...analysis.rules import CRITICAL, MAJOR, MINOR, Context, Severity, Step, judge_step, occupancy_of
+from ...analysis.rules import CRITICAL, MAJOR, MINOR, Context, Severity, Step, judge_launch, judge_step
 from ...analysis.rules.local_memory import LOCAL_FIGURES
 from ...analysis.rules.pairing import without_parameters
 from ...common.text import listed
@@ -13,12 +13,12 @@ from ...config.budgets import Budgets, constant_limit, limits_of
 from ...config.settings import CaseSettings
 from ...db.metrics import BuildOutcome, ModuleFigures
 from ...db.records import LINKED
-from .budgets import Overrun, constants_overrun, kernel_overruns
+from .budgets import Overrun, compiler_constants_overrun, constants_overrun, kernel_overruns
 from .origins import KernelAt, find_origins
-from .state import BuildKey, CheckedBuild, CheckedKernel, State
+from .state import BuildKey, CheckedBuild, State
 
-CheckOutcome = Literal["regression", "known", "minor", "better", "added", "gone", "renamed"]
-"""`known`: over its budget, and no worse than it was."""
+CheckOutcome = Literal["regression", "known", "minor", "better", "leaner", "added", "gone", "renamed"]
+"""`known`: over its budget, and no worse than it was. `leaner`: fewer registers, with no gain in occupancy."""
 Against = Literal["file", "commit", "toolkit"]
 
 
@@ -154,9 +154,10 @@ class Gate:
         context = self._context(at.build, brief)
         before = past.origins[at].kernel if at in past.origins else None
         if before is None:
-            yield _Remark("added", "kernel", f"new, with {kernel.figures.registers} registers")
-            # A new kernel is held to one like itself that has no local memory and no advisory.
-            clean = kernel.figures._replace(**dict.fromkeys(LOCAL_FIGURES, 0), advisory_codes="")
+            registers = kernel.figures.registers
+            yield _Remark("added", "kernel", "new" if registers is None else f"new, with {registers} registers")
+            # A new kernel is held to one like itself that has no local memory, literals or advisory.
+            clean = kernel.figures._replace(**dict.fromkeys(LOCAL_FIGURES, 0), compiler_constants=0, advisory_codes="")
             step = judge_step(clean, kernel.figures, context)
             yield from (loss._replace(text=f"new kernel: {loss.text}") for loss in self._losses(step))
         else:
@@ -166,10 +167,15 @@ class Gate:
             anchor = past.anchors.get(at)
             yield from self._losses(step, anchor and judge_step(anchor.kernel.figures, kernel.figures, context))
             yield from _gains(step)
-        if step.loss() != CRITICAL and (before is None or before.launch != kernel.launch):
-            yield from _lost_launch(before, kernel, context)
-        limits = limits_of(brief, *self.policies[at.build.case].budgets)
-        yield from map(_over_budget, kernel_overruns(limits, before, kernel, context))
+        policy = self.policies[at.build.case]
+        # Whatever was edited, a library launches its own kernels.
+        refusal = judge_launch(kernel.figures, Context.of(policy.settings, brief, at.build.arch))
+        if refusal and step.loss() != CRITICAL:
+            outcome = "known" if before and not self.edited else "regression"
+            yield _Remark(outcome, refusal.kind, refusal.change.sentence(), refusal.severity)
+        yield from map(_over_budget, kernel_overruns(limits_of(brief, *policy.budgets), before, kernel, context))
+        if overrun := compiler_constants_overrun(constant_limit(*policy.budgets), before, kernel):
+            yield _over_budget(overrun)
 
     def _judge_constants(self, key: BuildKey, before: int, after: int) -> Iterator[_Remark]:
         yield from self._losses(judge_step(ModuleFigures(before), ModuleFigures(after), self._context(key)))
@@ -195,18 +201,8 @@ def _gains(step: Step) -> Iterator[_Remark]:
     for gain in step.gains:
         if gain.is_cost and gain.change not in told:
             yield _Remark("better", gain.kind, gain.change.text)
-
-
-def _lost_launch(before: CheckedKernel | None, kernel: CheckedKernel, context: Context) -> Iterator[_Remark]:
-    """A kernel can be new, or be declared with another launch, and neither is a step in its figures."""
-    fit = occupancy_of(kernel.figures, context)
-    if fit is None or fit.warps:
-        return
-    earlier = occupancy_of(before.figures, before.launch.applied_to(context)) if before else None
-    if earlier is None or earlier.warps:
-        yield _Remark(
-            "regression", "launch", f"cannot launch {fit.block_size} threads: limited by {fit.limiter}", CRITICAL
-        )
+        elif gain.kind == "registers":
+            yield _Remark("leaner", gain.kind, gain.change.text)
 
 
 def _over_budget(overrun: Overrun) -> _Remark:

@@ -157,11 +157,48 @@ def test_a_kernel_that_moves_to_another_case_is_not_new():
     assert judged(old, {there: old[HERE]}, whole=False).status == 1
 
 
-def test_a_launch_lost_to_bounds_or_to_a_larger_block_is_new_once():
+def test_no_baseline_excuses_a_kernel_that_cannot_launch():
     assert judged(state(kernel()), state(kernel(max_threads=128))).status == 1
     larger = state(kernel(registers=72, block_size=1024))
     assert judged(state(kernel(registers=72)), larger, block_size=1024).status == 1
-    assert judged(larger, larger, block_size=1024).status == 0
+    assert failures(larger, larger, block_size=1024) == [
+        "cannot launch 1024 threads with 72 registers: largest block 896"
+    ]
+    own_launch = state(kernel("cub::Scan(int)", max_threads=128))
+    assert judged(own_launch, own_launch).status == 0
+
+
+@pytest.mark.parametrize(
+    "now", [{"name": "advance(float*)"}, {"name": "advance(float*)", "module": "new.cu"}, {"name": "advance(int)"}]
+)
+def test_a_new_name_hides_no_regression(now):
+    before = state(kernel(), kernel("step(float*)", registers=14))
+    assert failures(before, state(kernel(), kernel(**now, registers=128))) == [
+        "registers 14 -> 128: occupancy 100% -> 25%"
+    ]
+    assert judged(before, state(kernel(), kernel(**now, registers=16))).status == 0
+
+
+def test_kernels_that_were_renamed_together_each_keep_their_past():
+    before = state(kernel("a<1>(int)", registers=128), kernel("a<2>(int)", registers=16), kernel("b(int)"))
+    swapped = state(kernel("c<1>(int)", registers=17), kernel("c<2>(int)", registers=127), kernel("b(int)"))
+    assert failures(before, swapped) == ["registers 16 -> 127: occupancy 100% -> 25%"]
+
+
+def test_fewer_registers_are_better_only_with_more_occupancy():
+    outcomes = [
+        [entry.item.outcome for entry in judged(state(kernel(registers=old)), state(kernel(registers=14))).entries]
+        for old in (24, 64)
+    ]
+    assert outcomes == [["leaner"], ["better"]]
+
+
+def test_compiler_made_constants_by_budget_and_by_the_limit():
+    few, many, full = (state(kernel(compiler_constants=size)) for size in (7680, 40_000, 65_280))
+    budgets = {"max_constant_memory": 32_768}
+    assert [judged(few, after).status for after in (many, full)] == [0, 1]
+    assert judged(few, many, budgets=budgets).status == 1
+    assert judged(state(kernel(compiler_constants=None)), full, budgets=budgets).status == 0
 
 
 def test_small_steps_between_commits_add_up_against_the_file():
