@@ -28,14 +28,14 @@ def export(
       ptxwatch export 46a0 -o bug.zip
       ptxwatch export 46a0 -o bug.zip --no-source
     """
-    from ..evidence.bundle.export import export as write_bundle
+    from ..evidence.bundle.export import contents_of, destination_of, make_bundle, write_bundle
     from .progress import TerminalProgress
 
+    destination = destination_of(output)
     with opened(db) as database, TerminalProgress() as progress:
-        done = write_bundle(
+        bundle = make_bundle(
             database,
             finding,
-            output,
             arch=arch,
             no_source=no_source,
             jobs=jobs,
@@ -43,6 +43,7 @@ def export(
             runner=runner,
             progress=progress,
         )
-    print_blocks(done.blocks())
-    for note in done.notes:
+    print_blocks(contents_of(bundle))
+    for note in bundle.notes:
         notice(note)
+    print_blocks([write_bundle(bundle, destination).confirmation()])

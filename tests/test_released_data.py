@@ -16,6 +16,7 @@ from file_modes import run_bound_by_modes
 from made_up_logs import record
 from package_server import PackageServer, point_at
 from pretend_gpu import pretend_run
+from ptxwatch.collector.toolkits.disassembler import obtain_disassembler
 from ptxwatch.common.locations import cache_folder
 from real_toolkits import toolkit
 
@@ -106,6 +107,7 @@ def made(tmp_path_factory):
     (cache / "toolkits").mkdir()
     (cache / "shared").symlink_to(cache_folder() / "shared")
     for each in map(toolkit, TOOLKITS):
+        obtain_disassembler(each)
         name = f"toolkits/{each.compiler}-{each.version}"
         (cache / name).symlink_to(cache_folder() / name)
     files = {"pick.cu": SOURCE, "ptxwatch.toml": CONFIG, "11.8.log": record(), "12.4.log": record(registers=168)}

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from ...analysis.kernels.history_queries import kernels_by_variant
+from ...common.private_paths import PathScrubber, machine_folders
 from ...common.text import counted
 from ...db.cases import case_locations, load_cases
 from ...db.database import now
 from ...db.findings import load_findings
 from ...db.results import has_builds
-from ...evidence.bundle.privacy import Scrubber
 from .. import routes
 from ..frame import frame
 from ..widgets import clip, muted, note, when
@@ -59,14 +59,22 @@ class Published(NamedTuple):
 def publish_site(connection: Connection, folder: Path, options: Options) -> Published:
     """The folder is touched only once the whole site has been made."""
     check_folder(folder)
-    locations = [Path(location) for location in case_locations(connection).values() if location]
-    folders = [folder for path in locations if path.is_absolute() for folder in (path.parent, path)]
-    scrub = Scrubber(dict.fromkeys(folders, "…"), ()).paths
+    scrub = _scrubber(connection).paths
     with tempfile.TemporaryDirectory(prefix="ptxwatch-site-") as made:
         with public_data(connection, options.case_ids, options.notes, scrub):
             done = _write(connection, Path(made), options, scrub)
         install(Path(made), folder)
     return done
+
+
+def _scrubber(connection: Connection) -> PathScrubber:
+    cases = case_locations(connection)
+    locations = [Path(location) for location in cases.values() if location]
+    folders = [folder for path in locations if path.is_absolute() for folder in (path.parent, path)]
+    scrubber = PathScrubber(machine_folders() | dict.fromkeys(folders, "…"))
+    for name in cases:
+        scrubber.hide_user_in(name)
+    return scrubber
 
 
 def _write(connection: Connection, made: Path, options: Options, scrub: Callable[[str], str]) -> Published:

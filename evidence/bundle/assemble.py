@@ -26,6 +26,7 @@ class Bundle:
     files: Files
     title: str
     sources: tuple[str, ...]
+    flags: tuple[str, ...]
     notes: tuple[str, ...]
     """What the user should know before sending it."""
 
@@ -66,7 +67,8 @@ def assemble(
     }
     notes = [*contents.notes, *(f"{step}: {why}" for step, why in known.problems.items())]
     notes += [PTX_REVEALS] if no_source else _about_the_source(contents, scrubber)
-    return Bundle(with_manifest(files, facts), report.title, sources, tuple(notes))
+    flags = tuple(dict.fromkeys(contents.flags))
+    return Bundle(with_manifest(files, facts), report.title, sources, flags, tuple(notes))
 
 
 def _scrubber(session: RebuildSession) -> Scrubber:
@@ -75,7 +77,9 @@ def _scrubber(session: RebuildSession) -> Scrubber:
     for toolkit in (session.good.toolkit, session.bad.toolkit):
         places |= dict.fromkeys(toolkit.folders[1:], "<host>") | dict.fromkeys(toolkit.folders[:1], "<cuda>")
     places |= {session.runner.scratch: "<tmp>", stored.sources(): "source"}
-    return Scrubber(places, stored.contents.values())
+    scrubber = Scrubber(places, stored.contents.values())
+    scrubber.hide_user_in(session.regression.finding.case)
+    return scrubber
 
 
 def _diffs(known: Investigation, scrubber: Scrubber) -> Files:
@@ -87,7 +91,7 @@ def _about_the_source(contents: RunnablePart, scrubber: Scrubber) -> list[str]:
     if contents.source is None:
         return []
     texts = {name: f"{name}\n{content.decode(errors='replace')}" for name, content in contents.source.files.items()}
-    texts["the flags"] = " ".join(flag for unit in contents.source.recipe.units for flag in unit.flags)
+    texts["the flags"] = " ".join(contents.flags)
     notes = []
     if contents.source.changed:
         notes.append(

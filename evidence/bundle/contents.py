@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ...collector.sources.flags import read_flags
 from ...collector.toolkits import Toolkit, Wanted
 from ...common.errors import InputError, WorkError
 from ...db.recipe import Recipe
@@ -16,7 +17,7 @@ from .needed import files_read, folders_used, without_unused_macros
 from .privacy import Scrubber
 from .products import products, stems
 from .proof import Proof, prove
-from .script import PROGRAMS, ptx_builds, ptx_steps, script_files, shell_words, source_builds, steps_of
+from .script import PROGRAMS, ptx_builds, ptx_steps, ptxas_options, script_files, shell_words, source_builds, steps_of
 from .sources import SourceAnonymizer, Tree, needed_units
 
 
@@ -27,6 +28,8 @@ class RunnablePart:
     toolkits: Mapping[str, Toolkit]
     """What repro.sh was run with, by side."""
     commands: Sequence[str]
+    flags: Sequence[str]
+    """Those of the user's that the commands have."""
     notes: Sequence[str]
     source: Tree | None = None
     reduced: Tree | None = None
@@ -74,7 +77,8 @@ def with_source(session: RebuildSession, known: Investigation, scrubber: Scrubbe
     program = PROGRAMS[toolkit.compiler]
     commands = [f"{program} {shell_words(words, '$OUT')}" for _, words in steps_of(source.recipe, toolkit, arch)]
     notes += _disagreements(expected["source"], proof)
-    return RunnablePart(files, proof, sides, commands, notes, source, reduced, patches)
+    flags = [" ".join(flag.words) for unit in source.recipe.units for flag in read_flags(unit.flags)]
+    return RunnablePart(files, proof, sides, commands, flags, notes, source, reduced, patches)
 
 
 def ptx_only(
@@ -115,7 +119,8 @@ def ptx_only(
         for side in sides
         for name, words in steps[side]
     ]
-    return RunnablePart(files, proof, sides, commands, [*notes, *_disagreements(expected, proof)])
+    flags = [option for unit in recipe.units for option in ptxas_options(unit.flags)]
+    return RunnablePart(files, proof, sides, commands, flags, [*notes, *_disagreements(expected, proof)])
 
 
 def _what_is_assembled(session: RebuildSession, same_ptx: bool) -> str:

@@ -14,7 +14,7 @@ from ...db.database import Database
 from ..investigate.steps import investigate
 from ..rebuild.session import open_session
 from .archive import check_destination, write_zip
-from .assemble import assemble
+from .assemble import Bundle, assemble
 from .figures import stored_rows
 
 
@@ -28,15 +28,29 @@ class Exported:
     """The user's files that are in it."""
     notes: tuple[str, ...]
     """What to know before sending it."""
+    flags: tuple[str, ...] = ()
+    """The user's flags that are in it."""
 
     def blocks(self) -> list[Block]:
-        wrote = f"Wrote {self.path} ({self.size / 1000:,.0f} kB). Its repro.sh reproduced this from a clean folder."
-        if self.sources:
-            title = f"It holds {counted(len(self.sources), 'source file')}:"
-            sources = ItemList(title, [Item(name) for name in self.sources])
-        else:
-            sources = Paragraph("It holds no source.")
-        return [Paragraph(self.title), Paragraph(wrote), sources]
+        return [*contents_of(self), self.confirmation()]
+
+    def confirmation(self) -> Block:
+        return Paragraph(
+            f"Wrote {self.path} ({self.size / 1000:,.0f} kB). Its repro.sh reproduced this from a clean folder."
+        )
+
+
+def contents_of(bundle: Bundle | Exported) -> list[Block]:
+    """The title, and everything of the user's that the bundle holds."""
+
+    def listing(names: tuple[str, ...], noun: str) -> Block:
+        return ItemList(f"It holds {counted(len(names), noun)}:", [Item(name) for name in names])
+
+    return [
+        Paragraph(bundle.title),
+        listing(bundle.sources, "source file") if bundle.sources else Paragraph("It holds no source."),
+        listing(bundle.flags, "flag") if bundle.flags else Paragraph("It holds no flag of yours."),
+    ]
 
 
 class _Once(Progress):
@@ -68,8 +82,29 @@ def export(
     progress: Progress = SILENT,
 ) -> Exported:
     """Runs what is missing of the investigation first. Raises WorkError, and writes nothing, unless it reproduces."""
+    destination = destination_of(path)
+    where = {"arch": arch, "jobs": jobs, "config": config, "runner": runner, "progress": progress}
+    return write_bundle(make_bundle(database, finding_id, no_source=no_source, **where), destination)
+
+
+def destination_of(path: Path | str) -> Path:
+    """Raises InputError unless a bundle may be written there."""
     path = Path(path).expanduser()
     check_destination(path)
+    return path
+
+
+def make_bundle(
+    database: Database,
+    finding_id: str,
+    *,
+    arch: str | None,
+    no_source: bool,
+    jobs: int | None,
+    config: Path | None,
+    runner: RunnerChoice | None,
+    progress: Progress,
+) -> Bundle:
     where = {"arch": arch, "jobs": jobs, "config": config, "runner": runner, "progress": _Once(progress)}
     known = investigate(database, finding_id, **where)
     with open_session(database, known.finding, **where) as session:
@@ -80,6 +115,9 @@ def export(
             raise WorkError(f"built again, {known.finding} is no regression ({sides}), so nothing was written")
         with database.read() as connection:
             rows = stored_rows(connection, session.regression)
-        bundle = assemble(session, known, rows, obtainable(), no_source)
+        return assemble(session, known, rows, obtainable(), no_source)
+
+
+def write_bundle(bundle: Bundle, path: Path) -> Exported:
     write_zip(bundle.files, path)
-    return Exported(path, path.stat().st_size, bundle.title, bundle.sources, bundle.notes)
+    return Exported(path, path.stat().st_size, bundle.title, bundle.sources, bundle.notes, bundle.flags)

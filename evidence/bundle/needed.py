@@ -8,7 +8,16 @@ from dataclasses import replace
 
 from ...collector.build.compile import Compiled
 from ...collector.sources.directives import SourceFile, is_included_once
-from ...collector.sources.flags import INCLUDE_FOLDER, MACRO, SYSTEM_FOLDER, WITH_FILE, read_flags
+from ...collector.sources.flags import (
+    FOR_HOST,
+    INCLUDE_FOLDER,
+    MACRO,
+    SYSTEM_FOLDER,
+    WITH_FILE,
+    passed_words,
+    passing,
+    read_flags,
+)
 from ...collector.sources.snapshot import as_compiled
 from ...common.errors import WorkError
 from ...common.text import listed
@@ -18,6 +27,7 @@ from ..rebuild.stored_build import rebuild
 from ..syntax.lexing import without_comments
 
 _WORD = re.compile(r"\w+")
+_DEFINITION = re.compile(rf"{MACRO}(\w+)")
 
 
 def files_read(session: RebuildSession, recipe: Recipe) -> dict[str, bytes]:
@@ -49,7 +59,7 @@ def without_unused_macros(session: RebuildSession, recipe: Recipe, files: Mappin
     """A macro that no file names may still be pasted together, or be the toolkit's. So the compilers are asked."""
     texts = (os.fsdecode(without_comments(as_compiled(recipe, place, content))) for place, content in files.items())
     named = {word for text in texts for word in _WORD.findall(text)}
-    unnamed = {_macro_name(macro) for macro in _values(recipe, MACRO)} - named
+    unnamed = {name for unit in recipe.units for word in unit.flags for name in _macros_in(word)} - named
     return _without(recipe, _unused(session, recipe, sorted(unnamed), set()))
 
 
@@ -82,14 +92,24 @@ def _builds_the_same(session: RebuildSession, recipe: Recipe) -> bool:
 
 
 def _without(recipe: Recipe, macros: Collection[str]) -> Recipe:
-    def is_kept(word: str) -> bool:
-        return not word.startswith(MACRO) or _macro_name(word.removeprefix(MACRO)) not in macros
+    def kept(word: str) -> list[str]:
+        if not any(name in macros for name in _macros_in(word)):
+            return [word]
+        others = [each for each in _for_host(word) if not any(name in macros for name in _macros_in(each))]
+        return [part for each in others for part in passing(FOR_HOST, each).words]
 
-    return replace(recipe, units=tuple(replace(u, flags=tuple(filter(is_kept, u.flags))) for u in recipe.units))
+    units = (replace(unit, flags=tuple(part for word in unit.flags for part in kept(word))) for unit in recipe.units)
+    return replace(recipe, units=tuple(units))
 
 
-def _macro_name(macro: str) -> str:
-    return re.split(r"[=(]", macro)[0]
+def _macros_in(word: str) -> list[str]:
+    """The names of those that a flag defines."""
+    return [definition[1] for each in (word, *_for_host(word)) if (definition := _DEFINITION.match(each))]
+
+
+def _for_host(word: str) -> list[str]:
+    name, _, value = word.partition("=")
+    return passed_words(value) if name == FOR_HOST else []
 
 
 def _included(session: RebuildSession, recipe: Recipe) -> list[str]:

@@ -1,21 +1,13 @@
-"""Takes this machine's paths and names out of a bundle or a site, and leaves code and ordinary words alone."""
+"""Takes this machine's paths and names out of a bundle, and leaves code and ordinary words alone."""
 
-import getpass
 import os
 import re
-import socket
-import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from ...common.locations import cache_folder
+from ...common.private_paths import PathScrubber, Places, machine_folders
 
-_START, _END = r"(?:(?<![\w./~+)\]-])|(?<=-[IL]))", r"(?![\w+-]|\.\w)"
-_COMPONENT = r"[\w.@+-]+"
-_SYSTEM = re.compile(r"/(?:(?:usr|bin|sbin|lib|lib64|etc|dev|proc|sys)(?:/.*)?|tmp|opt|var|home)?")
 _ADDRESS = re.compile(r"\b(?:https?|file|unix|tcp|ssh)://[^\s'\")]*[^\s'\").,:;]")
 # .b8 $str[9] = {47, 104, 111, ...};        and, in debug sections, a `.b8 47` to a line
 _BYTE_RUN = re.compile(r"(?:(?<=\{)|(?<=\.b8 ))\d{1,3}(?:(?:, ?|\n\.b8 )\d{1,3}\b){3,}")
@@ -41,28 +33,15 @@ def each_string(value: Any, change: Callable[[str], str]) -> Any:
     return type(value)(*items) if hasattr(value, "_fields") else items
 
 
-class Scrubber:
+class Scrubber(PathScrubber):
     """A name is replaced only where it cannot be a word of the code: in a path, or in the value of a macro."""
 
-    def __init__(self, places: Mapping[Path | str, str], sources: Iterable[bytes]) -> None:
-        """`places` are folders with what to call them. `sources` are the user's files."""
+    def __init__(self, places: Places, sources: Iterable[bytes]) -> None:
+        """`sources` are the user's files."""
+        super().__init__({**machine_folders(), **places})
         self._words = {word for content in sources for word in re.findall(r"\w+", content.decode("latin-1"))}
-        self.names = _own_names()
         self._values = {value for value in os.environ.values() if len(value) >= _SHORTEST_SECRET}
         self._hidden: set[str] = set()
-        self._renamed: dict[str, str] = {}
-        named = {path: "<path>" for value in self._values for path in value.split(":") if path.startswith("/")}
-        named |= {tempfile.gettempdir(): "<tmp>", os.getcwd(): "<path>", str(cache_folder()): "<cache>"}  # noqa: PTH109
-        named |= {str(Path.home()): "<home>"} | {str(place): label for place, label in places.items()}
-        resolved = {os.path.realpath(path): label for path, label in named.items()}
-        self._labels = {
-            path.rstrip("/"): label for path, label in (resolved | named).items() if not _SYSTEM.fullmatch(path)
-        }
-        known = map(re.escape, sorted(self._labels, key=len, reverse=True))
-        # Figures can come from another machine or user, whose folders are known only by their shape.
-        homes = [rf"/(?:home|Users)/{_COMPONENT}", *(rf"(?:/{_COMPONENT})+/{re.escape(name)}" for name in self.names)]
-        homes.append(rf"[A-Za-z]:\\+Users\\+{_COMPONENT}")
-        self._paths = re.compile(rf"{_START}(?:{'|'.join([*known, *homes])}){_END}")
         hosts = {
             urlsplit(value).hostname or "" for value in self._values if _ADDRESS.fullmatch(value) and "[" not in value
         }
@@ -71,21 +50,9 @@ class Scrubber:
         odd = [name for name in odd if name not in self._words]
         self._odd_names = re.compile("|".join(rf"\b{re.escape(name)}\b" for name in odd) or r"(?!)")
 
-    def rename(self, folder: str, to: str) -> None:
-        """Replaces `folder` wherever a relative path starts with it."""
-        self._renamed[folder] = to
-
-    def paths(self, text: str) -> str:
-        """Replaces the folders that it knows, and home folders. Addresses and other slashes stay as they are."""
-        if "/" not in text and "\\" not in text:
-            return text
-        return self._paths.sub(lambda path: self._labels.get(path[0], "<home>"), text)
-
     def text(self, text: str) -> str:
         """Scrubs text that a compiler or ptxwatch wrote."""
         text = self.paths(_ADDRESS.sub("<address>", text))
-        for folder, to in self._renamed.items():
-            text = re.sub(rf"(?<![\w.-]){re.escape(folder)}", to.replace("\\", r"\\"), text)
         return self._without_hidden(self._odd_names.sub("<name>", text), _SHORTEST_SECRET)
 
     def data(self, value: Any) -> Any:
@@ -144,11 +111,3 @@ class Scrubber:
 
 def _blank(text: str) -> str:
     return re.sub(r"[^/]", lambda character: "x" * len(os.fsencode(character[0])), text)
-
-
-def _own_names() -> set[str]:
-    names = {os.environ.get(name, "") for name in ("USER", "LOGNAME", "SUDO_USER", "HOSTNAME")}
-    with suppress(KeyError, OSError):
-        names.add(getpass.getuser())
-    host = socket.gethostname()
-    return {*names, host, host.partition(".")[0]} - {""}

@@ -20,6 +20,7 @@ from ...db.cases import load_recipe
 from ...db.recipe import Recipe
 from ...db.records import ToolkitRecord
 from ...db.schema import builds, toolkits
+from .first_format import with_redirects
 
 _USUAL_TIME_LIMIT = 600
 
@@ -59,7 +60,7 @@ def load_inputs(connection: Connection, build_id: int) -> BuildInputs:
     record = ToolkitRecord(row.version, row.compiler, row.host_compiler, row.default_std, row.parts, row.source, archs)
     # A build that the first format stored has no limit, unless that stopped it.
     time_limit = row.time_limit or max(_USUAL_TIME_LIMIT, 2 * (row.compile_seconds or 0))
-    return BuildInputs(build_id, recipe, contents, record, row.arch, row.command, time_limit)
+    return BuildInputs(build_id, with_redirects(recipe, contents), contents, record, row.arch, row.command, time_limit)
 
 
 def same_toolkit(stored: BuildInputs, progress: DownloadProgress | None = None) -> Toolkit:

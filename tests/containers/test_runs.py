@@ -49,6 +49,17 @@ def without(rows, *names):
     return [{name: value for name, value in row.items() if name not in (*MEASURED_AFRESH, *names)} for row in rows]
 
 
+def test_headers_that_only_a_compiler_names_are_found_from_a_container(cache, tmp_path):
+    (built := tmp_path.with_name(f"{tmp_path.name} build")).mkdir()
+    (built / "outer.h").write_text("#define TEXT(name) #name\n")
+    Path("inner.h").write_text("#define FACTOR 7\n")
+    head = f'#define SAME(name) name\n#include SAME("{built}/outer.h")\n#include TEXT(inner.h)\n'
+    rows, report, _ = run(head + SMALL_KERNEL.replace("3", "FACTOR"), toolkits=["11.3", "12.0"], runner="docker")
+    assert {row["status"] for row in rows} == {"ok"}
+    ((_, revision),) = report.cases
+    assert sorted(path.name for path in revision.origins.values()) == ["inner.h", "k.cu", "outer.h"]
+
+
 def test_both_runners_give_the_same_figures_and_code(cache, tmp_path):
     (include := tmp_path / "elsewhere").mkdir()
     (tmp_path / "real.cuh").write_text("#define FACTOR 7\n")

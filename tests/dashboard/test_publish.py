@@ -101,6 +101,13 @@ def test_a_note_loses_only_folders_that_are_known(history, publish):
     assert not re.search(r"\bada\b", text)
 
 
+def test_a_case_that_is_named_after_the_users_folder_loses_that_name(history, publish, monkeypatch):
+    monkeypatch.setenv("USER", "zebedee")
+    history.add({"12.0": 32, "12.1": 130}, case="zebedee/scan.cu")
+    text = text_of(publish())
+    assert "user/scan.cu" in text and "zebedee" not in text
+
+
 def test_the_site_says_what_the_dashboard_says(history, publish, page, serve):
     history.add({"12.0": 32, "12.1": 130}, case="accepted").add({"12.0": 32, "12.1": 64}, case="fresh")
     triage(history.database, history.findings()[0].id, "accepted")

@@ -50,7 +50,7 @@ def test_headers_are_fetched_once_in_the_toolkits_own_version_and_nothing_else_i
     (folder,) = header_folders(nvcc, ["cufft"])
     assert header_packages(nvcc, ["cufft"]) == {"libcufft-dev": "11.4"}
     assert (folder / "cufft.h").read_text() == "11.4"
-    assert sorted(path.name for path in folder.parent.rglob("*")) == ["cufft.h", "include", "parts.json"]
+    assert sorted(path.name for path in folder.parent.rglob("[!.]*")) == ["cufft.h", "include", "parts.json"]
     assert server.downloads["libcufft-dev-11.4-0.tar.bz2"] == 1
 
 

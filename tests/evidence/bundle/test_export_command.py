@@ -101,6 +101,12 @@ def test_the_source_is_as_measured_with_only_its_own_headers(exported):
     assert all(name in exported.said.stdout and name in exported.files["REPORT.txt"] for name in sources)
 
 
+def test_files_and_flags_are_listed_before_it_is_written(exported):
+    listed, _, last = exported.said.stdout.partition("Wrote bug.zip")
+    assert last and all(each in listed for each in ("scale.cuh", "- -lineinfo", "- -DTOKEN="))
+    assert SECRET not in listed
+
+
 def test_nothing_of_the_machine_is_in_it(exported):
     for private in (USER, SECRET, str(exported.home.parent), str(cache_folder())):
         as_numbers = ", ".join(map(str, private.encode()))
