@@ -17,6 +17,7 @@ from .diff import diff
 from .disk import disk, prune
 from .export import export
 from .findings import findings
+from .help import GroupedCommands
 from .import_ import import_
 from .init import init
 from .investigate import investigate
@@ -41,37 +42,24 @@ app = typer.Typer(
     Exit status: 0 done, 1 a check found a regression, 2 bad usage or input, 3 the work could not be done.
     """,
     no_args_is_help=True,
-    add_completion=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    cls=GroupedCommands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 
-app.command()(init)
-app.command()(run)
-app.command("import")(import_)
-app.command()(check)
-app.command()(findings)
-app.command()(results)
-app.command()(show)
-app.command()(stacks)
-app.command()(compare)
-app.command()(diff)
-app.command()(constants)
-app.command()(occupancy)
-app.command()(time)
-app.command()(replay)
-app.command()(investigate)
-app.command()(workarounds)
-app.command()(export)
-app.command()(triage)
-app.command()(nightly)
-app.command()(merge)
-app.command()(disk)
-app.command()(prune)
-app.command()(serve)
-app.command()(publish)
-app.add_typer(toolkits.app, name="toolkits")
+_UPKEEP = "Look after the database and the cache"
+_GROUPS = {
+    "Measure": (init, run, import_, nightly, check),
+    "Read the results": (findings, compare, show, results, stacks, constants, occupancy, serve, publish),
+    "Follow up": (investigate, diff, workarounds, triage, export),
+    "Time on a GPU": (replay, time),
+    _UPKEEP: (merge, disk, prune),
+}
+for _title, _commands in _GROUPS.items():
+    for _command in _commands:
+        app.command(_command.__name__.rstrip("_"), rich_help_panel=_title)(_command)
+app.add_typer(toolkits.app, name="toolkits", cls=GroupedCommands, rich_help_panel=_UPKEEP)
 
 
 def _print_version(asked: bool) -> None:

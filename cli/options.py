@@ -8,6 +8,7 @@ import typer
 
 from ..common.errors import InputError
 from ..config.runners import RunnerChoice
+from .completion import case_names, finding_ids, toolkit_versions
 
 Db = Annotated[
     Path | None, typer.Option("--db", metavar="FILE", help="The database. Default: $PTXWATCH_DB, else ptxwatch.db.")
@@ -17,10 +18,16 @@ Config = Annotated[
     typer.Option("--config", metavar="FILE", help="The configuration. Default: ptxwatch.toml, if it is there."),
 ]
 Cases = Annotated[
-    list[str] | None, typer.Option("--case", metavar="NAME", help="A case, or CASE:VARIANT. May be repeated.")
+    list[str] | None,
+    typer.Option(
+        "--case", metavar="NAME", help="A case, CASE:VARIANT, or a glob. May be repeated.", autocompletion=case_names
+    ),
 ]
 Toolkits = Annotated[
-    list[str] | None, typer.Option("--toolkit", metavar="VERSION", help="As in 12.9 or 12.9.41. May be repeated.")
+    list[str] | None,
+    typer.Option(
+        "--toolkit", metavar="VERSION", help="As in 12.9 or 12.9.41. May be repeated.", autocompletion=toolkit_versions
+    ),
 ]
 ToolkitSpecs = Annotated[
     list[str] | None,
@@ -54,7 +61,9 @@ SchedulerOption = Annotated[
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The dashboard's port; 0 takes a free one.")]
 
 DEFAULT_PORT = 8050
-Finding = Annotated[str, typer.Argument(metavar="FINDING", help="A finding's id, or the start of it.")]
+Finding = Annotated[
+    str, typer.Argument(metavar="FINDING", help="A finding's id, or the start of it.", autocompletion=finding_ids)
+]
 Kernel = Annotated[str, typer.Argument(metavar="KERNEL", help="A kernel's name, or CASE/KERNEL.")]
 FindingArch = Annotated[
     str | None, typer.Option("--arch", metavar="ARCH", help="Default: the one that the finding speaks of.")

@@ -14,6 +14,30 @@ def test_version(tmp_path):
     assert ptxwatch("--version", cwd=tmp_path).stdout == f"ptxwatch {version('ptxwatch')}\n"
 
 
+def test_help_lists_every_command_in_a_group_with_a_whole_summary(tmp_path):
+    text = ptxwatch("--help", cwd=tmp_path, env={"COLUMNS": "120"}).stdout
+    groups = text.partition("\nMeasure:\n")[2]
+    assert "Commands:" not in text
+    assert "..." not in groups + ptxwatch("toolkits", "--help", cwd=tmp_path).stdout.partition("Commands:")[2]
+    assert "  import  " in groups
+    assert max(map(len, text.splitlines())) <= 100
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("inv", ["investigate"]),
+        ("results --case bi", ["birds", "birds:default"]),
+        ("results --toolkit 12.1", ["12.1.1"]),
+    ],
+)
+def test_the_shell_completes_commands_and_stored_names(history, tmp_path, typed, offered):
+    history.add({"12.0": 32, "12.1": 130}, case="birds")
+    asked = {"_PTXWATCH_COMPLETE": "complete_bash", "COMP_WORDS": f"ptxwatch {typed}"}
+    asked["COMP_CWORD"] = str(len(typed.split()))
+    assert ptxwatch(cwd=tmp_path, env=asked).stdout.split() == offered
+
+
 def test_short_help(tmp_path):
     assert "--dry-run" in ptxwatch("toolkits", "install", "-h", cwd=tmp_path).stdout
 
