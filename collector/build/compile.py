@@ -16,10 +16,12 @@ from ...db.records import LINKED, Figures, KernelName, Measurement, Module
 from ..compilers import FailedStep, Toolkit, compile_command, compiler_of, link_command, outputs
 from ..compilers.failures import Failure, classify
 from ..compilers.included import Included, included_before_error, missing_in, run_traced
+from ..compilers.standards import newest_flags, standard_used
 from ..names import kernel_name
 from ..readers.figures import ModuleOutput, read_linked, read_module
-from ..sources.flags import STD, SYSTEM_FOLDER, last_value, read_flags
+from ..sources.flags import SYSTEM_FOLDER
 from ..toolkits.contents import DownloadProgress
+from ..toolkits.newer_gcc import with_fitting_gcc
 from ..toolkits.on_demand import ensure_libnvvm, header_folders
 from ..toolkits.soundness import require_sound
 from .library_constants import mark_library_constants
@@ -35,6 +37,8 @@ class Compiled:
     """Each module in order, then the link if there was one."""
     included: dict[str, list[Included]] = field(default_factory=dict)
     """By module."""
+    toolkit: Toolkit | None = None
+    """As it was run, which may be with a newer gcc than its own."""
 
 
 @dataclass(frozen=True)
@@ -63,10 +67,18 @@ def build(
         return Compiled(BuildResult("unsupported", reason))
     before = live_state(recipe)
     _require_unchanged([path for path, changed_at in before.items() if changed_at is None])
-    with tempfile.TemporaryDirectory(dir=runner.scratch, prefix="", ignore_cleanup_errors=True) as out:
-        compiled = _Build(runner, recipe, sources, toolkit, arch, timeout, Path(out)).run(parts or Parts())
+
+    def attempt(toolkit: Toolkit) -> Compiled:
+        with tempfile.TemporaryDirectory(dir=runner.scratch, prefix="", ignore_cleanup_errors=True) as out:
+            return _Build(runner, recipe, sources, toolkit, arch, timeout, Path(out)).run(parts or Parts())
+
+    compiled = with_fitting_gcc(toolkit, newest_flags(recipe.units), attempt, _errors_of)
     _require_unchanged([path for path, changed_at in live_state(recipe).items() if changed_at != before[path]])
     return compiled
+
+
+def _errors_of(compiled: Compiled) -> str:
+    return "" if compiled.result.status == "ok" else compiled.result.log or ""
 
 
 def _require_unchanged(changed: Sequence[str]) -> None:
@@ -132,7 +144,7 @@ class _Build:
                 parts.linker or toolkit, objects=objects, flags=recipe.units[0].flags, out=out, **common
             )
             self._step(None, link, out)
-        return Compiled(self._result(), tuple(self._modules), self._included)
+        return Compiled(self._result(), tuple(self._modules), self._included, toolkit)
 
     def _step(self, unit: Unit | None, command: Command, out: Path) -> None:
         """`unit` is None for the link."""
@@ -202,7 +214,7 @@ class _Build:
             reason and reason.replace(str(self._out), "$OUT"),
             figures,
             distinct_names(figures.measurements),
-            std=last_value(list(read_flags(self._recipe.units[0].flags)), STD) or self._toolkit.default_std,
+            std=standard_used(self._toolkit, self._recipe.units[0].flags, self._modules[0].log),
             command=self._script(),
             log="".join(module.log for module in self._modules),
             compile_seconds=sum(outcome.seconds for outcome in self._outcomes),

@@ -3,6 +3,7 @@
 import re
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from ..readers.diagnostics import read_diagnostic
 from ..sources.flags import LTO, as_operand
 from ..sources.revision import Revision
 from ..sources.snapshot import snapshot
+from ..toolkits.newer_gcc import with_fitting_gcc
+from ..toolkits.soundness import require_sound
 from .compile import supply
 
 _SKIPS_DEVICE_CODE_SINCE = (12, 4)
@@ -36,6 +39,7 @@ class SyntaxResult(NamedTuple):
     errors: tuple[str, ...] = ()
     not_tried: str | None = None
     """Why it tells nothing about the file: a limit stopped it, or the toolkit lacks a library's headers."""
+    log: str = ""
 
 
 def reaches_cuda(revision: Revision) -> bool:
@@ -47,6 +51,11 @@ def reaches_cuda(revision: Revision) -> bool:
 
 def check_syntax(runner: Runner, file: HostFile, toolkit: Toolkit, arch: str, timeout: float) -> SyntaxResult:
     """`arch` is one for which the toolkit builds the file's device code. Raises WorkError if the machine fails."""
+    attempt = partial(_check, runner, file, arch, timeout)
+    return with_fitting_gcc(toolkit, file.unit.flags, attempt, lambda result: result.log)
+
+
+def _check(runner: Runner, file: HostFile, arch: str, timeout: float, toolkit: Toolkit) -> SyntaxResult:
     recipe = file.revision.recipe
     sources = snapshot(recipe, file.revision.contents.__getitem__)
     flags = [flag for flag in file.unit.flags if flag != LTO] + supply(recipe, toolkit)
@@ -58,12 +67,13 @@ def check_syntax(runner: Runner, file: HostFile, toolkit: Toolkit, arch: str, ti
         result = runner.run(replace(command, reads=(*command.reads, sources, *map(Path, recipe.outside))))
         if result.succeeded:
             return SyntaxResult()
+        require_sound(toolkit)
         failure = classify(result, out, timeout)
     if failure.stopped_by:
         return SyntaxResult(not_tried=failure.reason)
     step = FailedStep(result, failure.status == "crashed", recipe, file.unit, sources)
     if reason := compiler_of(toolkit).why_unsupported(toolkit, step):
-        return SyntaxResult(not_tried=reason)
+        return SyntaxResult(not_tried=reason, log=result.output)
     said = (read_diagnostic(line) for line in result.output.splitlines() if not line[:1].isspace())
     return SyntaxResult(tuple(each.message for each in said if each and each.level == "error") or (failure.reason,))
 

@@ -9,6 +9,7 @@ from ...common.versions import version_order
 from ...config.libraries import LIBRARIES, library_of
 from ...db.recipe import Recipe, Unit
 from .protocol import FailedStep
+from .standards import lacking_feature
 from .toolkit import Toolkit
 
 HOW_TO_ASK = "Ask with needs = "
@@ -65,18 +66,20 @@ def why_unsupported(toolkit: Toolkit, step: FailedStep) -> str | None:
         return f"ptxas {toolkit.release} does not take this PTX: {refusal[1]}"
     if _NO_LIBNVVM.search(log):
         return f"{name} has no libnvvm, which -dlto needs"
+    if step.unit and (feature := lacking_feature(toolkit, step.unit.flags, log)):
+        return f"it takes gcc {feature.since_gcc} to have {feature.name}, and {name} has {toolkit.host_compiler_used}"
     if missing := _NO_HEADER.search(log):
         return _missing_library(missing[1] or missing[2], toolkit, step.recipe, step.sources)
     if refusal := _REFUSED_FLAG.search(log):
         flag = refusal[1] or (f"-std={refusal[2]}" if refusal[2] else "-Ofc")
-        return f"{name} is too old for {flag}" if _is_too_new(refusal[2] or flag, toolkit) else None
+        return f"{name} is too old for {flag}" if is_too_new(refusal[2] or flag, toolkit) else None
     if refusal := _REFUSED_BY_HOST.search(log):
         flag = refusal[1] or refusal[3] + refusal[2]
-        if _is_too_new(flag, toolkit):
+        if is_too_new(flag, toolkit):
             return f"{name} is too old for {flag}"
         # With -forward-unknown-to-host-compiler, a flag that nvcc has dropped ends up here too.
         if flag.startswith(("-f", "-m", "-W", "-std")) or _is_for_host(flag, step.recipe.units):
-            return f"the host compiler, {toolkit.host_compiler}, does not know {flag}"
+            return f"the host compiler, {toolkit.host_compiler_used}, does not know {flag}"
     return None
 
 
@@ -101,7 +104,7 @@ def _missing_library(header: str, toolkit: Toolkit, recipe: Recipe, sources: Pat
     return f"{header} is a header of {title}. {HOW_TO_ASK}[{listed}] in ptxwatch.toml, or --needs {','.join(needs)}"
 
 
-def _is_too_new(flag: str, toolkit: Toolkit) -> bool:
+def is_too_new(flag: str, toolkit: Toolkit) -> bool:
     release = version_order(toolkit.release)
     return release < _KNOWN_SINCE.get(flag.lstrip("-").partition("=")[0], _OLDEST_SURVEYED)
 

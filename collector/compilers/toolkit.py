@@ -34,7 +34,7 @@ class Toolkit:
     host_libraries: Path | None = None
     """The C++ runtime that came with our host compiler, for machines that have none."""
     newer_gcc: str | None = None
-    """The version that stands in for `host_compiler`, for a build whose standard needs it."""
+    """As in `gcc 14.3.0`: what stands in for `host_compiler` in a build whose standard needs it."""
 
     @property
     def release(self) -> str:
@@ -46,7 +46,7 @@ class Toolkit:
 
     @property
     def host_compiler_used(self) -> str | None:
-        return f"gcc {self.newer_gcc}" if self.newer_gcc else self.host_compiler
+        return self.newer_gcc or self.host_compiler
 
     @property
     def fetches_parts(self) -> bool:

@@ -203,8 +203,9 @@ class _Inquiry:
 
     def _note_other_differences(self) -> None:
         good, bad = self._good, self._bad
-        if good.toolkit.host_compiler != bad.toolkit.host_compiler:
-            hosts = f"{good.toolkit.host_compiler} -> {bad.toolkit.host_compiler}"
+        old_host, new_host = (side.toolkit_as_run.host_compiler_used for side in (good, bad))
+        if old_host != new_host:
+            hosts = f"{old_host} -> {new_host}"
             self._notes.append(f"The host compiler changed too ({hosts}). Its headers count as the front end here.")
         if good.compiled.result.std != bad.compiled.result.std:
             stds = f"{good.compiled.result.std} -> {bad.compiled.result.std}"

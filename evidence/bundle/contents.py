@@ -47,7 +47,7 @@ def with_source(session: RebuildSession, known: Investigation, scrubber: Scrubbe
     source = anonymizer.tree(recipe, measured)
     files, notes = products(session, recipe.units, scrubber, no_source=False)
     files |= source.under("source")
-    sides = {"good": session.good.toolkit, "bad": toolkit}
+    sides = {"good": session.good.toolkit_as_run, "bad": session.bad.toolkit_as_run}
     codes = {"source": source.recipe}
     expected = {"source": expectation(session, recipe.units, session.good.observation, session.bad.observation, title)}
 

@@ -131,10 +131,10 @@ def _archs(session: RebuildSession) -> Table:
 def _commands(session: RebuildSession, contents: RunnablePart) -> Iterator[Block]:
     where = posixpath.normpath(f"source/{contents.source.recipe.directory}") if contents.source else "the bundle"
     yield Listing(f"Run in {where}, with an empty environment", "\n".join(contents.commands), "sh")
-    sides = [session.good.toolkit, session.bad.toolkit]
+    sides = [session.good.toolkit_as_run, session.bad.toolkit_as_run]
     rows: list[Sequence[object]] = [
         ["compiler", *(side.title for side in sides)],
-        ["host compiler", *(each.host_compiler for each in sides)],
+        ["host compiler", *(each.host_compiler_used for each in sides)],
         ["-std", *(trial.compiled.result.std for trial in (session.good, session.bad))],
         ["from", *({"path": "a local installation"}.get(each.source, each.source) for each in sides)],
     ]

@@ -28,6 +28,11 @@ class Trial:
     compiled: Compiled
     observation: Observation
 
+    @property
+    def toolkit_as_run(self) -> Toolkit:
+        """With the newer gcc, if the build needed one."""
+        return self.compiled.toolkit or self.toolkit
+
 
 @dataclass
 class _Side:
