@@ -67,7 +67,7 @@ def _fill_library(progress: DownloadProgress | None, draft: Path) -> None:
 def _fill_linker(versions: dict[str, str], progress: DownloadProgress | None, draft: Path) -> None:
     solved = conda.solve(*(f"{name}=={versions[name]}" for name in versions if _LINKER_PACKAGES.fullmatch(name)))
     packages = [package for package in solved if _LINKER_PACKAGES.fullmatch(package.name)]
-    PackageSet(packages, _LINKER_FILES).fetch(draft, "a linker", progress)
+    PackageSet(packages, _LINKER_FILES).fetch(draft, "linker", progress)
 
 
 def _fill_cupti(progress: DownloadProgress | None, draft: Path) -> None:

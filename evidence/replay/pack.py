@@ -42,10 +42,12 @@ class PackedKernel(BaseModel, frozen=True):
     key: str
     name: str
     arch: str
-    halves: bool
-    """Whether it may write 16-bit floats."""
+    formats: tuple[str, ...] = ()
+    """The floating-point formats in which rounding may explain a difference of its outputs."""
     excuse: str | None
     """Why another toolkit's cubin may do other work on the program's launch, with no fault of that toolkit's."""
+    obstacle: str | None = None
+    """Why it is never replayed."""
     rows: tuple[PackedCubin, ...]
 
 

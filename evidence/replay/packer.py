@@ -15,12 +15,10 @@ from ...db.kernels import kernel_key
 from ...db.records import LINKED, KernelName, Measurement
 from ..timing.interface import Interface
 from ..timing.packer import SetupCompiler
+from .kernel_code import KernelCode
 from .library import NATIVE, native_files
 from .pack import PackedCubin, PackedKernel, PackedRevision, ReplayManifest, ReplayPack
 
-_HALF_TYPES = re.compile(r"half|bfloat|f(?:p|loat)?16|unsigned short", re.IGNORECASE)
-# cvt.rn.f16.f32    fma.rn.bf16x2
-_HALF_INSTRUCTIONS = re.compile(r"\.b?f16")
 # prototype_0 : .callprototype ()_ (.param .b64 _);    .global .align 8 .u64 _ZTV5Shape[3]
 _POINTERS_TO_CODE = re.compile(r"\.callprototype|\b_ZTV")
 
@@ -36,6 +34,8 @@ class _Found(NamedTuple):
     measurement: Measurement
     name: KernelName
     cubin: bytes
+    obstacle: str | None
+    formats: set[str]
 
 
 class ReplayPacker:
@@ -63,10 +63,11 @@ class ReplayPacker:
             self._revisions.append(revision)
         kernels = [dict(_kernels_of(revision.case, candidate.compiled)) for candidate in candidates]
         ptx = [module.ptx or "" for candidate in candidates for module in candidate.compiled.modules]
-        halves, points_to_code = any(map(_HALF_INSTRUCTIONS.search, ptx)), any(map(_POINTERS_TO_CODE.search, ptx))
+        points_to_code = any(map(_POINTERS_TO_CODE.search, ptx))
         for key, name in {key: found.name for each in kernels for key, found in each.items()}.items():
             if only is not None and key not in only:
                 continue
+            versions = [each[key] for each in kernels if key in each]
             excuse = "its file has pointers to functions, which hold in one cubin only" if points_to_code else None
             self._kernels.append(
                 PackedKernel(
@@ -74,8 +75,9 @@ class ReplayPacker:
                     key=key,
                     name=name.brief,
                     arch=arch,
-                    halves=halves or bool(_HALF_TYPES.search(name.full)),
+                    formats=tuple(sorted({each for found in versions for each in found.formats})),
                     excuse="its library may tune it otherwise under this toolkit" if name.family else excuse,
+                    obstacle=next(filter(None, (found.obstacle for found in versions)), None),
                     rows=tuple(self._row(c, each.get(key), name) for c, each in zip(candidates, kernels, strict=True)),
                 )
             )
@@ -110,6 +112,10 @@ class ReplayPacker:
 def _kernels_of(case: str, compiled: Compiled) -> Iterator[tuple[str, _Found]]:
     """By their keys. After separate compilation only the linked whole can be loaded."""
     cubins = {module.name: module.cubin for module in compiled.modules}
+    code = KernelCode(module.ptx for module in compiled.modules if module.ptx)
     for measurement, name in zip(compiled.result.figures.measurements, compiled.result.names, strict=True):
         if cubin := cubins.get(LINKED) or cubins.get(measurement.module):
-            yield kernel_key(case, measurement.module, name.full), _Found(measurement, name, cubin)
+            found = _Found(
+                measurement, name, cubin, code.obstacle(measurement.symbol), code.formats(measurement.symbol)
+            )
+            yield kernel_key(case, measurement.module, name.full), found

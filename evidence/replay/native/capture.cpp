@@ -74,6 +74,7 @@ struct State {
     std::map<string, std::uint64_t, std::less<>> launches;
     int graphs_being_recorded = 0;
     std::vector<Address> copies_to_free;
+    std::optional<size_t> room = 0;  // What the program may allocate before the replaying process must leave the card.
 
     std::mutex records;  // For what CUPTI tells at any time, on any thread.
     std::map<string, std::set<string>> variables_beside;
@@ -166,6 +167,19 @@ void note_release(std::string_view name, const RangeArguments* range) {
         state.allocations.erase(range->address);
 }
 
+void make_room(std::string_view name, const void* arguments) {
+    if (!state.room || !(starts(name, "cuMemAlloc") || name == "cuMemCreate")) return;
+    auto pitched = static_cast<const AllocatePitchArguments*>(arguments);
+    auto plain = static_cast<const AllocateArguments*>(arguments);
+    size_t size = name == "cuMemAllocPitch_v2" ? pitched->width * pitched->height : plain->size;
+    if (size <= *state.room) {
+        *state.room -= size;
+    } else {
+        state.room.reset();
+        tell("crowded", "");
+    }
+}
+
 void note_allocation(std::string_view name, const void* arguments) {
     if (name == "cuMemAllocPitch_v2") {
         auto made = static_cast<const AllocatePitchArguments*>(arguments);
@@ -233,8 +247,9 @@ std::vector<Region> regions_to_save(std::vector<Region> chosen, std::vector<stri
     }
     size_t free = 0, capacity = 0, needed = 0;
     require(state.driver, "cuMemGetInfo_v2", &free, &capacity);
+    state.room = std::max(free, LEFT_FREE) - LEFT_FREE;
     // Two copies here, and up to two in the replaying process.
-    size_t room = std::min(state.most_bytes, (std::max(free, LEFT_FREE) - LEFT_FREE) / 4);
+    size_t room = std::min(state.most_bytes, *state.room / 4);
     for (const Region& region : chosen) needed += region.size;
     if (needed > room)
         throw Skip("it is given " + to_string(needed / MIB) + " MiB, and --memory and the card leave room to save " +
@@ -355,12 +370,18 @@ void save_after_and_wait(const Capture& saved, const DriverCall& left) {
     free_copies();
 }
 
-bool is_sampled(std::uint64_t ordinal) { return ordinal == 1 || ordinal == 3 || ordinal == 30; }
+// The first, the second, the tenth, the hundredth and so on.
+bool is_sampled(std::uint64_t ordinal) {
+    if (ordinal == 2) return true;
+    while (ordinal % 10 == 0) ordinal /= 10;
+    return ordinal == 1;
+}
 
 void on_call(const DriverCall& entered) {
     std::unique_lock gate(state.gate);
     std::string_view name = entered.name;
     note_release(name, static_cast<const RangeArguments*>(entered.arguments));
+    make_room(name, entered.arguments);
     if (starts(name, "cuStreamBeginCapture")) ++state.graphs_being_recorded;
     auto launch = launch_of(name, entered.arguments);
     if (!launch || !entered.symbol) return;

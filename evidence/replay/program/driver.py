@@ -41,6 +41,24 @@ def spans(ranges: Sequence[tuple[int, int]], unit: int) -> list[tuple[int, int]]
 
 
 class ReplayGpu(Gpu):
+    def __init__(self) -> None:
+        super().__init__()
+        self._held = contextlib.ExitStack()
+
+    def release(self) -> None:
+        """Gives back all that one replay took, so that the program has the card's memory again."""
+        self._held.close()
+
+    def allocate(self, size: int) -> int:
+        address = super().allocate(size)
+        self._held.callback(self._call, "cuMemFree_v2", c_uint64(address))
+        return address
+
+    def load(self, cubin: bytes) -> int:
+        module = super().load(cubin)
+        self._held.callback(self._call, "cuModuleUnload", c_void_p(module))
+        return module
+
     def uuid(self) -> bytes:
         uuid = ctypes.create_string_buffer(16)
         self._call("cuDeviceGetUuid_v2", uuid, self._device)
@@ -52,25 +70,32 @@ class ReplayGpu(Gpu):
             wanted = c_size_t(size), c_size_t(0), c_uint64(address), c_uint64(0)
             if self._get(c_uint64, "cuMemAddressReserve", *wanted) != address:
                 raise AddressTaken
+            self._held.callback(self._call, "cuMemAddressFree", c_uint64(address), c_size_t(size))
         properties = struct.pack("<4i16x", _PINNED, 0, _ON_DEVICE, self._device)
         access = struct.pack("<3i", _ON_DEVICE, self._device, _READ_WRITE)
         for address, size in spans(ranges, _GRANULE):
             memory = self._get(c_uint64, "cuMemCreate", c_size_t(size), properties, c_uint64(0))
             self._call("cuMemMap", c_uint64(address), c_size_t(size), c_size_t(0), c_uint64(memory), c_uint64(0))
+            self._call("cuMemRelease", c_uint64(memory))
+            self._held.callback(self._call, "cuMemUnmap", c_uint64(address), c_size_t(size))
             self._call("cuMemSetAccess", c_uint64(address), c_size_t(size), access, c_size_t(1))
 
     def place_pinned_memory(self, ranges: Sequence[tuple[int, int]]) -> None:
-        place = ctypes.CDLL(None).mmap
-        place.restype = c_uint64
+        libc = ctypes.CDLL(None)
+        libc.mmap.restype = c_uint64
         flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_FIXED_NOREPLACE
         for address, size in spans(ranges, mmap.PAGESIZE):
             where = c_uint64(address), c_size_t(size)
-            if place(*where, mmap.PROT_READ | mmap.PROT_WRITE, flags, -1, c_size_t(0)) != address:
+            if libc.mmap(*where, mmap.PROT_READ | mmap.PROT_WRITE, flags, -1, c_size_t(0)) != address:
                 raise AddressTaken
+            self._held.callback(libc.munmap, *where)
             self._call("cuMemHostRegister_v2", *where, _MAP_FOR_DEVICE)
+            self._held.callback(self._call, "cuMemHostUnregister", c_uint64(address))
 
     def open_shared(self, handle: bytes) -> int:
-        return self._get(c_uint64, "cuIpcOpenMemHandle_v2", _IpcHandle.from_buffer_copy(handle), _LAZY_PEER_ACCESS)
+        address = self._get(c_uint64, "cuIpcOpenMemHandle_v2", _IpcHandle.from_buffer_copy(handle), _LAZY_PEER_ACCESS)
+        self._held.callback(self._call, "cuIpcCloseMemHandle", c_uint64(address))
+        return address
 
     def set_stack_limit(self, size: int) -> None:
         self._call("cuCtxSetLimit", _STACK_LIMIT, c_size_t(size))

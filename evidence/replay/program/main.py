@@ -76,17 +76,16 @@ def _serve(listener: socket.socket, session: Session, program: subprocess.Popen[
         while program.poll() is None:
             for key, _ in waiting.select(_LOOK_SECONDS):
                 if key.fileobj is listener:
-                    with listener.accept()[0] as connection:
-                        stream = connection.makefile("rwb")
-                    waiting.register(stream, selectors.EVENT_READ, stream)
+                    connection, _ = listener.accept()
+                    waiting.register(connection, selectors.EVENT_READ, (connection, connection.makefile("rb")))
                     processes += 1
                     continue
+                connection, lines = key.data
                 try:
-                    message = json.loads(key.data.readline())
-                    key.data.write(b"y" if session.answer(key.fd, message) else b"n")
-                    key.data.flush()
+                    message = json.loads(lines.readline())
+                    connection.sendall(b"y" if session.answer(key.fd, message) else b"n")
                 except (json.JSONDecodeError, ConnectionError):  # That process has ended.
-                    waiting.unregister(key.data)
+                    waiting.unregister(connection)
     return processes
 
 

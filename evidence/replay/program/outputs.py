@@ -24,9 +24,8 @@ class Difference(NamedTuple):
 
 
 class Comparer:
-    def __init__(self, gpu: ReplayGpu, cubin: bytes, most_pairs: int, halves: bool) -> None:
-        """`halves`: whether the kernel may write 16-bit floats, whose rounding would hide an integer that is off."""
-        self._gpu, self._formats = gpu, _FORMATS if halves else _FORMATS[:2]
+    def __init__(self, gpu: ReplayGpu, cubin: bytes, most_pairs: int, formats: Sequence[str]) -> None:
+        self._gpu, self._formats = gpu, formats
         self._kernel = gpu.function(gpu.load(cubin), "compare", 0)
         self._results = gpu.allocate(max(most_pairs, 1) * _RECORD.size)
 
@@ -47,7 +46,7 @@ class Comparer:
         }
 
     def _rounding(self, largest: Sequence[float], scales: Sequence[float]) -> tuple[str, float] | None:
-        for (name, share, least), gap, scale in zip(self._formats, largest, scales):  # noqa: B905
-            if not gap or (scale >= least and gap <= share * scale):
+        for (name, share, least), gap, scale in zip(_FORMATS, largest, scales):  # noqa: B905
+            if name in self._formats and (not gap or (scale >= least and gap <= share * scale)):
                 return name, gap and gap / scale
         return None

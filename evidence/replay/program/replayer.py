@@ -103,7 +103,7 @@ class Replayer:
         self._gpu, self._job, self._cubin, self._tell = gpu, job, cubin, tell
         self._memory = memory = Memory(gpu, job["capture"])
         gpu.set_stack_limit(job["capture"]["stack"])
-        self._comparer = Comparer(gpu, cubin(job["comparer"]), len(memory.regions), job["halves"])
+        self._comparer = Comparer(gpu, cubin(job["comparer"]), len(memory.regions), job["formats"])
         memory.written.update(self._comparer.compare(list(zip(memory.after, memory.before, memory.sizes))))  # noqa: B905
         self._loaded: dict[int, Loaded] = {}
         self._checks: dict[int, list[dict[int, Difference]]] = {}
@@ -112,14 +112,14 @@ class Replayer:
     def replay(self) -> None:
         shared = self._is_shared()
         self._load()
-        if len(self._loaded) < 2:
+        if not self._loaded:
             return
         batches = [self._batch(0)]
         medians = [statistics.median(times) for times in batches[0].values()]
         if max(medians) > _WORTH_CONFIRMING * min(medians) or any(map(any, self._checks.values())):
             batches.append(self._batch(1))
         unsteady = self._unsteady()
-        self._tell("host")
+        self._tell("turn", None)
         for row in self._loaded:
             self._tell("row", row, {"batches": [batch[row] for batch in batches], **self._outputs(row, unsteady)})
         self._tell("launch", {"shared": self._is_shared() or shared})
@@ -208,8 +208,7 @@ class Replayer:
         return {"outputs": "identical"}
 
 
-def replay(job: Json, cubin: Callable[[str], bytes], tell: Tell) -> None:
-    gpu = ReplayGpu()
+def replay(gpu: ReplayGpu, job: Json, cubin: Callable[[str], bytes], tell: Tell) -> None:
     if gpu.uuid().hex() != job["capture"]["card"]:
         raise DriverError("it ran on another card than the first of CUDA_VISIBLE_DEVICES")
     Replayer(gpu, job, cubin, tell).replay()

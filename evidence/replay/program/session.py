@@ -11,7 +11,7 @@ from ...timing.program.main import LEAST_ROUNDS
 from ...timing.program.measure import Json
 from ...timing.program.supervise import Stopped
 from .replayer import CONTROL, shape_of
-from .supervise import replay_launch
+from .supervise import Supervisor
 from .symbols import identity
 
 NOT_PACKED = "it is in none of the cases that were built"
@@ -30,7 +30,7 @@ class Limits(NamedTuple):
 
 class Session:
     def __init__(self, pack: Path, manifest: Json, arch: str, limits: Limits) -> None:
-        self._pack, self._manifest, self._limits = pack, manifest, limits
+        self._supervisor, self._manifest, self._limits = Supervisor(pack), manifest, limits
         self._packed: dict[str, list[int]] = defaultdict(list)
         for index, kernel in enumerate(manifest["kernels"]):
             if kernel["arch"] == arch:
@@ -47,6 +47,8 @@ class Session:
         kind = message["kind"]
         if kind == "failed":
             self.problems.append(f"CUPTI could not watch the program: {message['reason']}. Is a profiler running?")
+        elif kind == "crowded":
+            self._supervisor.stop()
         elif kind == "ended":
             self.ended += 1
             for symbol, (launches, nanoseconds) in message["totals"].items():
@@ -66,6 +68,7 @@ class Session:
 
     def finish(self) -> None:
         """Gives its reason to each kernel that ran and that the library never stopped at."""
+        self._supervisor.stop()
         for symbol, kernel in self.kernels.items():
             if not kernel["replays"] and not kernel["skipped"]:
                 packed = identity(symbol) in self._packed
@@ -82,13 +85,16 @@ class Session:
     def _wants(self, symbol: str, ordinal: int) -> bool:
         kernel = self.kernels[symbol]
         done = [replay["ordinal"] for replay in kernel["replays"]]
-        if identity(symbol) not in self._packed:
+        obstacles = [self._manifest["kernels"][index]["obstacle"] for index in self._packed.get(identity(symbol), ())]
+        if not obstacles:
             self._skip(symbol, NOT_PACKED)
+        elif any(obstacles):
+            self._skip(symbol, next(filter(None, obstacles)))
         elif self._seconds_left <= 0:
             self._skip(symbol, "the time of --budget was used up")
         elif ordinal not in done:
-            # Always a second launch, since the first is often a warm-up. A third only if it is cheap.
-            return ordinal == 1 or len(done) == 1 or kernel["added_seconds"] * 1.5 < _SECONDS_FOR_A_KERNEL
+            # Always a second launch, since the first is often a warm-up. Later ones only while they are cheap.
+            return ordinal <= 2 or kernel["added_seconds"] * 2 < _SECONDS_FOR_A_KERNEL
         return False
 
     def _replay(self, capture: Json, ordinal: int) -> str | None:
@@ -117,20 +123,20 @@ class Session:
         seconds = capture["microseconds"] / 1e6
         if seconds * (len(entries) + 1) * 2 * LEAST_ROUNDS > self._seconds_left:
             raise Stopped(f"a launch takes {seconds:.2g} s, too long for what is left of --budget")
-        job = {"capture": capture, "entries": entries, "rounds": self._limits.rounds, "halves": kernel["halves"]}
+        job = {"capture": capture, "entries": entries, "rounds": self._limits.rounds, "formats": kernel["formats"]}
         job["comparer"] = self._manifest["comparers"][kernel["arch"]]
-        found = replay_launch(self._pack, job, max(self._limits.timeout, _HANG_FACTOR * seconds))
+        found = self._supervisor.replay(job, max(self._limits.timeout, _HANG_FACTOR * seconds))
         control = found["rows"].pop(CONTROL, None)
         for row, facts in found["rows"].items():
             rows[row] = facts
         outputs = {row["outputs"] for row in rows if "outputs" in row}
         if not outputs:
             cause = next(row["error"] for row in rows if "error" in row)
-            hint = ". It may use what is not saved: a texture, a function pointer, the device's heap" if entries else ""
+            hint = ". It may follow a pointer to code, or to memory that was not saved" if entries else ""
             raise Stopped(f"no cubin could run it: {cause}{hint}")
         if outputs == {"different"}:
             raise Stopped(
                 "no cubin gave the program's own outputs. The program may be built from other sources or flags, "
-                "or the kernel reads a clock, a texture or other state that is not saved"
+                "or the kernel reads a clock or other state that is not saved"
             )
         return {"shape": shape_of(capture), "rows": rows, "control": control, "shared": found["shared"]}
