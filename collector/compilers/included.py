@@ -24,6 +24,7 @@ _MISSING = re.compile(
     re.MULTILINE,
 )
 _BUILT_INTO_NVRTC = re.compile(r"__nv_[\w.]+")
+_IN_IMAGE = re.compile(r"(?:/[\w.+-]+)+")
 
 
 class Included(NamedTuple):
@@ -46,9 +47,10 @@ def run_traced(runner: Runner, toolkit: Toolkit, command: Command, out: Path) ->
     outcome = runner.run(replace(command, argv=(*command.argv, "-Xcudafe", "-H")))
     included, log = [], []
     for line in outcome.output.split("\n"):
-        if os.path.isfile(command.cwd / line):  # noqa: PTH113 (a line may be too long for a name)
-            included.append(Included(line))
-        elif not _BUILT_INTO_NVRTC.fullmatch(line):
+        path = line.lstrip(" ")  # One space for each level of nesting.
+        if os.path.isfile(command.cwd / path):  # noqa: PTH113 (a line may be too long for a name)
+            included.append(Included(path))
+        elif not (_BUILT_INTO_NVRTC.fullmatch(path) or (toolkit.image and _IN_IMAGE.fullmatch(path))):
             log.append(line)
     return Traced(replace(outcome, output="\n".join(log)), included)
 

@@ -76,6 +76,15 @@ def test_a_header_that_was_missing_is_noticed_when_it_comes(tmp_path):
     assert sizes(tmp_path) == [16]
 
 
+def test_nvrtc_tells_of_a_nested_header_outside_the_copy(tmp_path):
+    write(tmp_path, {"size.h": "#define SIZE 16"})
+    files = {"a.h": f'#define ID(x) x\n#include ID("{tmp_path}/size.h")'}
+    folder = project(tmp_path / "src", NVRTC, '#include "a.h"', files)
+    assert sizes(folder) == [16]
+    write(tmp_path, {"size.h": "#define SIZE 32"})
+    assert sizes(folder) == [32]
+
+
 def test_a_header_of_the_users_that_the_toolkit_includes_is_used(tmp_path):
     files = {"inc/limits.h": "#include_next <limits.h>\n#define SIZE 16"}
     project(tmp_path, NVCC, "#ifndef SIZE\n#define SIZE 8\n#endif", files, "flags = ['-Xcompiler', '-Iinc']")

@@ -36,7 +36,8 @@ def measured(folder, toolkits, name="k", head=""):
     first_bad = NEW.format(toolkits[1].replace(".", "0"))
     config = f"toolkits = {toolkits}\narchs = ['sm_80']\nrunner = 'host'\n"
     config += f"[cases.'{name}']\nsources = ['k.cu']\nflags = {json.dumps(FLAGS)}"
-    write(folder, PRIVATE | {"k.cu": head + KERNEL, "inc/config.h": first_bad, "ptxwatch.toml": config})
+    write(folder, PRIVATE | {"k.cu": head + KERNEL, "ptxwatch.toml": config})
+    write(folder, {"inc/config.h": '#include "nested.h"', "inc/nested.h": first_bad})
     assert not run(folder).problems
 
 
@@ -46,7 +47,8 @@ def test_no_unread_file_no_unused_macro_and_no_user_name(tmp_path, monkeypatch, 
     measured(tmp_path, toolkits, name="zebedee/k.cu")
     place, bundle = unpacked(tmp_path, "local memory")
     assert [name for name, text in texts(place).items() if "SECRET" in text or "zebedee" in text] == []
-    assert sorted(bundle.sources) == ["inc/config.h", "k.cu", "private/optional.h"]
+    assert "nested.h" not in texts(place)["bad/k.cu.log"]
+    assert sorted(bundle.sources) == ["inc/config.h", "inc/nested.h", "k.cu", "private/optional.h"]
     assert [flag for flag in bundle.flags if "-D" in flag] == ["-DCOUNT=200", '-DKEY_FILE="private/service.key"']
     assert all(each in to_plain(contents_of(bundle)) for each in (*bundle.sources, *bundle.flags))
     with closing(sqlite3.connect(tmp_path / "ptxwatch.db")) as connection:
