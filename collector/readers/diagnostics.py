@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 
+from ...common.private_paths import PathScrubber
 from ...db.records import Diagnostic
 
 # ptxas error   : Entry function '_Z4stepPf' uses too much shared data (0xc400 bytes, 0xc000 max)
@@ -33,8 +35,8 @@ _FROM_HOST_LINKER = re.compile(
 )
 _WORDS_OF_A_DIAGNOSTIC = ("error", "warning", "fatal", "Performance Loss", "(C75", "undefined reference")
 _FILE_NAME = re.compile(r"[\w.+-]*")
-# /home/me/src/      C:\Users\Ann Lee\src\
-_FOLDERS = re.compile(r"""(?<![^\s'"(=])(?:[A-Za-z]:(?:[\\/]+[^\\/:'"]{1,255})*[\\/]+|[~.]{0,2}(?:/+[^\s/'"]+)+/)""")
+# Undefined reference to 'f' in '/builds/7/step.o'        cannot open source file "C:\src\step.cuh"
+_QUOTED_FILE = re.compile(r"""(['"])(?:[A-Za-z]:)?[\\/][^'"]*[\\/]([^\\/'"]+)\1""")
 _LONGEST_MESSAGE = 4000
 # (C7510) Potential Performance Loss: wgmma.mma_async instructions are serialized due to ...
 _CODE = re.compile(r"\((C\d+)\) *")
@@ -70,7 +72,17 @@ def read_foreign_diagnostic(line: str) -> Diagnostic | None:
         found = Diagnostic("error" if match[2] == "error" else "warning", message, match[3])
     elif match := _FROM_HOST_LINKER.search(line):
         found = Diagnostic("error", match[0].strip())
-    return found and replace(found, message=_FOLDERS.sub("", found.message[:_LONGEST_MESSAGE]))
+    return found and replace(found, message=_without_folders(found.message[:_LONGEST_MESSAGE]))
+
+
+def _without_folders(message: str) -> str:
+    return _scrubber().paths(_QUOTED_FILE.sub(r"\1\2\1", message))
+
+
+@cache
+def _scrubber() -> PathScrubber:
+    """The log may be another machine's, so this one's folders say nothing of it."""
+    return PathScrubber({})
 
 
 def refused_constant_bytes(diagnostic: Diagnostic) -> int | None:

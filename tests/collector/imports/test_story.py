@@ -176,9 +176,13 @@ def test_only_what_was_read_is_stored(imports):
     log = "export TOKEN=hunter2\ncurl: error: hunter2 refused\n" + record()
     log += "hunter2 /home/ann/src/step.cu(3): warning #177-D: unused\n"
     log += "nvlink error   : Undefined reference to 'f' in 'C:\\Users\\ann lee\\step.obj'\n"
+    log += "step.cu(9): error: #error read /docs/build/cuda, not /home/ann/notes\n"
     report = imports(log, toolkit="12.9")
-    messages = [diagnostic.message for diagnostic in report.builds[0].diagnostics]
-    assert messages == ["step.cu(3): warning #177-D: unused", "Undefined reference to 'f' in 'step.obj'"]
+    assert [diagnostic.message for diagnostic in report.builds[0].diagnostics] == [
+        "step.cu(3): warning #177-D: unused",
+        "Undefined reference to 'f' in 'step.obj'",
+        "step.cu(9): error: #error read /docs/build/cuda, not <home>/notes",
+    ]
     stored = "".join(imports.dump()) + imports.ask(lambda connection: load_log(connection, 1))
     assert "hunter2" not in stored
     assert "/ann" not in stored
