@@ -27,7 +27,7 @@ def kernel(history: str, variant: str | None = None, **more: Any) -> str:
 
 
 def compare(before: str | None = None, after: str | None = None, **more: Any) -> str:
-    """The sides are toolkits' labels, releases or versions."""
+    """The sides are toolkits' labels, releases or versions, unless `of` is `arch` or `revision`."""
     return url("/compare", before=before, after=after, **more)
 
 

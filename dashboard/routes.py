@@ -15,7 +15,8 @@ from ..db.database import Database
 from ..db.results import has_builds
 from .jobs import Jobs
 from .page import Page, View
-from .pages import build, compare, constants, finding, findings, overview, runs
+from .pages import build, constants, finding, findings, overview, runs
+from .pages.compare import page as compare
 from .pages.kernel import listing as kernels
 from .pages.kernel import page as kernel
 from .widgets import empty, stale

@@ -1,7 +1,7 @@
 """A comparison as pages of kernels, and as flat records."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,10 +10,12 @@ from sqlalchemy import Connection
 from ...db.cases import StoredCase
 from ...db.metrics import METRICS, KernelFigures
 from ..findings.contexts import Contexts
+from ..findings.words import search_words
 from ..rules import Severity, Verdict
 from . import queries
 from .comparison import Answer, Comparison
 from .kernels import AT_NO_COST, OUTCOMES, WITH_A_COST, KernelOutcome, ListedKernel, figures_of, judge_pair
+from .queries import PlacedKernel
 
 Record = dict[str, Any]
 
@@ -32,6 +34,10 @@ class KernelRow:
     change: str | None
     before: KernelFigures
     after: KernelFigures
+    toolkit: str
+    """The label of the second side's, or of the first's if only that has the kernel."""
+    revision: str | None
+    """That build's, unless it is the case's present one."""
     also: Sequence[str] = ()
     """The other archs on which it has this outcome, in a list that shows a kernel once."""
 
@@ -48,27 +54,34 @@ class KernelRow:
         return record
 
 
+def search_kernels(connection: Connection, comparison: Comparison, text: str) -> set[PlacedKernel] | None:
+    """The kernels that have every word in their case, variant, module or name. None if there is no word."""
+    if not (words := search_words(text)):
+        return None
+    case_ids = [pair.after.case_id for pair in comparison.kernels.pairs.builds]
+    by_case = queries.kernels_with_words(connection, set(case_ids), words)
+    return {(place, kernel_id) for place, case_id in enumerate(case_ids) for kernel_id in by_case[case_id]}
+
+
 def kernel_page(
     connection: Connection,
     comparison: Comparison,
     outcome: KernelOutcome,
     offset: int = 0,
     limit: int | None = None,
-    search: str = "",
+    wanted: Set[PlacedKernel] | None = None,
 ) -> tuple[int, list[KernelRow]]:
-    """How many kernels have this outcome and `search` in their case or name, and one page, worst first."""
-    ids = queries.kernels_named(connection, search) if search else None
+    """How many kernels have this outcome, of those that are `wanted`, and one page, worst first."""
     kernels = comparison.kernels.listed[outcome]
     if outcome in AT_NO_COST and comparison.kernels.counts[outcome]:
         judged = [kernel.pair for other in WITH_A_COST for kernel in comparison.kernels.listed[other]]
         in_size = outcome == "size only"
         total, pairs = queries.changed_at_no_cost(
-            connection, comparison.kernels.pairs, in_size, judged, ids, offset, limit
+            connection, comparison.kernels.pairs, in_size, judged, wanted, offset, limit
         )
         return total, _rows(connection, comparison, outcome, [ListedKernel(pair) for pair in pairs])
-    if ids is not None:
-        wanted = set(ids)
-        kernels = [kernel for kernel in kernels if kernel.pair.kernel_id in wanted]
+    if wanted is not None:
+        kernels = [kernel for kernel in kernels if (kernel.pair.place, kernel.pair.kernel_id) in wanted]
     return len(kernels), _rows(connection, comparison, outcome, kernels[offset:][:limit])
 
 
@@ -100,6 +113,7 @@ def _rows(
     builds, pairs = comparison.kernels.pairs.builds, [kernel.pair for kernel in kernels]
     figures = {pair: (before, after) for pair, before, after in figures_of(connection, builds, pairs)}
     labels, contexts = queries.kernel_labels(connection, (pair.kernel_id for pair in pairs)), Contexts(connection)
+    earlier = queries.earlier_revisions(connection, {build.revision_id for pair in pairs for build in builds[pair.place]})
     rows = []
     for pair, lead, context in kernels:
         build, (history, label), (before, after) = builds[pair.place].after, labels[pair.kernel_id], figures[pair]
@@ -111,8 +125,9 @@ def _rows(
             change = judge_pair(before, after, builds[pair.place], context).sentence() or "other code, the same figures"
             paired = pair.before != pair.after
         case = comparison.cases[build.case_id]
-        arch = build.arch if pair.after else builds[pair.place].before.arch
-        rows.append(KernelRow(case, label, history, arch, outcome, lead, paired, change, before, after))
+        holder = build if pair.after else builds[pair.place].before
+        where = holder.toolkit.label, earlier.get(holder.revision_id)
+        rows.append(KernelRow(case, label, history, holder.arch, outcome, lead, paired, change, before, after, *where))
     return rows
 
 

@@ -1,4 +1,4 @@
-"""Each kernel's figure under one toolkit against its figure under another."""
+"""Each kernel's figure before a move against its figure after it."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -56,8 +56,8 @@ def scatter_figure(
     return figure(
         traces,
         400,
-        xaxis=axis(f"{TITLES[metric]}, under {label(before)}", **scale),
-        yaxis=axis(f"under {label(after)}", **scale),
+        xaxis=axis(f"{TITLES[metric]}: {label(before)}", **scale),
+        yaxis=axis(label(after), **scale),
         shapes=[diagonal | {"line": {"color": GREY, "width": 1, "dash": "dot"}}],
         showlegend=True,
     )

@@ -1,7 +1,7 @@
 """A report's blocks as Dash components."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import Any
 
@@ -12,7 +12,7 @@ from ...common.text import counted
 from ..page import View
 from .controls import button
 from .tables import csv_link, pager, plain_table, window_of
-from .text import clip, sentence
+from .text import clip, link, sentence
 
 _MOST_LINES = 600
 _MOST_CHARACTERS = 40_000
@@ -23,9 +23,13 @@ _ERROR = re.compile(r"\b(?:error|fatal)(?: #\S+)? *:")
 _DIFF_LINES = (("+++ ", "file"), ("--- ", "file"), ("@@", "hunk"), ("+", "added"), ("-", "removed"))
 
 
-def blocks(view: View[Any], name: str, report: Iterable[Block]) -> html.Div:
-    """`name` is unique on the page, and starts the names of its downloads."""
-    return html.Div([_block(view, f"{name}-{n}", block) for n, block in enumerate(report, 1)], className="blocks")
+def blocks(view: View[Any], name: str, report: Iterable[Block], pages: Mapping[str, str] = {}) -> html.Div:
+    """`name` is unique on the page, and starts the names of its downloads.
+
+    `pages` has addresses by word. In a list, such a word becomes a link.
+    """
+    parts = [_block(view, f"{name}-{n}", block, pages) for n, block in enumerate(report, 1)]
+    return html.Div(parts, className="blocks")
 
 
 def listing(view: View[Any], filename: str, block: Listing, content: bytes | None = None) -> html.Figure:
@@ -56,7 +60,7 @@ def _errors_and_end(log: str) -> str:
     return "\n".join([*errors, "…", *end])
 
 
-def _block(view: View[Any], name: str, block: Block) -> Any:
+def _block(view: View[Any], name: str, block: Block, pages: Mapping[str, str]) -> Any:
     match block:
         case Heading(text):
             return html.H3(sentence(text))
@@ -67,14 +71,21 @@ def _block(view: View[Any], name: str, block: Block) -> Any:
         case Listing():
             return listing(view, f"{name}.{'diff' if block.language == 'diff' else 'txt'}", block)
         case ItemList(title, items):
-            return html.Div([title and html.H3(sentence(title)), html.Ul([_item(item) for item in items])])
+            return html.Div([title and html.H3(sentence(title)), html.Ul([_item(item, pages) for item in items])])
         case Facts(pairs):
-            return html.Ul([_item(Item(f"{name}: {value}")) for name, value in pairs])
+            return html.Ul([_item(Item(f"{name}: {value}"), pages) for name, value in pairs])
 
 
-def _item(item: Item) -> html.Li:
+def _item(item: Item, pages: Mapping[str, str]) -> html.Li:
     lines = [f"{item.label} {item.text}".strip(), *item.details]
-    return html.Li([html.Div(sentence(line, 4000)) for line in lines])
+    return html.Li([html.Div(_linked(sentence(line, 4000), pages)) for line in lines])
+
+
+def _linked(text: str, pages: Mapping[str, str]) -> Any:
+    if not pages:
+        return text
+    parts = re.split(rf"\b({'|'.join(map(re.escape, pages))})\b", text)
+    return [link(part, pages[part]) if part in pages else part for part in parts]
 
 
 def _table(view: View[Any], name: str, block: Table) -> html.Div:
