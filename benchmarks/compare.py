@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from ptxwatch.analysis.compare.best_toolkit import best_toolkits
 from ptxwatch.analysis.compare.comparison import compare
-from ptxwatch.analysis.compare.rows import kernel_page
+from ptxwatch.analysis.compare.rows import kernel_page, search_kernels
 from ptxwatch.db.database import Database
 from ptxwatch.db.toolkits import load_toolkits
 
@@ -35,7 +35,12 @@ def main(path: Path) -> None:
         (comparison,) = timed("the same again", lambda: compare(connection, labels[0], labels[-1])).comparisons
         print(comparison.kernels.counts)
         timed("100 hurt kernels", lambda: kernel_page(connection, comparison, "hurt", 500, 100))
-        timed("a search", lambda: kernel_page(connection, comparison, "hurt", 0, 100, "kernel_04"))
+        timed(
+            "a search",
+            lambda: kernel_page(
+                connection, comparison, "hurt", 0, 100, search_kernels(connection, comparison, "kernel_04")
+            ),
+        )
         timed("100 that changed only in size", lambda: kernel_page(connection, comparison, "size only", 500, 100))
         timed("rank all toolkits", lambda: best_toolkits(connection))
         timed("the same again", lambda: best_toolkits(connection))

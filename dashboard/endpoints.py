@@ -8,14 +8,14 @@ from flask import Flask, Response, request, send_file
 from pydantic import BaseModel, ValidationError
 
 from ..analysis.findings.triage import triage
+from ..analysis.kernels.kernel_builds import builds_by_id
 from ..common.errors import InputError, PtxwatchError
 from ..db.database import Database
 from ..db.findings import load_finding
-from ..db.lines import recorded_kernel
 from ..evidence.rebuild.regression import sides_of
 from . import routes
 from .guard import plain
-from .jobs import Jobs, Task
+from .jobs import FindingTask, Jobs, KernelTask
 
 
 class _Triage(BaseModel, extra="forbid"):
@@ -24,17 +24,6 @@ class _Triage(BaseModel, extra="forbid"):
     bug: str | None = None
     note: str | None = None
     author: str | None = None
-
-
-class _Job(BaseModel, extra="forbid"):
-    task: Task
-    finding: str
-    arch: str | None = None
-
-
-class _Lines(BaseModel, extra="forbid"):
-    build: int
-    history: str
 
 
 def stamp(database: Database, jobs: Jobs | None) -> str:
@@ -71,11 +60,11 @@ def add_endpoints(server: Flask, database: Database, jobs: Jobs | None) -> None:
     @server.get("/-/bundle/<job_id>")
     def bundle(job_id: str) -> Response:
         job = jobs and jobs.get(job_id)
-        if not job or not job.bundle or not job.bundle.exists():
+        if not job or not isinstance(job.task, FindingTask) or not job.bundle or not job.bundle.exists():
             return plain("This bundle is no longer kept. Export the finding again.", 404)
-        return send_file(job.bundle, "application/zip", as_attachment=True, download_name=job.filename)
+        return send_file(job.bundle, "application/zip", as_attachment=True, download_name=job.task.filename)
 
-    @server.post("/-/<any(triage, job, lines):action>")
+    @server.post("/-/<any(triage, job, 'kernel-job'):action>")
     def act(action: str) -> Any:
         """A refusal for the form to show is an ordinary answer."""
         if jobs is None:
@@ -87,16 +76,17 @@ def add_endpoints(server: Flask, database: Database, jobs: Jobs | None) -> None:
             if action == "triage":
                 triage(database, **_Triage.model_validate_json(request.data).model_dump(), keep_state=True)
                 return {"message": "Saved."}
-            if action == "lines":
-                kernel = _Lines.model_validate_json(request.data)
+            if action == "kernel-job":
+                task = KernelTask.model_validate_json(request.data)
                 with database.read() as connection:
-                    recorded_kernel(connection, kernel.build, kernel.history)
-                jobs.submit("lines", f"{kernel.build}:{kernel.history}", "")
+                    builds_by_id(connection, task.history, task.builds)
+                jobs.submit(task)
                 return {}
-            wanted = _Job.model_validate_json(request.data)
+            wanted = FindingTask.model_validate_json(request.data)
             with database.read() as connection:
                 finding = load_finding(connection, wanted.finding)
-            return {"job": jobs.submit(wanted.task, finding.id, sides_of(finding, wanted.arch).arch).id}
+            arch = sides_of(finding, wanted.arch).arch
+            return {"job": jobs.submit(FindingTask(task=wanted.task, finding=finding.id, arch=arch)).id}
         except ValidationError as error:
             fault = error.errors()[0]
             return plain(f"{'.'.join(map(str, fault['loc']))[:80] or 'The request'}: {fault['msg']}", 400)

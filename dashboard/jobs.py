@@ -1,4 +1,4 @@
-"""Investigations and exports in the background, one at a time."""
+"""Investigations, exports and compiles for a kernel's page, in the background, one at a time."""
 
 import logging
 import queue
@@ -8,25 +8,54 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import BaseModel
+
+from ..analysis.kernels.kernel_builds import builds_by_id
 from ..collector.build.progress import Progress
 from ..common.errors import InputError, PtxwatchError
 from ..config.runners import RunnerChoice
 from ..containers.scratch import Scratch
 from ..db.database import Database
 from ..db.lines import LineReport
+from ..evidence.bundle.export import export
+from ..evidence.diff.two_builds import KernelDiff, diff_builds
+from ..evidence.investigate.steps import investigate
+from ..evidence.lines.stored import kernel_lines
 
-Task = Literal["investigate", "export", "export-ptx"]
+FindingAction = Literal["investigate", "export", "export-ptx"]
 
 MOST_WAITING = 20
 MOST_KEPT = 50
 
 
+class FindingTask(BaseModel, frozen=True, extra="forbid"):
+    task: FindingAction
+    finding: str
+    arch: str | None = None
+
+    @property
+    def filename(self) -> str:
+        return f"ptxwatch-{self.finding}-{self.arch}{'-ptx' if self.task == 'export-ptx' else ''}.zip"
+
+
+class KernelTask(BaseModel, frozen=True, extra="forbid"):
+    task: Literal["lines", "diff"]
+    history: str
+    build: int
+    against: int | None = None
+    """The first side of a diff."""
+
+    @property
+    def builds(self) -> list[int]:
+        return [self.against or self.build, self.build] if self.task == "diff" else [self.build]
+
+
+Task = FindingTask | KernelTask
+
+
 @dataclass(eq=False)
 class Job(Progress):
-    task: Task | Literal["lines"]
-    finding: str
-    """For `lines`, BUILD:HISTORY."""
-    arch: str
+    task: Task
     id: str = field(default_factory=lambda: secrets.token_hex(8))
     state: Literal["waiting", "running", "done", "incomplete", "failed"] = "waiting"
     steps: list[str] = field(default_factory=list)
@@ -35,15 +64,11 @@ class Job(Progress):
     messages: list[str] = field(default_factory=list)
     """Why it failed, or what to know about its result."""
     bundle: Path | None = None
-    lines: LineReport | None = None
+    result: LineReport | KernelDiff | None = None
 
     @property
     def active(self) -> bool:
         return self.state in ("waiting", "running")
-
-    @property
-    def filename(self) -> str:
-        return f"ptxwatch-{self.finding}-{self.arch}{'-ptx' if self.task == 'export-ptx' else ''}.zip"
 
     def notice(self, text: str) -> None:
         self.download = None
@@ -63,11 +88,11 @@ class Jobs:
         self._worker: threading.Thread | None = None
         self._bundles: Scratch | None = None
 
-    def submit(self, task: Task | Literal["lines"], finding: str, arch: str) -> Job:
+    def submit(self, task: Task) -> Job:
         """Asking again for a job that has not ended gives that job."""
         with self._lock:
             active = [job for job in self._jobs if job.active]
-            if same := [job for job in active if (job.task, job.finding, job.arch) == (task, finding, arch)]:
+            if same := [job for job in active if job.task == task]:
                 return same[0]
             if len(active) >= MOST_WAITING:
                 raise InputError(f"{MOST_WAITING} jobs are waiting already. Try again when some have ended.")
@@ -77,7 +102,7 @@ class Jobs:
             for old in self._jobs[:-MOST_KEPT]:
                 if old.bundle:
                     old.bundle.unlink(missing_ok=True)
-            job = Job(task, finding, arch)
+            job = Job(task)
             self._jobs = [*self._jobs[-MOST_KEPT:], job]
             self._queue.put(job)
             return job
@@ -85,9 +110,8 @@ class Jobs:
     def get(self, id_: str) -> Job | None:
         return next((job for job in self._jobs if job.id == id_), None)
 
-    def of(self, finding: str, arch: str) -> list[Job]:
-        """The latest of each task."""
-        return list({job.task: job for job in self._jobs if (job.finding, job.arch) == (finding, arch)}.values())
+    def latest(self, task: Task) -> Job | None:
+        return next((job for job in reversed(self._jobs) if job.task == task), None)
 
     def stamp(self) -> int:
         """Changes whenever a job has something new to show."""
@@ -106,29 +130,40 @@ class Jobs:
             except (PtxwatchError, OSError) as error:
                 job.messages, job.state = [str(error)], "failed"
             except Exception as error:
-                logging.getLogger(__name__).exception("%s %s failed", job.task, job.finding)
+                logging.getLogger(__name__).exception("%s failed", job.task)
                 job.messages, job.state = [f"a fault in ptxwatch: {error!r}"], "failed"
 
     def _run(self, job: Job) -> bool:
         """Whether it was done in full."""
-        # These load the toolkit installer and the container client, which browsing does not need.
-        from ..evidence.bundle.export import export
-        from ..evidence.investigate.steps import investigate
-        from ..evidence.lines.stored import kernel_lines
-
         how: dict[str, Any] = {**self._where, "progress": job}
-        if job.task == "lines":
-            build, _, history = job.finding.partition(":")
-            job.lines = kernel_lines(self._database, int(build), history, **how)
-        elif job.task == "investigate":
-            result = investigate(self._database, job.finding, arch=job.arch, **how)
-            job.messages = [f"Not done in full, {step}: {why}" for step, why in result.problems.items()]
-            return not result.problems
-        else:
-            # Bundles hold the user's source. If the server is killed outright, the next run sweeps them away.
-            self._bundles = self._bundles or Scratch()
-            path, no_source = self._bundles.path / f"{job.id}.zip", job.task == "export-ptx"
-            done = export(self._database, job.finding, path, arch=job.arch, no_source=no_source, **how)
-            holds = f"It holds these sources: {', '.join(done.sources)}." if done.sources else "It holds no source."
-            job.messages, job.bundle = [holds, *done.notes], done.path
+        if isinstance(job.task, KernelTask):
+            return self._compile_kernel(job, job.task, how)
+        if job.task.task == "investigate":
+            return self._investigate(job, job.task, how)
+        return self._export(job, job.task, how)
+
+    def _compile_kernel(self, job: Job, task: KernelTask, how: dict[str, Any]) -> bool:
+        if task.task == "lines":
+            job.result = kernel_lines(self._database, task.build, task.history, **how)
+            return True
+        with self._database.read() as connection:
+            before, after = builds_by_id(connection, task.history, task.builds)
+        job.result = diff = diff_builds(self._database, before, after, **how)
+        job.messages = [diff.problem] if diff.problem else []
+        return not diff.problem
+
+    def _investigate(self, job: Job, task: FindingTask, how: dict[str, Any]) -> bool:
+        result = investigate(self._database, task.finding, arch=task.arch, **how)
+        job.messages = [f"Not done in full, {step}: {why}" for step, why in result.problems.items()]
+        if result.missed_toolkits:
+            job.messages.append("The list of toolkits could not be read, so only those at hand were tried.")
+        return not job.messages
+
+    def _export(self, job: Job, task: FindingTask, how: dict[str, Any]) -> bool:
+        # Bundles hold the user's source. If the server is killed outright, the next run sweeps them away.
+        self._bundles = self._bundles or Scratch()
+        path, no_source = self._bundles.path / f"{job.id}.zip", task.task == "export-ptx"
+        done = export(self._database, task.finding, path, arch=task.arch, no_source=no_source, **how)
+        holds = f"It holds these sources: {', '.join(done.sources)}." if done.sources else "It holds no source."
+        job.messages, job.bundle = [holds, *done.notes], done.path
         return True

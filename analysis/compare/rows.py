@@ -113,7 +113,9 @@ def _rows(
     builds, pairs = comparison.kernels.pairs.builds, [kernel.pair for kernel in kernels]
     figures = {pair: (before, after) for pair, before, after in figures_of(connection, builds, pairs)}
     labels, contexts = queries.kernel_labels(connection, (pair.kernel_id for pair in pairs)), Contexts(connection)
-    earlier = queries.earlier_revisions(connection, {build.revision_id for pair in pairs for build in builds[pair.place]})
+    earlier = queries.earlier_revisions(
+        connection, {build.revision_id for pair in pairs for build in builds[pair.place]}
+    )
     rows = []
     for pair, lead, context in kernels:
         build, (history, label), (before, after) = builds[pair.place].after, labels[pair.kernel_id], figures[pair]

@@ -23,7 +23,7 @@ class Point(NamedTuple):
     merged: bool
     """Whether some of them have only nearly these figures."""
     example: dict[str, Any]
-    """The `case`, `variant`, `kernel`, `history`, `arch`, `toolkit` and earlier `revision` of one that has exactly these."""
+    """The names of one that has exactly these, and where it was built, as a `KernelRow` has them."""
 
 
 def spread(connection: Connection, comparison: Comparison, metric: str) -> list[Point]:
@@ -36,7 +36,13 @@ def spread(connection: Connection, comparison: Comparison, metric: str) -> list[
     for group, row in zip(groups, commonest, strict=True):
         build, (history, label) = pairs.builds[row.place].after, labels[row.kernel_id]
         case = comparison.cases[build.case_id]
-        example: dict[str, Any] = {"case": case.name, "variant": case.variant, "kernel": label, "history": history, "arch": build.arch}
+        example: dict[str, Any] = {
+            "case": case.name,
+            "variant": case.variant,
+            "kernel": label,
+            "history": history,
+            "arch": build.arch,
+        }
         example |= {"toolkit": build.toolkit.label, "revision": earlier.get(build.revision_id)}
         points.append(Point(row.before, row.after, sum(each.kernels for each in group), len(group) > 1, example))
     return points

@@ -61,6 +61,15 @@ def load_kernel_builds(connection: Connection, history: str, stored: Sequence[St
     return found
 
 
+def builds_by_id(connection: Connection, history: str, ids: Sequence[int]) -> list[KernelBuild]:
+    """In the order of `ids`. Raises InputError if one does not hold the kernel."""
+    stored = load_builds(connection, load_toolkits(connection), builds.c.id.in_(ids))
+    held = {each.build.id: each for each in load_kernel_builds(connection, history, stored)}
+    if lacking := [build_id for build_id in ids if build_id not in held]:
+        raise InputError(f"build {lacking[0]} does not hold that kernel.")
+    return [held[build_id] for build_id in ids]
+
+
 def kernel_builds(connection: Connection, name: str, selection: Selection) -> list[KernelBuild]:
     """The builds that hold a named kernel, in the latest revision that has it. Oldest toolkit first."""
     named = look_up(connection, name, selection.case_ids)

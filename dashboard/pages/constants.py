@@ -1,5 +1,6 @@
 """Constant memory."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from dash import html
@@ -8,10 +9,12 @@ from ...analysis.kernels import listings
 from ...analysis.kernels.constants.budget import Budget
 from ...analysis.kernels.constants.stored import CaseBudgets, constant_budgets
 from ...analysis.kernels.constants.text import case_sections, failing_toolkits, room, tightest_of
+from ...analysis.kernels.failures import present_failures
 from ...common.arch import arch_order
-from ...common.text import percent
+from ...common.text import counted, percent
 from ...db.metrics import CONSTANT_LIMIT
 from ...db.results import Selection
+from .. import links
 from .. import widgets as ui
 from ..page import Page, Params, View
 from ..pending import Answers, waiting
@@ -31,15 +34,30 @@ def render(view: View[Query]) -> list[Any]:
     rows = answers.get("constants", _tightest_first)
     name = view.params.case or (rows[0]["case"] if rows else None)
     if name is None:
-        text = "No stored build has __constant__ data of its own or from a library."
-        return [top, waiting("Adding up…") if rows is None else ui.empty("Nothing uses constant memory", text)]
+        return [top, waiting("Adding up…") if rows is None else _nothing(view)]
     first_variant = listings.select(view.connection, [name]).case_ids[:1]
     found = constant_budgets(view.connection, Selection(first_variant))
-    detail = _case(view, found[0], rows or []) if found else [ui.note(f"No toolkit has built {ui.clip(name, 200)}.")]
+    detail = (
+        _case(view, first_variant, found[0], rows or [])
+        if found
+        else [ui.note(f"No toolkit has built {ui.clip(name, 200)}.")]
+    )
     cases = ui.card(
         "Every case, where it has least room", waiting("Adding up…") if rows is None else _cases(view, rows)
     )
     return [top, answers.notice(), cases, *detail]
+
+
+def _nothing(view: View[Query]) -> Any:
+    if failed := present_failures(view.connection).builds:
+        why = [
+            f"{counted(failed, 'build')} failed, and what they use is not known. ",
+            ui.link("See why.", links.runs()),
+        ]
+        return ui.empty("No constant memory was measured", why)
+    return ui.empty(
+        "Nothing uses constant memory", "No stored build has __constant__ data of its own or from a library."
+    )
 
 
 def _tightest_first(connection: Any) -> list[dict[str, Any]]:
@@ -52,15 +70,16 @@ def _tightest_first(connection: Any) -> list[dict[str, Any]]:
 
 
 def _used(budget: Budget) -> int | None:
-    return None if budget.headroom is None else CONSTANT_LIMIT - budget.headroom
+    is_unknown, left = room(budget)
+    return None if is_unknown else CONSTANT_LIMIT - left
 
 
-def _case(view: View[Query], found: CaseBudgets, rows: list[dict[str, Any]]) -> list[Any]:
+def _case(view: View[Query], case_ids: Sequence[int], found: CaseBudgets, rows: list[dict[str, Any]]) -> list[Any]:
     archs = sorted({arch for budget in found.budgets for arch in budget.archs}, key=arch_order)
     tightest = tightest_of(found.budgets)
     widest = max(tightest.archs, key=lambda arch: sum(arch in budget.archs for budget in found.budgets))
     arch = view.params.arch if view.params.arch in archs else widest
-    budgets = [budget for budget in found.budgets if arch in budget.archs]
+    budgets = constant_budgets(view.connection, Selection(case_ids, archs=[arch]))[0].budgets
     linked = any(budget.separate for budget in budgets)
     split: Split = view.params.by or ("module" if linked else "symbol")
     controls = [
@@ -74,7 +93,7 @@ def _case(view: View[Query], found: CaseBudgets, rows: list[dict[str, Any]]) -> 
     plot = ui.graph(constants_figure(budgets, split), "constants", f"Constant memory of {found.label} on {arch}", 380)
     return [
         ui.card(ui.name(found.label), plot, actions=controls, about=about),
-        ui.card(None, ui.blocks(view, "budget", case_sections(found.label, found.budgets))),
+        ui.card(None, ui.blocks(view, "budget", case_sections(found.label, budgets))),
     ]
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import Row
 
 from ...analysis.findings.search import Filter, search_findings, serious_counts
 from ...analysis.findings.wording import archs_label, standing
+from ...analysis.kernels.failures import has_two_results, present_failures
 from ...analysis.kernels.overview_queries import built_places, kernel_count
 from ...common.arch import arch_order, parse_arch
 from ...common.errors import unknown
@@ -49,7 +50,9 @@ def render(view: View[Query]) -> list[Any]:
     parts = [
         heading("Overview", " · ".join(filter(None, scope))),
         _tiles(still_open, toolkits, run),
-        columns(_worst(worst, still_open, toolkits), [news_card(connection, run), _by_toolkit(still_open)], aside=True),
+        columns(
+            _worst(view, worst, still_open, toolkits), [news_card(connection, run), _by_toolkit(still_open)], aside=True
+        ),
     ]
     if not places:
         return parts
@@ -88,7 +91,9 @@ def _tiles(still_open: Sequence[Row], toolkits: Sequence[StoredToolkit], run: Ro
     return stats(*tiles, ("Last run", when(run.started), ", ".join([progress, *troubles]), links.runs(run.id)))
 
 
-def _worst(worst: Sequence[Finding], still_open: Sequence[Row], toolkits: Sequence[StoredToolkit]) -> Any:
+def _worst(
+    view: View[Query], worst: Sequence[Finding], still_open: Sequence[Row], toolkits: Sequence[StoredToolkit]
+) -> Any:
     title, total = "Worst open findings", sum(row.findings for row in still_open)
     if worst:
         everything = link(f"See all {total:,}", links.findings(state="open"))
@@ -99,7 +104,11 @@ def _worst(worst: Sequence[Finding], still_open: Sequence[Row], toolkits: Sequen
         return card(title, empty("Nothing to compare yet", why, "ptxwatch run --toolkit 12.9 --toolkit latest"))
     rest = link("minor findings and improvements", links.findings(severity="all"))
     headline = "Every open regression has been accepted" if total else "No open major or critical regression"
-    return card(title, empty(headline, ["See the ", rest, "."]))
+    if not (failures := present_failures(view.connection)).builds:
+        return card(title, empty(headline, ["Only device code was built. See the ", rest, "."]))
+    headline = f"{headline} in what built" if has_two_results(view.connection) else "Nothing was compared"
+    why = [f"{counted(failures.builds, 'build')} failed: {clip(failures.causes[0].headline, 300)}. "]
+    return card(title, empty(headline, [*why, link("See the failures.", links.runs())]))
 
 
 def _finding(finding: Finding) -> html.A:

@@ -11,7 +11,9 @@ from sqlalchemy import Row
 
 from ...analysis.findings.wording import case_label
 from ...analysis.findings.words import shown_in
+from ...analysis.kernels.failures import Failures, failures_in
 from ...common.arch import arch_order
+from ...common.blocks import Item, ItemList
 from ...common.errors import InputError
 from ...common.text import counted
 from ...db import run_grid
@@ -23,6 +25,7 @@ from .. import widgets as ui
 from ..page import Page, Params, View
 
 _GRID_ROWS = 25
+_MOST_CAUSES = 8
 _SIGNS = {"ok": "●", "unsupported": "○", "failed": "✖", "crashed": "✖", "timeout": "▲", "not built": "·"}
 _STATUSES = {"failures": FAILURES, "unsupported": ("unsupported",), "ok": ("ok",), "all": ()}
 
@@ -47,6 +50,7 @@ def render(view: View[Query]) -> list[Any]:
         ui.heading(f"Run {run.id}", [*about, f" · {run.runner} runner" if run.runner else ""]),
         *(ui.note(ui.clip(problem, 600), warning=True) for problem in run.problems[:20]),
         _tiles(view, matrix, counts),
+        _causes(view, failures_in(view.connection, matrix)),
         _grid(view, matrix, cases, toolkits),
         html.Div(_builds(view, replace(matrix, revision_ids=[row.id for row in cases]), stored), id="builds"),
         _runs(view, run.id),
@@ -77,6 +81,16 @@ def _tiles(view: View[Query], matrix: Matrix, counts: Mapping[str, int]) -> Any:
         ("Unsupported", f"{counts.get('unsupported', 0):,}", "never a regression", listed("unsupported")),
         ("Not built", f"{whole - sum(counts.values()):,}", "in the matrix, with no result", None),
     )
+
+
+def _causes(view: View[Query], failures: Failures) -> Any:
+    if not failures.builds:
+        return None
+    items = [Item(ui.clip(cause.headline, 400), cause.details()) for cause in failures.causes[:_MOST_CAUSES]]
+    if rest := len(failures.causes[_MOST_CAUSES:]):
+        items.append(Item(f"and {counted(rest, 'more cause')}"))
+    about = f"The errors of {failures.unread:,} more builds were not read." if failures.unread else None
+    return ui.card("Failures by cause", ui.blocks(view, "causes", [ItemList("", items)]), about=about)
 
 
 def _grid(view: View[Query], matrix: Matrix, cases: Sequence[Row], toolkits: Sequence[StoredToolkit]) -> Any:

@@ -1,5 +1,6 @@
 """A finding's investigation and its export, with the jobs that make them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from dash import html
@@ -9,13 +10,13 @@ from ...common.errors import unknown
 from ...db.finding_record import Finding
 from ...evidence.investigate.investigation import TITLES, Chapter, Investigation
 from ...evidence.workarounds.text import how_to_apply
-from ..jobs import Job, Task
+from ..jobs import FindingAction, FindingTask, Job
 from ..page import View
 from ..widgets import badge, blocks, card, clip, listing, note, sentence, tabs
 from ..widgets.controls import form
 from ..widgets.text import attributes
 
-_NAMES = {"investigate": "Investigation", "export": "Bundle", "export-ptx": "PTX-only bundle"}
+_NAMES: dict[FindingAction, str] = {"investigate": "Investigation", "export": "Bundle", "export-ptx": "PTX-only bundle"}
 _LONGEST_MESSAGE = 3000
 _STEPS_OF_EVERY_INVESTIGATION = ("bisection", "blame", "differences", "workarounds")
 _MOST_PATCHES = 12
@@ -48,7 +49,7 @@ def investigation_card(view: View[Any], finding: Finding, known: Investigation) 
 
 
 def _unfinished(view: View[Any], known: Investigation) -> Any:
-    jobs = view.jobs.of(known.finding, known.arch) if view.jobs else []
+    jobs = _jobs(view, known.finding, known.arch, _NAMES).values()
     if not known.confirmation or not known.confirmation.reproduced or any(job.active for job in jobs):
         return None
     missing = [TITLES[step].lower() for step in _STEPS_OF_EVERY_INVESTIGATION if getattr(known, step) is None]
@@ -82,15 +83,17 @@ def imported_card() -> Any:
 
 def export_card(view: View[Any], finding: Finding, known: Investigation) -> Any:
     about = "A zip for NVIDIA: the report, the source, and a script that reproduces it. Nothing is sent anywhere."
-    tasks: dict[Task, str] = {"export": "Export evidence", "export-ptx": "PTX only, no source"}
+    tasks: dict[FindingAction, str] = {"export": "Export evidence", "export-ptx": "PTX only, no source"}
     start = _buttons(view, finding, known.arch, tasks) or html.Pre(f"ptxwatch export {finding.id} --arch {known.arch}")
     return card("Bug report", start, _statuses(view, known, *tasks), about=about)
 
 
-def _buttons(view: View[Any], finding: Finding, arch: str, tasks: dict[Task, str], primary: bool = False) -> Any:
+def _buttons(
+    view: View[Any], finding: Finding, arch: str, tasks: dict[FindingAction, str], primary: bool = False
+) -> Any:
     if view.jobs is None:
         return None
-    busy = {job.task for job in view.jobs.of(finding.id, arch) if job.active}
+    busy = {action for action, job in _jobs(view, finding.id, arch, tasks).items() if job.active}
     style = "button primary" if primary else "button"
     buttons = [
         html.Button(label, name="task", value=task, disabled=task in busy, className=style)
@@ -99,14 +102,21 @@ def _buttons(view: View[Any], finding: Finding, arch: str, tasks: dict[Task, str
     return form("/-/job", {"finding": finding.id, "arch": arch}, html.Div(buttons, className="actions"))
 
 
-def _statuses(view: View[Any], known: Investigation, *tasks: Task) -> html.Div:
-    jobs = view.jobs.of(known.finding, known.arch) if view.jobs else []
-    return html.Div([_status(job) for job in jobs if job.task in tasks], className="jobs", role="status")
+def _jobs(view: View[Any], finding: str, arch: str, actions: Iterable[FindingAction]) -> dict[FindingAction, Job]:
+    """The latest of each action that has had one."""
+    tasks = [FindingTask(task=action, finding=finding, arch=arch) for action in actions]
+    return {task.task: job for task in tasks if view.jobs and (job := view.jobs.latest(task))}
 
 
-def _status(job: Job) -> html.Div:
+def _statuses(view: View[Any], known: Investigation, *actions: FindingAction) -> html.Div:
+    jobs = _jobs(view, known.finding, known.arch, actions).values()
+    parts = [_status(job.task, job) for job in jobs if isinstance(job.task, FindingTask)]
+    return html.Div(parts, className="jobs", role="status")
+
+
+def _status(task: FindingTask, job: Job) -> html.Div:
     state = job.state
-    parts: list[Any] = [html.Div([badge(state), html.Span(_NAMES[job.task])], className="line")]
+    parts: list[Any] = [html.Div([badge(state), html.Span(_NAMES[task.task])], className="line")]
     if state == "waiting":
         parts.append(html.P("Jobs run one at a time, and another is ahead.", className="about"))
     elif state == "running" and (download := job.download):
@@ -121,6 +131,6 @@ def _status(job: Job) -> html.Div:
     else:
         if job.bundle:
             href, awaited = f"/-/bundle/{job.id}", attributes(data_job=job.id)
-            parts.append(html.A(f"Download {job.filename}", href=href, download="", **awaited))
+            parts.append(html.A(f"Download {task.filename}", href=href, download="", **awaited))
         parts += [html.P(clip(message, _LONGEST_MESSAGE), className="about") for message in job.messages]
     return html.Div(parts, className="job")

@@ -50,7 +50,7 @@ class SiteFiles:
             if arch == finding.arch:
                 return f"findings/{finding.id}.html", links.finding(finding.id)
             return (f"findings/{finding.id}-{arch}.html", address) if finding.on(arch) else None
-        if path == "/kernel" and query.keys().isdisjoint({"revision", "overlay"}):
+        if path == "/kernel" and query.keys().isdisjoint({"revision", "overlay", "against"}):
             subject = query["history"], query.get("variant") or self._first_variants.get(query["history"], "")
             if subject in self._kernels:
                 return f"kernels/{digest(*subject)[:16]}.html", links.kernel(*subject)

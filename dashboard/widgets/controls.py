@@ -80,7 +80,7 @@ def copy_button(label: str, text: str) -> html.Button:
     return html.Button(label, type="button", className="button", **attributes(data_copy=text))
 
 
-def form(address: str, fixed: Mapping[str, str], *children: Any) -> html.Form:
+def form(address: str, fixed: Mapping[str, Any], *children: Any) -> html.Form:
     """assets/actions.js posts its fields and `fixed` as JSON, and shows the answer."""
     fields = json.dumps(fixed)
     return html.Form([*children, html.Output()], key=fields, **attributes(data_post=address, data_fields=fields))

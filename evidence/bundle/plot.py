@@ -16,6 +16,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 64, 20, 56, 62
 _OWN_COLOUR = "#c2410c"
 _OTHER_COLOURS = ("#2563eb", "#0d9488", "#7c3aed", "#65a30d", "#db2777", "#64748b", "#ca8a04", "#0891b2")
 _MOST_LEGENDS_IN_A_LINE = 9
+_MOST_SHIFT = 7
 _BUILDS_OR_FAILS = {0: "builds", 1: "fails"}
 
 
@@ -42,10 +43,12 @@ def plot_svg(regression: Regression, rows: Sequence[Row], name: str) -> str:
         return round(_HEIGHT - _BOTTOM - (_HEIGHT - _TOP - _BOTTOM) * value / ticks[-1], 1)
 
     others = [arch for arch in dict.fromkeys(row["arch"] for row, _ in values) if arch != regression.arch]
-    series = []
-    for index, arch in enumerate([*reversed(others[: _MOST_LEGENDS_IN_A_LINE - 1]), regression.arch]):
+    series, shown = [], [*reversed(others[: _MOST_LEGENDS_IN_A_LINE - 1]), regression.arch]
+    for index, arch in enumerate(shown):
+        # Archs often have equal figures, so the others stand a little to the side.
+        aside = round(min(_MOST_SHIFT, pitch / 2 / len(shown)) * (len(shown) - 1 - index))
         own = [(places[_order(row)], row, value) for row, value in values if row["arch"] == arch]
-        points = [_Point(x_of(at), y_of(value), value, row["compiler"] == NVRTC, at) for at, row, value in own]
+        points = [_Point(x_of(at) + aside, y_of(value), value, row["compiler"] == NVRTC, at) for at, row, value in own]
         moved = [after for before, after in pairwise(points) if abs(after.y - before.y) > 12]
         series.append(
             {

@@ -57,6 +57,11 @@ class Investigation(BaseModel, frozen=True):
         return self.workarounds.useful if self.workarounds else ()
 
     @property
+    def missed_toolkits(self) -> bool:
+        """Whether a package source did not answer, so that there may be versions that were not tried."""
+        return any(step and not step.sources_answered for step in (self.confirmation, self.bisection))
+
+    @property
     def destinations(self) -> list[Sample]:
         """The toolkits that a user would move to: the newest, and the last good one."""
         found = [self.confirmation and self.confirmation.newest, self.bisection and self.bisection.last_good]

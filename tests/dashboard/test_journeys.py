@@ -14,11 +14,10 @@ from ptxwatch.analysis.findings.search import Filter, count_findings, search_fin
 from ptxwatch.analysis.kernels.heat import heat_map
 from ptxwatch.common.errors import WorkError
 from ptxwatch.dashboard import links
-from ptxwatch.dashboard.jobs import Jobs
+from ptxwatch.dashboard.jobs import FindingTask, Jobs
 from ptxwatch.db.builds import BuildResult
 from ptxwatch.db.database import Database
 from ptxwatch.db.findings import load_findings
-from ptxwatch.evidence.investigate import steps as investigate
 
 
 def worst_finding(db):
@@ -156,7 +155,7 @@ def test_jobs_wait_their_turn_and_a_failure_says_why(page, serve, database, hist
         go_on.wait(60)
         raise WorkError("the network is down")
 
-    monkeypatch.setattr(investigate, "investigate", stuck)
+    monkeypatch.setattr("ptxwatch.dashboard.jobs.investigate", stuck)
     monkeypatch.setattr("ptxwatch.evidence.bundle.export.investigate", stuck)
     history.add({"12.0": 32, "12.1": 128})
     page.visit(serve(database.path), links.finding(history.finding().id))
@@ -224,6 +223,6 @@ def test_filters_and_sorting(database, history, wanted, sort, cases):
 def test_jobs_use_the_runner_that_the_server_was_given(boids):
     (finding,) = rows("findings", "--case=boids:default", cwd=boids)
     with Database(boids / "ptxwatch.db") as database, closing(Jobs(database, runner="docker")) as jobs:
-        job = jobs.submit("investigate", finding.id, "sm_80")
+        job = jobs.submit(FindingTask(task="investigate", finding=finding.id, arch="sm_80"))
         wait_until(lambda: not job.active)
     assert (job.state, "cannot compile in containers" in job.messages[0]) == ("failed", True)

@@ -9,9 +9,9 @@ import requests
 from made_up import built, kernel
 from playwright.sync_api import expect
 from plotly.io.json import to_json_plotly
+from ptxwatch.analysis.compare import question
 from ptxwatch.analysis.kernels.history_queries import kernel_index
 from ptxwatch.dashboard import links, pending, routes
-from ptxwatch.dashboard.pages import compare as compare_page
 from ptxwatch.db.builds import BuildResult
 from ptxwatch.db.database import Database
 
@@ -63,7 +63,8 @@ def test_source_lines_are_found_on_request_and_never_when_read_only(boids, serve
         link = links.kernel(history, "unroll-1", arch="sm_80")
         assert "Find the lines" not in words(database, link)
     public = serve(boids / "ptxwatch.db", public=True)
-    assert requests.post(f"{public.url}-/lines", json={"build": 1, "history": history}).status_code == 403
+    task = {"task": "lines", "build": 1, "history": history}
+    assert requests.post(f"{public.url}-/kernel-job", json=task).status_code == 403
     page.visit(serve(boids / "ptxwatch.db"), link)
     page.get_by_role("button", name="Find the lines").click()
     expect(page.get_by_text("Highest register pressure")).to_be_visible(timeout=120_000)
@@ -89,8 +90,8 @@ def test_long_names_and_markup_break_no_page_on_a_phone(history, serve, page):
 
 def test_a_slow_comparison_shows_when_it_is_ready(history, serve, page, monkeypatch):
     history.add({"12.0": 32, "12.1": 130})
-    release, compare = threading.Event(), compare_page.compare
-    monkeypatch.setattr(compare_page, "compare", lambda *arguments: release.wait(60) and compare(*arguments))
+    release, compare = threading.Event(), question.compare
+    monkeypatch.setattr(question, "compare", lambda *arguments: release.wait(60) and compare(*arguments))
     page.visit(serve(history.database.path), links.compare())
     expect(page.get_by_text("Comparing…")).to_be_visible()
     release.set()

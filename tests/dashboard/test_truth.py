@@ -105,7 +105,7 @@ def test_a_slow_server_loses_no_input(page, serve, staggered):
     page.visit(server, "/findings")
     page.route("**/_dash-update-component", lambda route: held.append(route))
     page.get_by_role("searchbox").fill("flock")
-    page.get_by_label("Arch").select_option("sm_90")
+    page.locator("#param-arch").select_option("sm_90")
     page.get_by_role("link", name="Kind").click()
     assert sorted(page.url.partition("?")[2].split("&")) == ["arch=sm_90", "findings-sort=kind", "q=flock"]
     page.unroute_all(behavior="ignoreErrors")

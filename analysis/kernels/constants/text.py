@@ -12,6 +12,9 @@ _FIGURES = ("library", "sum", "linked", "headroom")
 
 
 def room(budget: Budget) -> tuple[bool, int]:
+    """Whether it is unknown, and the bytes left. If the link crashed, a sum over the limit still counts."""
+    if budget.headroom is None and budget.separate and (budget.sum_bytes or 0) > CONSTANT_LIMIT:
+        return False, CONSTANT_LIMIT - (budget.sum_bytes or 0)
     return budget.headroom is None, budget.headroom or 0
 
 

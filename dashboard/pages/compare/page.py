@@ -174,7 +174,14 @@ def _kernels(view: View[Query], found: Comparison) -> Any:
     ]
     tabs = {name: f"{compare_text.outcome_title(found, name)} {counts[name]:,}" for name in OUTCOMES}
     table = ui.table(
-        view, "kernels", columns, rows, counts[outcome], page_size=_KERNELS_A_PAGE, csv_columns=_CSV, nothing="No such kernel."
+        view,
+        "kernels",
+        columns,
+        rows,
+        counts[outcome],
+        page_size=_KERNELS_A_PAGE,
+        csv_columns=_CSV,
+        nothing="No such kernel.",
     )
     return ui.card(
         "Kernels",

@@ -1,6 +1,5 @@
 """On a kernel's page: one build's occupancy, source lines, command and log."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,10 +24,10 @@ from ....db.toolkits import StoredToolkit
 from ....evidence.lines.stored import stored_lines
 from ... import links
 from ... import widgets as ui
-from ...jobs import Job
+from ...jobs import Job, KernelTask
 from ...page import View
+from ...panels.kernel_job import start_or_progress
 from ...plots.occupancy import occupancy_figure
-from ...widgets.text import attributes
 from ..build import command_and_log
 
 _MOST_LISTED = 8
@@ -87,12 +86,12 @@ def _occupancy(kernel: KernelHistory, points: Sequence[Point], focus: Cell) -> A
 
 
 def _source(view: View[Any], kernel: KernelHistory, focus: Cell, revision_id: int) -> Any:
-    jobs = view.jobs.of(f"{focus['build']}:{kernel.history}", "") if view.jobs else []
-    job = jobs[0] if jobs else None
+    task = KernelTask(task="lines", history=kernel.history, build=focus["build"])
+    job = view.jobs.latest(task) if view.jobs else None
     # Lines that come from PTX, for want of a disassembler, are not stored.
-    report = stored_lines(view.connection, focus["build"], kernel.history) or (job and job.lines)
-    if report is None:
-        return _no_lines_yet(view, kernel, focus, job)
+    report = stored_lines(view.connection, focus["build"], kernel.history) or (job and job.result)
+    if not isinstance(report, LineReport):
+        return _no_lines_yet(view, task, focus, job)
     first, *notes = lines_text.provenance(report)
     warnings = [first, *notes] if report.differences else notes
     body: list[Any] = [ui.note(ui.clip(text, 1000), warning=True) for text in warnings]
@@ -108,20 +107,13 @@ def _source(view: View[Any], kernel: KernelHistory, focus: Cell, revision_id: in
     return ui.card("Source lines", *body, _pressure(report), about=None if report.differences else first)
 
 
-def _no_lines_yet(view: View[Any], kernel: KernelHistory, focus: Cell, job: Job | None) -> Any:
+def _no_lines_yet(view: View[Any], task: KernelTask, focus: Cell, job: Job | None) -> Any:
     if focus["origin"] == "imported":
         return ui.card("Source lines", about="These figures were imported, so there are no sources.")
     about = "Finding the lines that touch local memory, and those with most live registers, takes one compile."
     if view.jobs is None:
         return ui.card("Source lines", about=f"{about} This dashboard is read-only; `ptxwatch show` finds them.")
-    if job and job.active:
-        doing = f"Fetching {job.download[0]}" if job.download else [job.state.capitalize(), *job.steps][-1]
-        return ui.card("Source lines", html.P([ui.badge("running"), f" {doing}…"], role="status"))
-    fields = json.dumps({"build": focus["build"], "history": kernel.history})
-    parts = [html.Output(), html.Button("Find the lines", type="submit", className="button primary")]
-    form = html.Form(parts, className="actions", **attributes(data_post="/-/lines", data_fields=fields))
-    faults = [ui.note(ui.clip(message, 1000), warning=True) for message in job.messages] if job else []
-    return ui.card("Source lines", *faults, actions=[form], about=about)
+    return ui.card("Source lines", start_or_progress(task, job, "Find the lines"), about=about)
 
 
 def _excerpt(lines: list[SourceLine]) -> Any:

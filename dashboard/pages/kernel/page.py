@@ -7,7 +7,7 @@ from dash import html
 
 from ....analysis.findings.tables import as_on_arch
 from ....analysis.findings.wording import archs_label, case_label, standing
-from ....analysis.kernels.history import KernelHistory, kernel_history, points_on, revision_history
+from ....analysis.kernels.history import KernelHistory, RevisionHistory, kernel_history, points_on, revision_history
 from ....analysis.kernels.show import Cell
 from ....common.errors import unknown
 from ....db.finding_record import Finding
@@ -18,6 +18,7 @@ from ... import widgets as ui
 from ...page import Page, Params, View
 from ...plots.history import history_figure, revisions_figure
 from .build import build_cards
+from .diff import diff_card
 from .figures import figures_card
 
 
@@ -29,6 +30,7 @@ class Query(Params, frozen=True):
     arch: str = ""
     toolkit: str = ""
     overlay: bool = False
+    against: int | None = None
 
 
 def render(view: View[Query]) -> list[Any]:
@@ -48,6 +50,7 @@ def render(view: View[Query]) -> list[Any]:
         return [_heading(kernel), _findings(kernel, arch), *_every_choice(view, kernel, metric, arch)]
     points = points_on(view.connection, kernel, arch)
     toolkit = next(each for each in kernel.grid.toolkits if each.label == focus["toolkit_label"])
+    revisions = revision_history(view.connection, kernel, toolkit)
     return [
         _heading(kernel),
         ui.note(f"This kernel has no builds for {' or '.join(missing)}.", warning=True) if missing else None,
@@ -56,7 +59,8 @@ def render(view: View[Query]) -> list[Any]:
         _history(view, kernel, metric, arch),
         figures_card(view, kernel, points, metric, focus),
         *build_cards(view, kernel, points, focus, toolkit),
-        _revisions(view, kernel, metric, toolkit),
+        diff_card(view, kernel, revisions, focus),
+        _revisions(view, revisions, metric, toolkit),
     ]
 
 
@@ -136,8 +140,7 @@ def _history(view: View[Query], kernel: KernelHistory, metric: str, arch: str) -
     return ui.card(title, plot, actions=controls, about=" ".join(about))
 
 
-def _revisions(view: View[Query], kernel: KernelHistory, metric: str, toolkit: StoredToolkit) -> Any:
-    history = revision_history(view.connection, kernel, toolkit)
+def _revisions(view: View[Query], history: RevisionHistory, metric: str, toolkit: StoredToolkit) -> Any:
     if len(history.revisions) < 2:
         return ui.card("Over source revisions", about="One revision so far. Edit the source and run again to see more.")
 
