@@ -12,7 +12,8 @@ from typing import TypeVar
 
 from ptxwatch.analysis.compare.best_toolkit import best_toolkits
 from ptxwatch.analysis.compare.comparison import compare
-from ptxwatch.analysis.compare.rows import kernel_page, search_kernels
+from ptxwatch.analysis.compare.rows import kernel_page
+from ptxwatch.analysis.compare.search import search_kernels
 from ptxwatch.db.database import Database
 from ptxwatch.db.toolkits import load_toolkits
 

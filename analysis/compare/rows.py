@@ -1,8 +1,9 @@
 """A comparison as pages of kernels, and as flat records."""
 
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection
@@ -10,12 +11,12 @@ from sqlalchemy import Connection
 from ...db.cases import StoredCase
 from ...db.metrics import METRICS, KernelFigures
 from ..findings.contexts import Contexts
-from ..findings.words import search_words
 from ..rules import Severity, Verdict
 from . import queries
 from .comparison import Answer, Comparison
 from .kernels import AT_NO_COST, OUTCOMES, WITH_A_COST, KernelOutcome, ListedKernel, figures_of, judge_pair
-from .queries import PlacedKernel
+from .revision_names import earlier_revisions
+from .search import PlacedKernels
 
 Record = dict[str, Any]
 
@@ -54,32 +55,24 @@ class KernelRow:
         return record
 
 
-def search_kernels(connection: Connection, comparison: Comparison, text: str) -> set[PlacedKernel] | None:
-    """The kernels that have every word in their case, variant, module or name. None if there is no word."""
-    if not (words := search_words(text)):
-        return None
-    case_ids = [pair.after.case_id for pair in comparison.kernels.pairs.builds]
-    by_case = queries.kernels_with_words(connection, set(case_ids), words)
-    return {(place, kernel_id) for place, case_id in enumerate(case_ids) for kernel_id in by_case[case_id]}
-
-
 def kernel_page(
     connection: Connection,
     comparison: Comparison,
     outcome: KernelOutcome,
     offset: int = 0,
     limit: int | None = None,
-    wanted: Set[PlacedKernel] | None = None,
+    wanted: PlacedKernels | None = None,
 ) -> tuple[int, list[KernelRow]]:
     """How many kernels have this outcome, of those that are `wanted`, and one page, worst first."""
     kernels = comparison.kernels.listed[outcome]
     if outcome in AT_NO_COST and comparison.kernels.counts[outcome]:
         judged = [kernel.pair for other in WITH_A_COST for kernel in comparison.kernels.listed[other]]
-        in_size = outcome == "size only"
-        total, pairs = queries.changed_at_no_cost(
-            connection, comparison.kernels.pairs, in_size, judged, wanted, offset, limit
-        )
-        return total, _rows(connection, comparison, outcome, [ListedKernel(pair) for pair in pairs])
+        changed = partial(queries.changed_at_no_cost, connection, comparison.kernels.pairs, outcome == "size only", judged)
+        if wanted is None:
+            total, pairs = changed(None, offset, limit)
+            return total, _rows(connection, comparison, outcome, [ListedKernel(pair) for pair in pairs])
+        _, pairs = changed(list({kernel_id for _, kernel_id in wanted}), 0, None)
+        kernels = [ListedKernel(pair) for pair in pairs]
     if wanted is not None:
         kernels = [kernel for kernel in kernels if (kernel.pair.place, kernel.pair.kernel_id) in wanted]
     return len(kernels), _rows(connection, comparison, outcome, kernels[offset:][:limit])
@@ -113,7 +106,7 @@ def _rows(
     builds, pairs = comparison.kernels.pairs.builds, [kernel.pair for kernel in kernels]
     figures = {pair: (before, after) for pair, before, after in figures_of(connection, builds, pairs)}
     labels, contexts = queries.kernel_labels(connection, (pair.kernel_id for pair in pairs)), Contexts(connection)
-    earlier = queries.earlier_revisions(
+    earlier = earlier_revisions(
         connection, {build.revision_id for pair in pairs for build in builds[pair.place]}
     )
     rows = []

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from . import queries
 from .comparison import Comparison
 from .queries import ValuePair
+from .revision_names import earlier_revisions
 
 MOST_POINTS = 900
 
@@ -31,7 +32,7 @@ def spread(connection: Connection, comparison: Comparison, metric: str) -> list[
     groups = _merged(queries.value_pairs(connection, pairs, metric))
     commonest = [max(group, key=lambda row: row.kernels) for group in groups]
     labels = queries.kernel_labels(connection, (row.kernel_id for row in commonest))
-    earlier = queries.earlier_revisions(connection, {pairs.builds[row.place].after.revision_id for row in commonest})
+    earlier = earlier_revisions(connection, {pairs.builds[row.place].after.revision_id for row in commonest})
     points = []
     for group, row in zip(groups, commonest, strict=True):
         build, (history, label) = pairs.builds[row.place].after, labels[row.kernel_id]

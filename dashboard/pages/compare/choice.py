@@ -8,7 +8,7 @@ from dash import html
 from ....analysis.compare.kernels import KernelOutcome
 from ....analysis.compare.move import MoveOf
 from ....analysis.compare.question import Question
-from ....analysis.compare.revisions import revision_names
+from ....analysis.compare.revision_names import revision_names
 from ....common.arch import arch_order
 from ....common.errors import unknown
 from ....db.cases import case_locations

@@ -11,10 +11,11 @@ from ....analysis.compare.best_toolkit import best_toolkits
 from ....analysis.compare.comparison import Answer, Comparison
 from ....analysis.compare.kernels import OUTCOMES, KernelOutcome
 from ....analysis.compare.question import Question
-from ....analysis.compare.rows import kernel_page, search_kernels
+from ....analysis.compare.rows import kernel_page
+from ....analysis.compare.search import search_kernels
 from ....analysis.compare.spread import spread
 from ....analysis.compare.upgrade import UpgradeVerdict, upgrade_verdict
-from ....analysis.compare.upgrade_text import all_breaks, reasons, verdict_details
+from ....analysis.compare.upgrade_text import all_breaks, reasons, verdict_blocks
 from ....analysis.findings.wording import subject_label
 from ....analysis.kernels import listings
 from ....common.blocks import Paragraph
@@ -82,11 +83,12 @@ def render(view: View[Query]) -> list[Any]:
 
 
 def _verdict(view: View[Query], verdict: UpgradeVerdict) -> html.Div:
-    top = html.Div([ui.badge(verdict.outcome), html.Strong(ui.sentence(reasons(verdict)))], className="line")
+    _, *covered = verdict_blocks(verdict)
+    top = html.Div([ui.badge(verdict.outcome), html.Strong(ui.sentence("; ".join(reasons(verdict))))], className="line")
     losses = (*verdict.cannot_launch.worst, *verdict.timed.slowdowns, *verdict.losses.worst)
     ids = [*(each for cause in verdict.breaks for each in cause.findings), *(loss.finding for loss in losses)]
     pages = {each: links.finding(each) for each in ids if each}
-    details = ui.blocks(view, "verdict", verdict_details(verdict), pages)
+    details = ui.blocks(view, "verdict", covered, pages)
     return html.Div([top, details], className=f"card verdict verdict-{verdict.outcome}")
 
 

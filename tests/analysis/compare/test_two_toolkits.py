@@ -5,6 +5,7 @@ from command_line import ptxwatch, rows
 from made_up import built, kernel, toolkit_record, with_modules
 from ptxwatch.analysis.compare import comparison as api
 from ptxwatch.analysis.compare import rows as compare_rows
+from ptxwatch.analysis.compare.search import search_kernels
 from ptxwatch.analysis.compare.text import report
 from ptxwatch.analysis.kernels.listings import select
 from ptxwatch.common.blocks import to_markdown
@@ -181,8 +182,9 @@ def test_pages_are_in_order_and_can_be_searched(history):
     with history.database.read() as connection:
         answer = api.compare(connection, "12.0", "12.9", select(connection, archs=["80"]))
 
-        def page(*arguments, **more):
-            total, found = compare_rows.kernel_page(connection, answer.comparisons[0], *arguments, **more)
+        def page(*arguments, search=""):
+            wanted = search_kernels(connection, answer.direct, search)
+            total, found = compare_rows.kernel_page(connection, answer.direct, *arguments, wanted=wanted)
             return total, [row.kernel for row in found]
 
         assert page("hurt", 0, 2) == (3, ["r4", "r2"])
