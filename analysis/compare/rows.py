@@ -67,7 +67,9 @@ def kernel_page(
     kernels = comparison.kernels.listed[outcome]
     if outcome in AT_NO_COST and comparison.kernels.counts[outcome]:
         judged = [kernel.pair for other in WITH_A_COST for kernel in comparison.kernels.listed[other]]
-        changed = partial(queries.changed_at_no_cost, connection, comparison.kernels.pairs, outcome == "size only", judged)
+        changed = partial(
+            queries.changed_at_no_cost, connection, comparison.kernels.pairs, outcome == "size only", judged
+        )
         if wanted is None:
             total, pairs = changed(None, offset, limit)
             return total, _rows(connection, comparison, outcome, [ListedKernel(pair) for pair in pairs])
@@ -106,9 +108,7 @@ def _rows(
     builds, pairs = comparison.kernels.pairs.builds, [kernel.pair for kernel in kernels]
     figures = {pair: (before, after) for pair, before, after in figures_of(connection, builds, pairs)}
     labels, contexts = queries.kernel_labels(connection, (pair.kernel_id for pair in pairs)), Contexts(connection)
-    earlier = earlier_revisions(
-        connection, {build.revision_id for pair in pairs for build in builds[pair.place]}
-    )
+    earlier = earlier_revisions(connection, {build.revision_id for pair in pairs for build in builds[pair.place]})
     rows = []
     for pair, lead, context in kernels:
         build, (history, label), (before, after) = builds[pair.place].after, labels[pair.kernel_id], figures[pair]

@@ -18,7 +18,7 @@ def test_compare_opens_with_the_verdict_and_names_the_compiler_that_it_used(page
     history.add({"11.8:nvrtc": both, "12.0:nvrtc": worse}, variant="wide")
     page.visit(serve(history.database.path), links.compare("11.8", "12.0"))
     expect(page.get_by_role("heading", level=1)).to_have_text("NVRTC 11.8 → NVRTC 12.0")
-    expect(page.locator(".verdict .line")).to_have_text("worse4 major losses")
+    expect(page.locator(".verdict .line")).to_have_text("worse4 major losses.")
     expect(page.locator(".verdict")).to_contain_text("Only device code was built.")
 
     page.get_by_role("searchbox").fill("c:wide / flock")

@@ -15,7 +15,7 @@ from ....analysis.compare.rows import kernel_page
 from ....analysis.compare.search import search_kernels
 from ....analysis.compare.spread import spread
 from ....analysis.compare.upgrade import UpgradeVerdict, upgrade_verdict
-from ....analysis.compare.upgrade_text import all_breaks, reasons, verdict_blocks
+from ....analysis.compare.upgrade_text import all_breaks, headline, verdict_blocks
 from ....analysis.findings.wording import subject_label
 from ....analysis.kernels import listings
 from ....common.blocks import Paragraph
@@ -83,8 +83,9 @@ def render(view: View[Query]) -> list[Any]:
 
 
 def _verdict(view: View[Query], verdict: UpgradeVerdict) -> html.Div:
+    reasons = headline(verdict).removeprefix(f"{verdict.outcome}: {verdict.move.title}: ")
     _, *covered = verdict_blocks(verdict)
-    top = html.Div([ui.badge(verdict.outcome), html.Strong(ui.sentence("; ".join(reasons(verdict))))], className="line")
+    top = html.Div([ui.badge(verdict.outcome), html.Strong(ui.sentence(reasons))], className="line")
     losses = (*verdict.cannot_launch.worst, *verdict.timed.slowdowns, *verdict.losses.worst)
     ids = [*(each for cause in verdict.breaks for each in cause.findings), *(loss.finding for loss in losses)]
     pages = {each: links.finding(each) for each in ids if each}

@@ -24,9 +24,9 @@ def diff_card(view: View[Any], kernel: KernelHistory, revisions: RevisionHistory
     if against in (None, focus["build"]):
         against = _usual_other(kernel, focus) or next(iter(others))
     task = KernelTask(task="diff", history=kernel.history, build=focus["build"], against=against)
-    sides = builds_by_id(view.connection, kernel.history, task.builds)
+    before, after = builds_by_id(view.connection, kernel.history, task.builds)
     job = view.jobs.latest(task) if view.jobs else None
-    diff = job.result if job and isinstance(job.result, KernelDiff) else KernelDiff(*sides)
+    diff = job.result if job and isinstance(job.result, KernelDiff) else KernelDiff(before, after)
     menu = ui.select(view, "against", "From", {str(build): title for build, title in others.items()}, against)
     body = [ui.blocks(view, "diff", diff_blocks(diff)[1:]), _instructions(view, task, job, diff, focus)]
     about = f"From {others.get(against, diff.before.title)} to {diff.after.title}."
