@@ -57,7 +57,9 @@ def outermost(folders: Iterable[Path]) -> frozenset[Path]:
 def identity(engine_info: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """The user that stands for the caller inside, and the host settings that make it so."""
     features = {option.split(",")[0] for option in engine_info.get("SecurityOptions") or ()}
-    if "name=rootless" in features or engine_info.get("OperatingSystem") == "Docker Desktop":
+    # Under WSL 2, Docker Desktop mounts folders with their owners as they are.
+    in_wsl = "microsoft" in engine_info.get("KernelVersion", "").lower()
+    if "name=rootless" in features or (engine_info.get("OperatingSystem") == "Docker Desktop" and not in_wsl):
         # There the caller is user 0. The caller's own number would be a stranger, who cannot write to scratch.
         return "0:0", {}
     settings: dict[str, Any] = {"group_add": [str(group) for group in os.getgroups()]}

@@ -13,6 +13,7 @@ from .machine import this_machine
 
 _VERSION = "3.12"
 _PROGRAM = f"bin/python{_VERSION}"
+_FOR_NVRTC = "lib/libstdc++.so.6"
 _PACKAGES = re.compile(r"python|libffi|libzlib|libgcc|libstdcxx")
 _FILES = (
     rf"{_PROGRAM}|lib/lib(?:python[\d.]+|ffi|z|gcc_s|stdc\+\+)\.so[\d.]*"
@@ -27,8 +28,9 @@ def container_python(notify: Callable[[str], None]) -> Path:
     hold(folder)
 
     def fill(draft: Path) -> None:
+        solved = conda.solve(f"python={_VERSION}", "libstdcxx")
         contents = PackageSet(
-            [package for package in conda.solve(f"python={_VERSION}") if _PACKAGES.fullmatch(package.name)],
+            [package for package in solved if _PACKAGES.fullmatch(package.name)],
             {_FILES: r"\g<0>"},
         )
         notify(f"Downloading a Python for containers ({contents.size / 1e6:,.0f} MB)")
@@ -39,7 +41,9 @@ def container_python(notify: Callable[[str], None]) -> Path:
 
     try:
         this_machine()
-        store.ensure(folder, fill, lambda place: (place / _PROGRAM).exists())
+        store.ensure(folder, fill, lambda place: (place / _PROGRAM).exists() and (place / _FOR_NVRTC).exists())
     except WorkError as error:
-        raise WorkError(f"the Python for containers could not be installed: {error}") from error
+        # Most images have a libstdc++ of their own.
+        if not (store.is_ours(folder) and store.is_sound(folder, lambda place: (place / _PROGRAM).exists())):
+            raise WorkError(f"the Python for containers could not be installed: {error}") from error
     return folder / _PROGRAM

@@ -65,6 +65,8 @@ def test_commands_run_as_the_caller(docker, cache, monkeypatch):
     assert confinement.identity({}) == (f"4321:{os.getgid()}", {"group_add": ["77"]})
     assert confinement.identity({"SecurityOptions": ["name=seccomp,profile=default", "name=rootless"]}) == ("0:0", {})
     assert confinement.identity({"OperatingSystem": "Docker Desktop"}) == ("0:0", {})
+    in_wsl = {"OperatingSystem": "Docker Desktop", "KernelVersion": "5.15.167.4-microsoft-standard-WSL2"}
+    assert confinement.identity(in_wsl) == confinement.identity({})
 
 
 def test_a_hang_is_stopped_with_children_that_left_its_group(docker):

@@ -76,6 +76,21 @@ def test_both_runners_give_the_same_figures_and_code(cache, tmp_path):
     assert without(docker) == without(host)
 
 
+def test_a_base_image_needs_only_glibc_and_a_shell(cache, engine, tmp_path):
+    linked = re.findall(r"/\S+", subprocess.run(["ldd", "/bin/sh"], capture_output=True, text=True).stdout)
+    folder = next(Path(path).parent for path in linked if path.endswith("/libc.so.6"))
+    others = [folder / f"lib{name}" for name in ("m.so.6", "dl.so.2", "pthread.so.0", "rt.so.1", "util.so.1")]
+    with tarfile.open(tmp_path / "bare.tar", "w", dereference=True) as tar:
+        for path in ("/bin/sh", *linked, *others):
+            tar.add(path)
+    engine.api.import_image_from_file(str(tmp_path / "bare.tar"), repository="ptxwatch-test-bare")
+    try:
+        rows, _, _ = run(toolkits=["12.0:nvrtc", "12.0"], runner="docker", base_image="ptxwatch-test-bare")
+    finally:
+        engine.api.remove_image("ptxwatch-test-bare", force=True)
+    assert [(row["compiler"], row["status"]) for row in rows] == [("nvcc", "ok"), ("nvrtc", "ok")]
+
+
 def test_a_hang_and_a_memory_kill_are_stored_as_that(cache, tmp_path):
     (hung,), _, _ = run(HANGING_KERNEL, runner="docker", timeout=1)
     assert (hung["status"], hung["reason"]) == ("timeout", "stopped after 1 s")
