@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from ..common.errors import InputError
-from .findings import print_findings, print_unsettled
+from .findings import print_findings
 from .options import Db
 from .output import print_json_rows, print_notices, reading
 
@@ -59,7 +59,6 @@ def import_(
       ptxwatch import build-12.4.log --case solver --revision v2.1 --toolkit 12.4
       ptxwatch import build-12.9.log --case solver --revision v2.1 --toolkit 12.9
     """
-    from ..db.findings import load_findings
     from ..jobs.import_text import import_blocks
     from ..jobs.imports import ImportRequest, import_files
 
@@ -73,5 +72,4 @@ def import_(
         print_json_rows(report.records())
     else:
         with reading(report.db) as connection:
-            print_findings(load_findings(connection, case_ids=[report.case_id]))
-            print_unsettled(connection, [report.case_id])
+            print_findings(connection, [report.case_id])

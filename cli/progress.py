@@ -22,6 +22,7 @@ class TerminalProgress(Progress):
             *columns, console=self._console, transient=True, refresh_per_second=2, disable=not live
         )
         self._task = self._bars.add_task("", visible=False)
+        self._told: set[str] = set()
         self._last_line = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -45,6 +46,9 @@ class TerminalProgress(Progress):
         self._advance(f"{done:,} of {total:,} builds", done, total)
 
     def found(self, finding: Finding) -> None:
+        if finding.kind == "build" and finding.summary in self._told:
+            return
+        self._told.add(finding.summary)
         self.notice(f"  found {finding.id}  {finding.subject_label}: {finding.summary}")
 
     def _advance(self, text: str, done: int, total: int) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .findings import print_findings, print_unsettled
+from .findings import print_findings
 from .options import (
     DEFAULT_PORT,
     Archs,
@@ -64,7 +64,7 @@ def run(
       ptxwatch run --toolkit all --scheduler tcp://head:8786
     """
     from ..db.database import Database
-    from ..db.findings import load_findings
+    from ..db.runs import matrix_of
     from ..jobs.run import RunRequest, prepare, run_matrix
     from .progress import TerminalProgress
 
@@ -102,8 +102,7 @@ def run(
                 notice("This is one shard. Its findings come with `ptxwatch merge`.")
             else:
                 with database.read() as connection:
-                    print_findings(load_findings(connection, case_ids=report.case_ids))
-                    print_unsettled(connection, report.case_ids)
+                    print_findings(connection, report.case_ids, matrix_of(connection, report.run_id).revision_ids)
         if server:
             for problem in report.problems:
                 notice(f"  {problem}")

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from .findings import print_findings
 from .options import Db, Finding
 from .output import notice, opened, print_blocks, print_json
 
@@ -33,7 +32,7 @@ def triage(
       ptxwatch triage 46a0
     """
     from ..analysis.findings import triage as triaging
-    from ..analysis.findings.list_text import history_table
+    from ..analysis.findings.list_text import findings_list, history_table
     from ..analysis.findings.triage_history import triage_history
 
     with opened(db) as database:
@@ -42,7 +41,7 @@ def triage(
             if changed.status != "open":
                 notice(f"Recorded. Its state stays `{changed.state}`, which the figures set.")
             if output_format == "table":
-                print_findings([changed])
+                print_blocks([findings_list([changed])])
         with database.read() as connection:
             history = triage_history(connection, finding)
     if output_format == "json":

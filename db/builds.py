@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select, text
 
+from ..common.text import listed
 from .blobs import load_blob, store_blob
 from .bulk import as_json, insert_rows
 from .kernels import store_kernels, store_symbols
@@ -16,6 +17,7 @@ from .records import Figures, KernelName, Measurement, Origin, Status
 from .schema import PARTS_OF_A_BUILD, builds, measurements, modules, revisions
 from .toolkits import StoredToolkit
 
+_MOST_REFUSED = 100
 _PLAIN_COLUMNS = (*METRICS, "max_threads", "required_threads", "min_blocks", "advisory_codes", "code_hash", "producer")
 _plain_values = attrgetter(*_PLAIN_COLUMNS)
 
@@ -121,6 +123,7 @@ def store_build(connection: Connection, run_id: int, slot: Slot, result: BuildRe
     figures = result.figures
     row = {name: value for name, value in (vars(slot) | vars(result)).items() if name in builds.c}
     row |= {"run_id": run_id, "kernel_count": len(figures.measurements), "diagnostics": _as_dicts(figures.diagnostics)}
+    row["reason"] = _with_other_refusals(result)
     old = connection.execute(_STORED, {"key": slot.key}).first()
     if old and result.stopped_by and old.status == "ok":
         return old.id
@@ -132,6 +135,15 @@ def store_build(connection: Connection, run_id: int, slot: Slot, result: BuildRe
     if figures.measurements:
         _store_measurements(connection, build_id, slot.case, figures.measurements, result.names)
     return build_id
+
+
+def _with_other_refusals(result: BuildResult) -> str | None:
+    """The reason is the first error, and ptxas goes on to refuse each kernel that it cannot build."""
+    if result.status != "failed" or not result.reason:
+        return result.reason
+    refused = (each.symbol for each in result.figures.diagnostics if each.level == "error" and each.symbol)
+    others = [symbol for symbol in refused if f"'{symbol}'" not in result.reason]
+    return f"{result.reason}; also refused: {listed(others, _MOST_REFUSED)}" if others else result.reason
 
 
 def load_log(connection: Connection, build_id: int) -> str | None:

@@ -13,6 +13,7 @@ from ...db.metrics import METRICS, KernelFigures
 from ..findings.contexts import Contexts
 from ..rules import Severity, Verdict
 from . import queries
+from .code_size import device_code_sizes
 from .comparison import Answer, Comparison
 from .kernels import AT_NO_COST, OUTCOMES, WITH_A_COST, KernelOutcome, ListedKernel, figures_of, judge_pair
 from .revision_names import earlier_revisions
@@ -135,6 +136,7 @@ def records(connection: Connection, answer: Answer) -> list[Record]:
             "metric": [count._asdict() for count in each.kernels.metrics],
             "build": [_where(b.case, b.arch) | {"outcome": b.outcome, "change": b.change} for b in each.builds],
             "kernel": [row.record() for outcome in OUTCOMES for row in kernel_page(connection, each, outcome)[1]],
+            "device_code": [size._asdict() for size in device_code_sizes(connection, each)],
             "skipped": [_where(s.case, s.arch) | {"reason": s.reason} for s in each.skipped],
         }
         sides = {"before": each.move.before.label, "after": each.move.after.label}
@@ -146,6 +148,8 @@ def records(connection: Connection, answer: Answer) -> list[Record]:
 def _summary(comparison: Comparison) -> Record:
     kernels = comparison.kernels
     return {
+        "before_compiler": comparison.before.compiler,
+        "after_compiler": comparison.after.compiler,
         "compared": kernels.compared,
         **{outcome.replace(" ", "_"): count for outcome, count in kernels.counts.items()},
         "same": kernels.same,

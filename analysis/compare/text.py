@@ -7,14 +7,17 @@ from sqlalchemy import Connection
 
 from ...common.blocks import Block, Item, ItemList, Paragraph, Table
 from ...common.compilers import compiler_title
-from ...common.text import counted
+from ...common.text import counted, listed
 from ...db.labels import label_case, label_subject
 from ...db.metrics import METRICS, KernelFigures
+from .code_size import device_code_section
 from .comparison import Answer, Comparison
-from .kernels import KernelOutcome
+from .kernels import AT_NO_COST, KernelOutcome
 from .matching import BuildChange, by_reason
 from .ranking import Ranking
-from .rows import KernelRow, leading_kernels
+from .rows import KernelRow, kernel_page, leading_kernels
+
+_MOST_EXAMPLES = 3
 
 
 def report(connection: Connection, answer: Answer, top: int) -> list[Block]:
@@ -28,7 +31,8 @@ def report(connection: Connection, answer: Answer, top: int) -> list[Block]:
             title = outcome_title(each, outcome) + (f" ({len(rows):,} of {total:,})" if len(rows) < total else "")
             if rows:
                 blocks.append(ItemList(title, [_kernel_item(row) for row in rows]))
-        blocks += [*_by_metric(each), *coverage_section(each)]
+        blocks += [*_at_no_cost(connection, each), *_by_metric(each)]
+        blocks += [*device_code_section(connection, each), *coverage_section(each)]
     return blocks
 
 
@@ -51,6 +55,19 @@ def _summary(comparison: Comparison) -> list[Block]:
         f"{counts['helped']:,} helped ({kernels.major('helped'):,} major), {counts['mixed']:,} mixed, "
         f"{counts['size only']:,} changed only in size, {counts['code only']:,} only in code, {kernels.same:,} {same}."
     )
+    return [Paragraph(text)]
+
+
+def _at_no_cost(connection: Connection, comparison: Comparison) -> list[Block]:
+    """A lost vector load or lost unrolling moves no figure that is judged."""
+    pages = [kernel_page(connection, comparison, outcome, limit=_MOST_EXAMPLES) for outcome in reversed(AT_NO_COST)]
+    names = [label_subject(row.case.name, row.case.variant, row.kernel) for _, rows in pages for row in rows]
+    if not names:
+        return []
+    examples = listed(names[:_MOST_EXAMPLES])
+    text = f"Code that changed can be slower though no figure is worse. Such kernels include {examples}."
+    if comparison.move.of != "revision" and not comparison.after.imported:
+        text += " `ptxwatch diff KERNEL A B` says what changed."
     return [Paragraph(text)]
 
 

@@ -76,8 +76,12 @@ class Cause:
             where += ", in host code"
         if self.findings:
             where += f"; {'finding' if len(self.findings) == 1 else 'findings'} {listed(self.findings, most)}"
+        return [where, *self.advice(most)]
+
+    def advice(self, most: int) -> list[str]:
+        """The kernels to mend, and how."""
         refused = [f"ptxas refused {listed(self.kernels, most)}"] if self.kernels else []
-        return [where, *refused, *filter(None, [self.remedy])]
+        return [*refused, *filter(None, [self.remedy])]
 
 
 def failed_build(connection: Connection, build: StoredBuild, finding: str | None = None) -> FailedBuild:

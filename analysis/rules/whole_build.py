@@ -1,9 +1,13 @@
 """What is judged of a case rather than of a kernel: whether it builds, and its modules' constant memory."""
 
+import re
+
 from ...db.metrics import CONSTANT_LIMIT, BuildOutcome, ModuleFigures
 from .context import Context
 from .verdicts import CRITICAL, MAJOR, MINOR, NONE, Change, Severity, arrow
 
+# /usr/local/cuda-13.0/include/cccl/cuda/std/version:40:6: error: ...
+_INCLUDE_FOLDER = re.compile(r"^/[^:(]*/include/")
 _FAILURES = {"crashed": "the compiler crashes", "timeout": "the build times out"}
 
 
@@ -33,7 +37,8 @@ def build_severity(before: BuildOutcome, after: BuildOutcome, context: Context) 
 
 def describe_build(before: BuildOutcome, after: BuildOutcome, context: Context) -> Change:
     if after.status != "ok":
-        return Change(_FAILURES.get(after.status, "no longer builds"), (after.reason,) if after.reason else (), 1)
+        why = (_INCLUDE_FOLDER.sub("", after.reason),) if after.reason else ()
+        return Change(_FAILURES.get(after.status, "no longer builds"), why, 1)
     if before.status != "ok":
         return Change("builds", size=1)
     return Change("has kernels" if after.has_kernels else "lost all its kernels", size=1)

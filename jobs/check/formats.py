@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from xml.etree import ElementTree
 
+from ...analysis.compare.upgrade_text import headline, verdict_blocks
 from ...analysis.rules import LAUNCH
 from ...common.blocks import Block, Heading, Item, ItemList, Paragraph, Table, to_markdown, to_terminal
 from ...common.text import counted, shortened, terminal_text
-from .report import Entry, Location, Report
+from .report import OF_UPGRADE, Entry, Location, Report
 from .run import Accepted
 from .state import BuildKey
 from .verdicts import CheckOutcome
@@ -58,6 +59,10 @@ def _notes(report: Report) -> list[Paragraph]:
     return [Paragraph(f"Note: {text}") for text in report.judgement.notes]
 
 
+def _upgrades(report: Report) -> list[Block]:
+    return [block for upgrade in report.upgrades for block in verdict_blocks(upgrade)]
+
+
 def terminal(report: Report) -> str:
     """The verdict comes last, where the reader of a log looks."""
     blocks: list[Block] = []
@@ -67,7 +72,7 @@ def terminal(report: Report) -> str:
             text = f"{subject}  ({location})" if location.file else subject
             items.append(Item(text, [f"on {entry.targets}: {_change(entry)}" for entry in same]))
         blocks += [ItemList(title, items), *rest]
-    blocks += [*_problems(report), *_notes(report), Paragraph(report.headline)]
+    blocks += [*_upgrades(report), *_problems(report), *_notes(report), Paragraph(report.headline)]
     if report.advice:
         blocks.append(Paragraph(report.advice))
     return to_terminal(blocks)
@@ -76,7 +81,7 @@ def terminal(report: Report) -> str:
 def markdown(report: Report) -> str:
     """The verdict comes first, where the reader of a comment looks."""
     blocks: list[Block] = [Heading(f"ptxwatch check: {report.verdict}", 3), Paragraph(report.headline)]
-    blocks += _problems(report)
+    blocks += [*_upgrades(report), *_problems(report)]
     for title, entries, rest in _lists(report):
         rows = [(entry.subject, _change(entry), entry.targets, str(entry.location)) for entry in entries]
         cells = [[shortened(cell, _LONGEST_CELL) for cell in row] for row in rows]
@@ -126,6 +131,12 @@ def junit(report: Report) -> str:
         suite = _element(root, "testsuite", name="not checked")
         for number, text in enumerate(problems, 1):
             _element(_element(suite, "testcase", classname="ptxwatch", name=f"problem {number}"), "error", message=text)
+    if report.upgrades:
+        suite = _element(root, "testsuite", name="upgrades")
+        for upgrade in report.upgrades:
+            test = _element(suite, "testcase", classname="ptxwatch", name=upgrade.move.title)
+            if tag := {"failed": "failure", "incomplete": "error"}.get(OF_UPGRADE[upgrade.outcome]):
+                _element(test, tag, message=headline(upgrade))
     for holder in (root, *root):
         for count, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             holder.set(count, str(len(holder.findall(f".//{tag}"))))
@@ -149,6 +160,8 @@ def github(report: Report) -> str:
         message = "\n".join(f"{_change(entry)} (on {entry.targets})" for entry in entries)
         lines.append(_annotation(f"ptxwatch: {subject}", location, message))
     lines += [_annotation("ptxwatch: not checked", Location(), text) for text in report.judgement.problems]
+    unclear = (upgrade for upgrade in report.upgrades if upgrade.outcome != "clear")
+    lines += [_annotation(f"ptxwatch: {upgrade.outcome}", Location(), headline(upgrade)) for upgrade in unclear]
     # The runner obeys the older form of command, ##[name], anywhere in a line.
     return ("".join(lines) + terminal(report)).replace("##[", "## [")
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
 
+from ...analysis.compare.upgrade import UpgradeVerdict
 from ...analysis.rules import LAUNCH
 from ...common.errors import WorkError
 from ...common.text import counted, listed
@@ -12,6 +13,7 @@ from .state import BuildKey
 from .verdicts import CheckOutcome, Item, Judgement
 
 Verdict = Literal["passed", "failed", "incomplete"]
+OF_UPGRADE: dict[str, Verdict] = {"blocked": "failed", "worse": "failed", "incomplete": "incomplete", "clear": "passed"}
 _EXIT_STATUS: dict[Verdict, int] = {"passed": 0, "failed": 1, "incomplete": WorkError.exit_status}
 
 
@@ -47,6 +49,8 @@ class Report:
     judgement: Judgement
     acceptable: bool
     """Whether --accept would change the baseline that was used."""
+    upgrades: Sequence[UpgradeVerdict] = ()
+    """Against a toolkit, the verdict on the move to each of the others."""
 
     def of(self, *outcomes: CheckOutcome) -> list[Entry]:
         return [entry for entry in self.entries if entry.item.outcome in outcomes]
@@ -57,9 +61,10 @@ class Report:
 
     @property
     def verdict(self) -> Verdict:
-        if self.of("regression"):
+        of_upgrades = {OF_UPGRADE[upgrade.outcome] for upgrade in self.upgrades}
+        if self.of("regression") or "failed" in of_upgrades:
             return "failed"
-        return "incomplete" if self.judgement.problems else "passed"
+        return "incomplete" if self.judgement.problems or "incomplete" in of_upgrades else "passed"
 
     @property
     def status(self) -> int:
@@ -76,6 +81,10 @@ class Report:
             return f"Incomplete: not all could be checked. {scope}"
         items = [entry.item for entry in self.of("regression")]
         regressions = {(item.build.case, item.module, item.kernel, item.kind) for item in items}
+        if not regressions:
+            failed = (upgrade for upgrade in self.upgrades if OF_UPGRADE[upgrade.outcome] == "failed")
+            moves = listed(f"the move to {upgrade.move.after.title} is {upgrade.outcome}" for upgrade in failed)
+            return f"Failed: {moves}. {scope}"
         return f"Failed: {counted(len(regressions), 'regression')}. {scope}"
 
     @property
@@ -101,6 +110,7 @@ class Report:
                 version, _, compiler = key.toolkit.partition(":")
                 where = {"case": key.case, "version": version, "compiler": compiler, "arch": key.arch}
                 rows.append({"record": "change", **where, **what})
+        rows += [upgrade.record() for upgrade in self.upgrades]
         rows += [{"record": "problem", "text": text} for text in self.judgement.problems]
         return rows + [{"record": "note", "text": text} for text in self.judgement.notes]
 

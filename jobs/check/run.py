@@ -22,7 +22,7 @@ from .locations import Locator
 from .other_commit import cases_at
 from .pins import pinned
 from .report import Entry, Report, make_report
-from .sides import build_commit, build_side, label_of
+from .sides import build_commit, build_side, label_of, upgrade_verdicts
 from .state import State
 from .verdicts import Gate, Judgement, Policy, builds_text
 
@@ -160,11 +160,13 @@ def _against_toolkit(request: CheckRequest, spec: str, checked: _CheckedProject,
     with Database(prepared.db, create=True) as database:
         before = build_side(replace(prepared, wanted=[old]), database, progress)
         present = build_side(replace(prepared, wanted=alike), database, progress)
+        upgrades = upgrade_verdicts(database, before, present, prepared.archs)
     by_target = {(key.case, key.arch): built for key, built in before.state.items()}
     baseline = {p: by_target[p.case, p.arch] for p in present.state if (p.case, p.arch) in by_target}
     gate = Gate(_policies(prepared, checked.project), "toolkit", request.strict)
     judgement = gate.judge(baseline, present.state)
-    return _report(f"toolkit {old.label}", judgement, [*before.problems, *present.problems], notes, prepared, checked)
+    report = _report(f"toolkit {old.label}", judgement, [*before.problems, *present.problems], notes, prepared, checked)
+    return replace(report, upgrades=upgrades)
 
 
 def _checked_project(request: CheckRequest) -> _CheckedProject:

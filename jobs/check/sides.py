@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from ...analysis.compare.comparison import compare_sides
+from ...analysis.compare.upgrade import UpgradeVerdict, upgrade_verdict
 from ...analysis.findings.wording import case_label
-from ...collector.build.progress import Progress
+from ...collector.build.progress import Progress, WithoutFindings
 from ...collector.cases import Case
 from ...collector.sources.asked import recalled
 from ...collector.sources.revision import Revision
@@ -17,6 +19,7 @@ from ...common.errors import InputError
 from ...db.builds import load_builds
 from ...db.database import Database
 from ...db.kernels import load_kernels
+from ...db.results import Selection
 from ...db.runs import matrix_of
 from ...db.schema import builds, cases, revisions
 from ...db.toolkits import load_toolkits
@@ -30,13 +33,7 @@ class Side(NamedTuple):
     state: State
     problems: list[str]
     toolkit_ids: Sequence[int]
-
-
-class _WithoutFindings(Progress):
-    """Findings between the matrix's toolkits are not what a check is about."""
-
-    def __init__(self, progress: Progress) -> None:
-        self.notice, self.downloading, self.building = progress.notice, progress.downloading, progress.building
+    case_ids: Sequence[int] = ()
 
 
 def label_of(case: Case) -> str:
@@ -44,14 +41,14 @@ def label_of(case: Case) -> str:
 
 
 def build_side(prepared: PreparedRun, database: Database, progress: Progress) -> Side:
-    report = run_matrix(prepared, database, _WithoutFindings(progress))
+    report = run_matrix(prepared, database, WithoutFindings(progress))
     with database.read() as connection:
         ids = matrix_of(connection, report.run_id).toolkit_ids
         toolkits = load_toolkits(connection)
         if len({(toolkits[id_].version, toolkits[id_].compiler) for id_ in ids}) < len(ids):
             raise InputError("two of the toolkits have one version, and a check cannot tell them apart. Keep one.")
         states = [_stored_state(connection, frozen, ids, prepared.archs) for frozen in report.cases]
-    return Side({key: built for state in states for key, built in state.items()}, report.problems, ids)
+    return Side({key: built for state in states for key, built in state.items()}, report.problems, ids, report.case_ids)
 
 
 def build_commit(
@@ -74,6 +71,18 @@ def build_commit(
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "commit.db"), create=True) as aside:
         built = build_side(replace(prepared, cases=missing, checkouts=()), aside, progress)
     return built._replace(state=state | built.state)
+
+
+def upgrade_verdicts(database: Database, before: Side, after: Side, archs: Sequence[str]) -> list[UpgradeVerdict]:
+    """On the move from the one toolkit of `before` to each of `after`, as `compare` gives it."""
+    selection = Selection(after.case_ids, archs=archs)
+    with database.read() as connection:
+        toolkits = load_toolkits(connection)
+        return [
+            upgrade_verdict(connection, compare_sides(connection, [toolkits[old]], [toolkits[new]], selection))
+            for old in before.toolkit_ids
+            for new in after.toolkit_ids
+        ]
 
 
 def _stored_state(connection: Connection, frozen: Frozen, toolkit_ids: Sequence[int], archs: Sequence[str]) -> State:

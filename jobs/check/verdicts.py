@@ -101,6 +101,8 @@ class Gate:
                 problems[f"built in the baseline, and now unsupported ({new.reason})"].append(key)
             elif new.status == "unsupported":
                 notes[f"unsupported ({new.reason})"].append(key)
+            elif new.status != "ok" and not was_ok and not self.edited:
+                notes[f"builds under neither toolkit ({new.reason})"].append(key)
             elif new.status == "failed" and not was_ok:
                 result.items.append(
                     Item(key, None, None, "regression", "build", f"does not build: {new.reason}", CRITICAL)
@@ -159,7 +161,8 @@ class Gate:
             # A new kernel is held to one like itself that has no local memory, literals or advisory.
             clean = kernel.figures._replace(**dict.fromkeys(LOCAL_FIGURES, 0), compiler_constants=0, advisory_codes="")
             step = judge_step(clean, kernel.figures, context)
-            yield from (loss._replace(text=f"new kernel: {loss.text}") for loss in self._losses(step))
+            if self.edited:  # A kernel that a toolkit's library brings is not the user's to mend.
+                yield from (loss._replace(text=f"new kernel: {loss.text}") for loss in self._losses(step))
         else:
             if (before.module, before.name) != (kernel.module, kernel.name):
                 yield _Remark("renamed", "kernel", f"was {before.name} in {before.module}")

@@ -52,6 +52,7 @@ def test_a_step_between_revisions_is_an_edit(history):
         result = built(kernel(name, smem=smem), families={name: name})
         history.add({"12.9": result}, revision=revision, block_size=256)
     assert Asked(history, "1.0", "2.0", revisions=True).verdict.outcome == "worse"
+    assert Asked(history, "1.0", "2.0").verdict.move.of == "revision"
     assert Asked(history, "2.0", "1.0", revisions=True).verdict.outcome == "clear"
     with pytest.raises(InputError, match="unknown revision"):
         Asked(history, "1.0", "3.0", revisions=True)
@@ -69,6 +70,12 @@ def test_a_kernel_whose_code_changed_is_not_the_same(history):
     asked = Asked(history.add({"12.0": side("1", 32), "12.9": side("2", 40)}), "12.0", "12.9")
     assert [asked.summary[name] for name in ("same", "code_only", "hurt")] == [1, 1, 1]
     assert [(row["kernel"], row["outcome"]) for row in asked.kernels] == [("c", "hurt"), ("b", "code only")]
+    assert "Such kernels include c / b." in asked.text
+
+
+def test_a_toolkit_comes_before_a_revision_of_its_name(history):
+    history.add({"12.0": 32}, revision="12.0").add({"12.0": 32, "12.9": 32}, revision="12.9")
+    assert Asked(history, "12.0", "12.9").verdict.move.of == "toolkit"
 
 
 def test_a_library_kernel_with_wider_offsets_is_paired_and_the_rest_is_listed(history):

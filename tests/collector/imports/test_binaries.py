@@ -10,6 +10,8 @@ from tempfile import mkdtemp
 
 import pytest
 from elftools.elf.elffile import ELFFile
+from ptxwatch.analysis.compare.revisions import compare_revisions
+from ptxwatch.analysis.compare.rows import records
 from ptxwatch.collector.compilers import compile_command, outputs, tool_command
 from ptxwatch.collector.imports.binaries import read_binary
 from ptxwatch.collector.imports.limits import Allowance
@@ -123,6 +125,15 @@ def test_the_size_of_the_device_code_is_that_of_its_section(imports, nvcc):
     with binary.open("rb") as file:
         section = ELFFile(file).get_section_by_name(".nv_fatbin")
         assert code.total == section.data_size + only_ptx.stat().st_size
+
+
+def test_compare_shows_the_size_of_the_device_code(imports, nvcc):
+    builds = [nvcc("12.0", "-c", *archs, *PACKED, SOURCE)[0] for archs in (targets("80", "90a"), targets("80"))]
+    old, new = (imports(binary, revision=label).device_code for label, binary in zip("12", builds, strict=True))
+    found = imports.ask(lambda connection: records(connection, compare_revisions(connection, "1", "2")))
+    sizes = {row["part"]: (row["bytes_before"], row["bytes_after"]) for row in found if row["record"] == "device_code"}
+    assert sizes["whole"] == (old.total, new.total)
+    assert sizes["sm_90a"] == (old.by_arch["sm_90a"], 0)
 
 
 def test_ptx_alone_has_no_figures(imports, nvcc):

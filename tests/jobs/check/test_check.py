@@ -11,6 +11,7 @@ from nights import SOURCE, contents, request
 from ptxwatch.collector.build import provision
 from ptxwatch.common.errors import InputError, WorkError
 from ptxwatch.jobs.check import pins as check_pins
+from ptxwatch.jobs.check.formats import FORMATS
 from ptxwatch.jobs.check.run import CheckRequest, accept, check
 from repositories import commit, config, framed, git, plain, state_of, write
 
@@ -177,6 +178,25 @@ def test_another_toolkit(tmp_path):
     for itself_or_nvcc in ("11.3", "12.0"):
         with pytest.raises(InputError, match="nothing to compare"):
             check(asking(tmp_path, against_toolkit=itself_or_nvcc))
+
+
+@pytest.mark.parametrize(
+    ("archs", "other_case", "verdict", "status"),
+    [
+        (["sm_80"], plain(), "clear", 0),
+        (["sm_80", "sm_70"], plain(), "blocked", 1),
+        (["sm_80"], "not C++", "incomplete", 3),
+    ],
+)
+def test_the_status_against_a_toolkit_is_that_of_the_verdict(tmp_path, archs, other_case, verdict, status):
+    settings = f"toolkits = ['latest:nvrtc']\narchs = {archs}\n[cases.app]\nsources = ['*.cu']\nsplit = true"
+    write(tmp_path, {"ptxwatch.toml": settings, "a.cu": plain(), "b.cu": other_case})
+    report = check(asking(tmp_path, against_toolkit="11.2"))
+    assert [row["verdict"] for row in report.records() if row["record"] == "verdict"] == [verdict]
+    assert report.status == status
+    assert f"{verdict}: NVRTC 11.2 -> " in FORMATS["table"](report)
+    assert (f'message="{verdict}: ' in FORMATS["junit"](report)) == bool(status)
+    assert (f"::error title=ptxwatch%3A {verdict}::" in FORMATS["github"](report)) == bool(status)
 
 
 def test_a_budget_that_matches_no_kernel_is_pointed_out(project):
