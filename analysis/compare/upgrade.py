@@ -16,6 +16,7 @@ from . import queries
 from .comparison import Answer, Comparison
 from .matching import by_reason
 from .move import Move
+from .open_launches import open_launches
 from .rows import leading_kernels
 
 Outcome = Literal["blocked", "worse", "incomplete", "clear"]
@@ -90,6 +91,8 @@ class UpgradeVerdict:
     """Why builds that were not compared failed."""
     left_out: Sequence[str]
     """The other builds that were not compared."""
+    open_launches: Sequence[str]
+    """The kernels that launch on neither side, and the losses that are major only at some block sizes."""
     coverage: Coverage
     host: HostCheck | None
     """None if only device code was built."""
@@ -119,6 +122,7 @@ class UpgradeVerdict:
             "gaps": list(self.gaps),
             "never_built": [asdict(cause) for cause in self.never_built],
             "left_out": list(self.left_out),
+            "open_launches": list(self.open_launches),
             "compared": self.coverage.compared,
             "not_compared": self.coverage.not_compared,
             "archs": list(self.coverage.archs),
@@ -147,6 +151,7 @@ def upgrade_verdict(
         gaps=[*problems, *_gaps(answer, coverage, uncompared)],
         never_built=group_by_cause(failed_build(connection, each.failed) for each in skipped if each.failed),
         left_out=[f"{each.reason}: {each.cases}, on {each.archs}" for each in by_reason(skipped)],
+        open_launches=open_launches(connection, comparison),
         coverage=coverage,
         host=host,
         timed=Timed(),

@@ -25,6 +25,7 @@ def verdict_blocks(verdict: UpgradeVerdict) -> list[Block]:
         "What breaks": breaks + _loss_items(verdict.cannot_launch),
         "What gets worse": _loss_items(Losses(len(verdict.timed.slowdowns), verdict.timed.slowdowns))
         + _loss_items(verdict.losses),
+        "What is not settled": [Item(sentence) for sentence in verdict.open_launches],
         "What was not checked": _unchecked(verdict),
     }
     top = [Paragraph(headline(verdict)), Paragraph(coverage_sentence(verdict))]

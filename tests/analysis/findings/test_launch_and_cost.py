@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from made_up import built, kernel
 from ptxwatch.analysis.compare.comparison import compare
+from ptxwatch.analysis.compare.upgrade import upgrade_verdict
 from ptxwatch.analysis.findings.list_text import block_size_blocks
 from ptxwatch.collector.build.execute import run_job
 from ptxwatch.common.blocks import to_terminal
@@ -13,6 +14,11 @@ from ptxwatch.db.database import Database
 from ptxwatch.db.findings import findings_that_may_be_major, load_findings
 from ptxwatch.evidence.rebuild.regression import good_and_bad
 from ptxwatch.jobs.run import RunRequest, prepare, run_matrix
+
+
+def open_launches(history, before, after):
+    with history.database.read() as connection:
+        return upgrade_verdict(connection, compare(connection, before, after)).open_launches
 
 
 def test_a_kernel_that_never_launched_is_critical_until_it_does(history):
@@ -29,6 +35,9 @@ def test_a_kernel_that_never_launched_is_critical_until_it_does(history):
     with pytest.raises(InputError, match="no toolkit before"):
         good_and_bad(finding)
     assert history.add({"13.1": 64}, arch="sm_90", block_size=1024).finding().fixed_in == "13.1"
+    (sentence,) = open_launches(history, "12.9", "13.0")
+    assert sentence.endswith(f"launches on neither side, on sm_90 (finding {finding.id}).")
+    assert open_launches(history, "13.0", "13.1") == []
 
 
 @pytest.mark.parametrize(
@@ -80,6 +89,7 @@ def test_a_step_that_depends_on_the_block_size_is_told(history, block_size, size
         found = findings_that_may_be_major(connection)
     assert [finding.major_at for finding in found] == sizes
     assert ("blocks of 192 or 256 threads" in to_terminal(block_size_blocks(found))) == bool(sizes)
+    assert ["192 or 256" in sentence for sentence in open_launches(history, "12.6", "13.0")] == [True] * len(sizes)
 
 
 def test_a_run_repeats_a_costly_build_alone_and_only_once(tmp_path, monkeypatch):
