@@ -13,6 +13,10 @@ def as_json(value: object) -> str | None:
 
 
 def insert_rows(connection: Connection, table: Table, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> None:
+    """A column that is null in every row is left out, as the driver is slowest with None."""
     if rows:
-        names = ", ".join(f'"{table.c[column].name}"' for column in columns)
-        connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({', '.join('?' * len(columns))})", rows)
+        by_column = zip(columns, zip(*rows, strict=True), strict=True)
+        given = {column: values for column, values in by_column if values.count(None) < len(values)}
+        names = ", ".join(f'"{table.c[column].name}"' for column in given)
+        statement = f"INSERT INTO {table.name} ({names}) VALUES ({', '.join('?' * len(given))})"
+        connection.exec_driver_sql(statement, list(zip(*given.values(), strict=True)))

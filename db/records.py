@@ -61,7 +61,7 @@ class ModuleDiagnostic(Diagnostic):
     module: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Measurement:
     """One kernel in one build."""
 

@@ -23,6 +23,7 @@ from ..collector.imports.sightings import BinarySighting, FileSightings, Record,
 from ..collector.names import kernel_name
 from ..common.arch import arch_order, parse_arch
 from ..common.compilers import NVCC, NVRTC
+from ..common.cycle_search import cycle_search_paused
 from ..common.errors import InputError, unknown
 from ..common.locations import database_path
 from ..common.text import counted
@@ -100,6 +101,7 @@ class ImportReport:
         return [shared | asdict(build) for build in self.builds]
 
 
+@cycle_search_paused()
 def import_files(request: ImportRequest) -> ImportReport:
     """All or nothing: every file is read before the database is touched."""
     version, compiler = _toolkit(request.toolkit)
@@ -210,7 +212,7 @@ def _store(
         settings = settings.model_copy(update={"block_size": request.block_size})
     report.case_id = store_case(connection, case, variant, settings)
 
-    changes: list[tuple[str, ToolkitRecord, str, dict[Record, None]]] = []
+    changes: list[tuple[str, ToolkitRecord, str, list[Record]]] = []
     old_logs = []
     for version, arch in sorted(placed.builds, key=lambda slot: (version_order(slot[0]), arch_order(slot[1]))):
         records = placed.builds.pop((version, arch))
@@ -219,7 +221,7 @@ def _store(
         log_hash, log = stored_log(connection, key) or (None, "")
         stored = dict.fromkeys(read_ledger(log))
         kernels = sum(isinstance(record, Sighting) for record in records)
-        new = sum(record not in stored for record in records)
+        new = sum(record not in stored for record in records) if stored else len(records)
         earlier_error = None if request.replace else first_error(stored)
         status = "failed" if earlier_error or first_error(records) else "ok"
         report.builds.append(ImportedBuild(version, compiler, arch, kernels, new, _diagnostics(records), status))
@@ -229,7 +231,7 @@ def _store(
                 "If this is a new build that succeeded, import it with --replace."
             )
         if new or (request.replace and len(stored) > len(records)):
-            changes.append((key, toolkit, arch, records if request.replace or not stored else stored | records))
+            changes.append((key, toolkit, arch, list(records if request.replace else stored | records)))
             old_logs += [log_hash] if log_hash else []
     if not changes:
         return None
@@ -243,9 +245,11 @@ def _store(
     while changes:
         key, toolkit, arch, records = changes.pop(0)
         assembled = assemble(records, name_of)
+        del records
         slot = Slot(key, case, revision_id, store_toolkit(connection, toolkit), arch, IMPORTED)
         store_build(connection, run_id, slot, assembled.result)
         namesakes.update(assembled.namesakes)
+        del assembled  # Or two builds would be held at once.
     drop_unused_blobs(connection, old_logs)
     drop_unmeasured_kernels(connection, case)
     finish_run(connection, run_id)

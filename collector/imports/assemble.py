@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from operator import attrgetter
 
 from ...db.builds import BuildResult
@@ -38,29 +39,42 @@ def assemble(records: Collection[Record], name_of: Callable[[str], KernelName]) 
     if error := first_error(diagnostics):
         return Assembled(_failed(error, diagnostics, records), [])
 
-    by_name: dict[str, tuple[KernelName, list[Sighting]]] = {}
     binaries = {record.name: dict(record.device_code) for record in records if isinstance(record, BinarySighting)}
-    for record in records:
-        # A binary names all its kernels, so beside one a warning is about a known kernel or a device function.
-        if isinstance(record, Sighting) and not (binaries and record.registers is None):
-            name = name_of(record.symbol)
-            by_name.setdefault(name.full, (name, []))[1].append(record)
+    # A binary names all its kernels, so beside one a warning is about a known kernel or a device function.
+    sightings = (each for each in records if isinstance(each, Sighting) and not (binaries and each.registers is None))
+    ledger, banks = write_ledger(records), cache(_as_dict)
     measurements, names, namesakes = [], [], []
-    for name, sightings in by_name.values():
-        kernels = sightings if len(sightings) == 1 else _distinct(sightings)
+    for name, kernels in _by_name(sightings, name_of):
         for kernel in kernels:
             # Nothing says which namesake is which under another toolkit, so only equal figures share a history.
             module = MODULE if len(kernels) == 1 else f"#{digest(_figures(kernel))[:8]}"
-            cmem = None if kernel.cmem is None else dict(kernel.cmem)
-            measurements.append(Measurement(**kernel._asdict() | {"module": module, "cmem": cmem}))
+            figures = dict(zip(Sighting._fields, kernel, strict=True), module=module, cmem=banks(kernel.cmem))
+            measurements.append(Measurement(**figures))
             names.append(name)
         if len(kernels) > 1:
             namesakes.append(name.brief)
 
     modules = _modules([record for record in records if isinstance(record, ModuleSighting)])
-    figures = Figures(tuple(measurements), tuple(modules), diagnostics)
-    result = BuildResult("ok", None, figures, tuple(names), log=write_ledger(records), device_code=binaries or None)
-    return Assembled(result, namesakes)
+    whole = Figures(tuple(measurements), tuple(modules), diagnostics)
+    return Assembled(BuildResult("ok", None, whole, tuple(names), log=ledger, device_code=binaries or None), namesakes)
+
+
+def _as_dict(banks: Banks | None) -> dict[int, int] | None:
+    return None if banks is None else dict(banks)
+
+
+def _by_name(
+    sightings: Iterable[Sighting], name_of: Callable[[str], KernelName]
+) -> Iterator[tuple[KernelName, list[Sighting]]]:
+    """Most names come once, and a list for each would be much of a large import's memory."""
+    firsts: dict[str, Sighting] = {}
+    others: dict[str, list[Sighting]] = defaultdict(list)
+    for sighting in sightings:
+        full = name_of(sighting.symbol).full
+        if firsts.setdefault(full, sighting) is not sighting:
+            others[full].append(sighting)
+    for full, first in firsts.items():
+        yield name_of(first.symbol), _distinct([first, *others[full]]) if full in others else [first]
 
 
 def first_error(records: Iterable[Record]) -> Diagnostic | None:

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple
+from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from ...db.records import Diagnostic
@@ -10,11 +12,26 @@ from .sightings import Banks, BinarySighting, ModuleSighting, Record, Sighting
 
 _HEADING = f"# Imported records, not the log itself. A kernel's are: {', '.join(Sighting._fields)}\n"
 _encode = json.JSONEncoder(check_circular=False, default=astuple).encode
+_KINDS = {ModuleSighting: "module", BinarySighting: "binary", Diagnostic: "diagnostic"}
+_LINES_IN_A_PIECE = 5_000
 
 
 def write_ledger(records: Iterable[Record]) -> str:
-    kinds = {Sighting: "kernel", ModuleSighting: "module", BinarySighting: "binary", Diagnostic: "diagnostic"}
-    return "".join([_HEADING, *(f"{kinds[type(record)]} {_encode(record)}\n" for record in records)])
+    lines = map(_line, records)
+    pieces = iter(lambda: "".join(islice(lines, _LINES_IN_A_PIECE)), "")
+    return "".join([_HEADING, *pieces])
+
+
+def _line(record: Record) -> str:
+    if type(record) is Sighting:
+        return f"kernel [{_encode(record.symbol)}, {_figures(record[1:])}\n"
+    return f"{_KINDS[type(record)]} {_encode(record)}\n"
+
+
+@lru_cache(maxsize=2**12)
+def _figures(values: tuple[object, ...]) -> str:
+    """The rest of a kernel's list. Many kernels have the same."""
+    return _encode(values)[1:]
 
 
 def read_ledger(text: str) -> Iterator[Record]:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 from collections import defaultdict
 from functools import cache
 from typing import Any
@@ -75,7 +76,8 @@ class _Log:
         if kernel.tool == "cuobjdump" and 0 not in kernel.cmem:  # Only a kernel has a bank of parameters.
             self._contents.left_out[IN_DOUBT] += kernel.cut
             return
-        symbol, stack, total, smem = kernel.symbol, kernel.stack, kernel.cumulative_stack, kernel.smem
+        symbol = sys.intern(kernel.symbol)  # It comes once for each arch.
+        stack, total, smem = kernel.stack, kernel.cumulative_stack, kernel.smem
         if symbol in self._unknown_stacks:
             total = None
         if kernel.tool == "ptxas":

@@ -33,6 +33,8 @@ _STD_VERSION = r"(?<=::)(?:__\d+|__cxx11|__version_bump_ver\d+_?)::"
 # name[abi:cxx11], name[abi:ne180100]
 _LIBRARY_TAG = r"\[abi:(?:cxx11|[a-z]{1,3}\d{5,6})\]"
 _UNSTABLE = re.compile("|".join([_INTERNAL, _CCCL_VERSION, _STD_VERSION, _LIBRARY_TAG]))
+_MAY_BE_UNSTABLE = re.compile(r"_(?:INTERNAL|\d|_)|\[abi:")
+"""Far quicker, as it begins with no look behind."""
 
 
 def leading_name(symbol: str) -> tuple[list[str], int]:
@@ -71,7 +73,9 @@ def demangle(symbol: str) -> str | None:
         return None
     if _LOCAL_CLASS.search(text.replace("(anonymous namespace)", ANONYMOUS)):
         text = _with_local_classes_numbered(symbol, text)
-    text = _UNSTABLE.sub("", text).replace("(anonymous namespace)", ANONYMOUS)
+    if _MAY_BE_UNSTABLE.search(text):
+        text = _UNSTABLE.sub("", text)
+    text = text.replace("(anonymous namespace)", ANONYMOUS)
     return _NUMBERED.sub(lambda match: match[1] + (f"#{int(match[2]) + 2}" if match[2] else "#1"), text)
 
 
@@ -87,6 +91,8 @@ def _expands_too_far(symbol: str) -> bool:
 
     The references are let in a few at a time, never more than the budget could bear if every one doubled it.
     """
+    if symbol.count("S") < (_PROBE_BUDGET // len(symbol)).bit_length():
+        return False
     starts = [match.start() for match in _BACK_REFERENCE.finditer(symbol)]
     harmless = _BACK_REFERENCE.sub(lambda match: "S" + "0" * (len(match[0]) - 2) + "_", symbol)
     admitted, length = 0, len(symbol)

@@ -12,7 +12,7 @@ from .syntax import BracketedList, Signature, Term, children, head_of, is_local,
 Role = Literal["data", "operation", "integer", "flag"]
 
 # cub::detail::reduce::DeviceReduceKernel, at_cuda_detail::cub::DeviceScanKernel
-_LIBRARY_KERNEL = re.compile(r"(?:\w+::)?(cub|thrust)::")
+LIBRARY_KERNEL = re.compile(r"(?:\w+::)?(cub|thrust)::")
 _LIBRARY_TYPE = re.compile(r"(?:\w+::)?(?:cub|thrust)::|cuda::|std::")
 # cub::DeviceReducePolicy<...>::Policy600, cub::detail::scan::policy_hub<...>, cub::DispatchSelectIf<...>::PtxPolicyT
 _POLICY = re.compile(r"policy", re.IGNORECASE)
@@ -42,7 +42,7 @@ _RENAMED = {
 
 def library_job(signature: Signature) -> Signature | None:
     """As in `cub::DeviceReduceKernel<float, plus, offset32>`. None unless it is a kernel of CUB or Thrust."""
-    library = _LIBRARY_KERNEL.match(signature.name)
+    library = LIBRARY_KERNEL.match(signature.name)
     if library is None:
         return None
     name, arguments = signature.name, signature.arguments or []
@@ -103,7 +103,7 @@ def _offset_label(offset: str | None) -> list[str]:
 
 def _is_policy(term: Term) -> bool:
     scopes = "".join(piece for piece in term if isinstance(piece, str))
-    return bool(_LIBRARY_KERNEL.match(scopes) and _POLICY.search(scopes)) and not is_local(term)
+    return bool(LIBRARY_KERNEL.match(scopes) and _POLICY.search(scopes)) and not is_local(term)
 
 
 def _as_data(terms: list[Term]) -> list[str]:

@@ -1,11 +1,12 @@
 """The names of one symbol."""
 
+import re
 from functools import lru_cache
 from hashlib import sha256
 
 from ...db.records import KernelName
 from .demangle import demangle, demangle_kernel, leading_name
-from .family import library_job
+from .family import LIBRARY_KERNEL, library_job
 from .mangled import stable_symbol, without_static_prefix
 from .shorten import MAX_LENGTH, abbreviate, clipped
 from .syntax import Signature, signature_of
@@ -13,15 +14,34 @@ from .syntax import Signature, signature_of
 _CACHE_SIZE = 16_384
 _DIGEST_LENGTH = 8
 _ROOM_BESIDE_DIGEST = MAX_LENGTH - _DIGEST_LENGTH - len(" []")
+# void ns::step<float, ns::Tile<4>>(T1 const*, int)
+_PLAIN = re.compile(r"(?:void )?((?:\w+::)*\w+(?:<[\w:<>, *-]*>)?)\([\w:<>, *&]*\)")
+_NOT_PLAIN = ("operator", "> ", "const::", "volatile::")
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
 def kernel_name(symbol: str) -> KernelName:
     """Any text gets a name, including a symbol that is not mangled, cut off or huge."""
     symbol = without_static_prefix(symbol)
-    signature = _signature(demangle_kernel(symbol))
-    if signature is None:
-        return _unread_name(symbol)
+    text = demangle_kernel(symbol)
+    if text and (name := _plain_name(text)):
+        return name
+    signature = _signature(text)
+    return _name_of(signature) if signature else _unread_name(symbol)
+
+
+def _plain_name(text: str) -> KernelName | None:
+    """Most kernels need no shortening, and to parse them would be a third of a large import's time."""
+    plain = _PLAIN.fullmatch(text)
+    if not plain or len(brief := plain[1]) > _ROOM_BESIDE_DIGEST or LIBRARY_KERNEL.match(brief):
+        return None
+    if any(sign in brief for sign in _NOT_PLAIN) or "__nv_" in text:
+        return None
+    full = text[plain.start(1) :]
+    return KernelName(full, brief, _distinct(full, brief))
+
+
+def _name_of(signature: Signature) -> KernelName:
     full = str(signature)
     job = library_job(signature)
     brief = abbreviate(job or signature, _ROOM_BESIDE_DIGEST)

@@ -6,7 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from ptxwatch.collector.names import function_name, kernel_name
-from ptxwatch.collector.names.demangle import MAX_SYMBOL_LENGTH
+from ptxwatch.collector.names.demangle import MAX_SYMBOL_LENGTH, demangle_kernel
+from ptxwatch.collector.names.mangled import without_static_prefix
+from ptxwatch.collector.names.naming import _name_of
+from ptxwatch.collector.names.syntax import signature_of
 
 
 def counted(name):
@@ -74,6 +77,12 @@ def test_a_damaged_symbol_still_gets_a_name(kernel, build, cut, tail):
     name = kernel_name(symbol)
     assert name.full
     assert all(0 < len(text) <= 100 for text in (name.brief, name.short, function_name(symbol)))
+
+
+@given(kernels, builds())
+def test_a_plain_name_is_what_parsing_gives(kernel, build):
+    symbol = without_static_prefix(build(kernel))
+    assert kernel_name(symbol) == _name_of(signature_of(demangle_kernel(symbol)))
 
 
 def test_a_cut_off_symbol_shows_what_can_be_read():
