@@ -22,6 +22,7 @@ from ...db.cases import load_recipe
 from ...db.finding_record import EpisodeSpan, Finding, Side
 from ...db.findings import load_finding
 from ...evidence.investigate.steps import stored_investigation
+from ...evidence.rebuild.regression import why_no_evidence
 from .. import links
 from ..page import Page, Params, View
 from ..panels.evidence import export_card, imported_card, investigation_card
@@ -73,6 +74,8 @@ def render(view: View[Query]) -> list[Any]:
     side, investigation = [], None
     if view.published:
         side = [triage_card(view, finding)]
+    elif not finding.is_improvement and (reason := why_no_evidence(finding)):
+        side = [triage_card(view, finding), card("Investigation and bug report", about=f"{reason}.")]
     elif not finding.is_improvement and load_recipe(connection, finding.revision_id) is None:
         side = [triage_card(view, finding), imported_card()]
     elif not finding.is_improvement:

@@ -197,7 +197,7 @@ def why_no_evidence(finding: Finding) -> str | None:
     """For the regressions that two builds of the code cannot show."""
     if finding.lead.before is None:
         return (
-            f"no toolkit before {finding.id} launches the kernel, so there is no change between toolkits to look into. "
+            f"{finding.id} has no good toolkit before it, so there is no change between toolkits to look into. "
             "`ptxwatch workarounds` searches for a way to fewer registers"
         )
     if finding.kind in [rule.kind for rule in RULES[CompileCost]]:

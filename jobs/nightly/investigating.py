@@ -23,6 +23,7 @@ from ...db.runs import BISECTION
 from ...db.schema import changes, runs
 from ...db.toolkits import load_toolkits
 from ...evidence.investigate.steps import investigate
+from ...evidence.rebuild.regression import why_no_evidence
 from ..disk import prune
 
 
@@ -68,7 +69,7 @@ def investigate_new(
 
 
 def _due(connection: Connection) -> list[Finding]:
-    """The open findings that have a good side and sources, and no answer since they opened. The untold come first."""
+    """The open findings that can be investigated, and have had no answer since they opened. The untold come first."""
     answered = set()
     for news in load_changes(connection, changes.c.change.in_(("new", "reopened", "investigated"))):
         if news.change == "investigated":
@@ -81,7 +82,7 @@ def _due(connection: Connection) -> list[Finding]:
         finding
         for finding in load_findings(connection)
         if finding.status == "open" and finding.state == "new" and finding.id not in answered
-        if finding.lead.before and finding.lead.after.version in built
+        if not why_no_evidence(finding) and finding.lead.after.version in built
     ]
     return sorted(due, key=lambda finding: finding.id not in untold)
 

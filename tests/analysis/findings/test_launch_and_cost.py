@@ -32,7 +32,7 @@ def test_a_kernel_that_never_launched_is_critical_until_it_does(history):
     )
     assert finding.summary.startswith("cannot launch 1024 threads with 78 registers in 13.0: largest block 768")
     assert [arch.verdict for arch in finding.per_arch] == ["unaffected", "regressed"]
-    with pytest.raises(InputError, match="no toolkit before"):
+    with pytest.raises(InputError, match="no good toolkit before"):
         good_and_bad(finding)
     assert history.add({"13.1": 64}, arch="sm_90", block_size=1024).finding().fixed_in == "13.1"
     (sentence,) = open_launches(history, "12.9", "13.0")
