@@ -16,7 +16,7 @@ SOURCE = """
 #endif
 __global__ void scale(float* x) { x[threadIdx.x] *= 2; }
 """
-_VARYING = ("build", "compile_seconds", "peak_memory", "command")
+_VARYING = ("build", "compile_seconds", "cpu_seconds", "peak_memory", "command")
 
 
 def make_project(folder, toolkits=("11.2", "11.3"), archs=("sm_70", "sm_80"), more=""):
