@@ -115,7 +115,7 @@ def run(
             raise WorkError("\n  ".join(["not all the work could be done; the rest is stored:", *report.problems]))
         with database.read() as connection:
             matrix = matrix_of(connection, report.run_id)
-            selection = Selection(report.case_ids, matrix.toolkit_ids, matrix.archs, current_only=True)
+            selection = Selection(report.case_ids, matrix.toolkit_ids, matrix.archs, revision_ids=matrix.revision_ids)
             return _frame(connection, listings.results(connection, selection), columns.RESULTS)
 
 

@@ -11,6 +11,8 @@ from .output import print_blocks, print_json, print_notices, reading
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
+    from ..analysis.findings.overview import FindingsOverview
+
 
 def findings(
     everything: Annotated[
@@ -38,21 +40,21 @@ def findings(
 
 
 def print_findings(
-    connection: "Connection",
-    case_ids: Sequence[int],
-    revision_ids: Sequence[int] = (),
-    *,
-    everything: bool = False,
-    output_format: str = "table",
+    connection: "Connection", case_ids: Sequence[int], *, everything: bool = False, output_format: str = "table"
 ) -> None:
-    from ..analysis.findings.broken_builds import findings_by_cause
     from ..analysis.findings.list_text import findings_table
     from ..analysis.findings.overview import findings_overview
 
-    rows, caveats = findings_overview(connection, case_ids, revision_ids, everything)
+    overview = findings_overview(connection, case_ids, everything=everything)
     if output_format == "markdown":
-        print_blocks([findings_table(rows), *caveats], output_format)
-        return
-    if rows:
-        print_blocks([findings_by_cause(connection, rows)])
-    print_notices(caveats)
+        print_blocks([findings_table(overview.findings), *overview.caveats], output_format)
+    else:
+        print_overview(connection, overview)
+
+
+def print_overview(connection: "Connection", overview: "FindingsOverview") -> None:
+    from ..analysis.findings.broken_builds import findings_by_cause
+
+    if overview.findings:
+        print_blocks([findings_by_cause(connection, overview.findings)])
+    print_notices(overview.caveats)

@@ -26,6 +26,7 @@ from .nightly import nightly
 from .occupancy import occupancy
 from .output import notice
 from .publish import publish
+from .remove import remove
 from .replay import replay
 from .results import results
 from .run import run
@@ -54,7 +55,7 @@ _GROUPS = {
     "Read the results": (findings, compare, show, results, stacks, constants, occupancy, serve, publish),
     "Follow up": (investigate, diff, workarounds, triage, export),
     "Time on a GPU": (replay, time),
-    _UPKEEP: (merge, disk, prune),
+    _UPKEEP: (merge, remove, disk, prune),
 }
 for _title, _commands in _GROUPS.items():
     for _command in _commands:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .findings import print_findings
+from .findings import print_overview
 from .options import (
     DEFAULT_PORT,
     Archs,
@@ -64,7 +64,6 @@ def run(
       ptxwatch run --toolkit all --scheduler tcp://head:8786
     """
     from ..db.database import Database
-    from ..db.runs import matrix_of
     from ..jobs.run import RunRequest, prepare, run_matrix
     from .progress import TerminalProgress
 
@@ -102,7 +101,8 @@ def run(
                 notice("This is one shard. Its findings come with `ptxwatch merge`.")
             else:
                 with database.read() as connection:
-                    print_findings(connection, report.case_ids, matrix_of(connection, report.run_id).revision_ids)
+                    for overview in report.overviews(connection):
+                        print_overview(connection, overview)
         if server:
             for problem in report.problems:
                 notice(f"  {problem}")

@@ -3,7 +3,7 @@
 import glob
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -41,8 +41,10 @@ class Case:
     min_arch: str | None = None
     min_toolkit: str | None = None
     location: str | None = None
-    """For a loose file, its path: what tells it from another file of the same name."""
+    """For a loose file, its absolute path: what tells it from another file of the same name."""
     budgets: Budgets = field(default_factory=Budgets)
+    is_experiment: bool = False
+    """It is built otherwise than its project builds it, so it says nothing of the project."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Overrides:
     flags: tuple[str, ...] = ()
     block_size: int | None = None
     needs: tuple[str, ...] = ()
+    are_settings: bool = False
+    """For sources that no file configures, they are no experiment."""
 
 
 def corpus_folders() -> dict[str, Path]:
@@ -77,7 +81,8 @@ def gather_cases(
 
     @cache
     def from_database() -> list[Case]:
-        cases = list(_database_cases(settings, project_folder, project.thresholds, overrides)) if settings else []
+        given = replace(overrides, are_settings=project.compile_commands is None)
+        cases = list(_database_cases(settings, project_folder, project.thresholds, given)) if settings else []
         if both := sorted(project.cases.keys() & {case.name for case in cases}):
             raise InputError(f"rename [cases.{both[0]!r}]: the compile database has a case of that name")
         return cases
@@ -178,6 +183,9 @@ def _variants(
             thresholds=description.thresholds.over(thresholds),
             launches=description.launches,
         )
+        own_size = variant.over(description).block_size
+        sizes = {own_size, *(shape.block_size or own_size for shape in description.kernels.values())}
+        differs = overrides.flags or (given.block_size and sizes != {given.block_size})
         yield Case(
             target.name,
             variant_name,
@@ -191,6 +199,7 @@ def _variants(
             description.min_toolkit,
             location,
             description.budgets,
+            is_experiment=bool(differs) and not overrides.are_settings,
         )
 
 
@@ -232,7 +241,8 @@ def _loose_case(
         raise InputError(f"{given} is not a CUDA source: a case is a {', '.join(SOURCE_SUFFIXES)} file")
     else:
         manifest, folder = Manifest(sources=(path.name,)), path.parent
-    location = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+        overrides = replace(overrides, are_settings=True)
+    location = str(path)
     name = _free_name(path, location, taken)
     taken[name] = location
     return expand(name, manifest, folder, thresholds, overrides, location)

@@ -1,7 +1,7 @@
 """The record of what changed, and of which changes have been reported."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Literal, NamedTuple, get_args
 
 from sqlalchemy import ColumnElement, Connection, Row, func, select
@@ -14,8 +14,9 @@ from .database import now
 from .finding_record import Finding, Json
 from .finding_snapshot import FindingSnapshot
 from .labels import label_subject
+from .order import next_position
 from .recipe import digest
-from .schema import builds, changes, revisions, runs
+from .schema import builds, cases, changes, revisions, runs
 from .toolkits import StoredToolkit
 
 FindingChange = Literal["new", "reopened", "worse", "earlier", "fixed", "past", "gone"]
@@ -91,6 +92,7 @@ class News:
 class LastFindingNews(NamedTuple):
     news: News
     snapshot: FindingSnapshot
+    position: str
 
 
 class LastBuildNews(NamedTuple):
@@ -106,19 +108,24 @@ def add_news(
     news: News,
     mark: FindingSnapshot | list[str] | str,
     after: News | None = None,
-) -> None:
+) -> News:
     """Two databases that saw the same `mark` after the same news give it one key, so a merge does not tell it twice."""
     stored_mark = mark.as_json() if isinstance(mark, FindingSnapshot) else mark
     key = digest(subject, news.change, stored_mark, after and after.key)[:32]
     detail = {name: value for name, value in news.as_json().items() if name not in ("change", "key", "time", "run")}
     row = {"key": key, "run_id": run_id, "time": now(), "subject": subject, "change": news.change}
+    row["position"] = next_position(connection, subject)
     connection.execute(insert(changes).values(**row, mark=stored_mark, detail=detail).on_conflict_do_nothing())
+    return replace(news, key=key)
 
 
 def last_finding_news(connection: Connection) -> dict[str, LastFindingNews]:
     """By the finding's id."""
     rows = _last_rows(connection, changes.c.change.in_(get_args(FindingChange)))
-    return {row.subject: LastFindingNews(News.from_row(row), FindingSnapshot.from_json(row.mark)) for row in rows}
+    return {
+        row.subject: LastFindingNews(News.from_row(row), FindingSnapshot.from_json(row.mark), row.position)
+        for row in rows
+    }
 
 
 def last_build_news(connection: Connection) -> dict[str, LastBuildNews]:
@@ -128,16 +135,14 @@ def last_build_news(connection: Connection) -> dict[str, LastBuildNews]:
 
 
 def load_changes(connection: Connection, condition: ColumnElement[bool]) -> list[News]:
-    """Oldest first."""
-    return [News.from_row(row) for row in _rows(connection, condition)]
+    """In the order in which this database learnt of them."""
+    return [News.from_row(row) for row in connection.execute(select(changes).where(condition).order_by(changes.c.id))]
 
 
 def _last_rows(connection: Connection, condition: ColumnElement[bool]) -> Iterable[Row]:
-    return {row.subject: row for row in _rows(connection, condition)}.values()
-
-
-def _rows(connection: Connection, condition: ColumnElement[bool]) -> Iterable[Row]:
-    return connection.execute(select(changes).where(condition).order_by(changes.c.time, changes.c.id))
+    """SQLite takes a group's other columns from the row that has the maximum."""
+    query = select(changes, func.max(changes.c.position)).where(condition).group_by(changes.c.subject)
+    return connection.execute(query).all()
 
 
 def stamp(connection: Connection, column: Literal["reported", "delivered"], told: Sequence[News]) -> None:
@@ -147,23 +152,20 @@ def stamp(connection: Connection, column: Literal["reported", "delivered"], told
 
 def half_built_cases(connection: Connection) -> set[int]:
     """Those whose last run has not filled its matrix: it is under way, was stopped, or is one shard of several."""
-    current = select(revisions.c.id, revisions.c.case_id).where(is_current_revision())
-    unseen = {row.id: row.case_id for row in connection.execute(current)}
-    matrices = select(runs.c.matrix).where(runs.c.kind.in_(MATRIX_RUNS)).order_by(runs.c.started.desc())
     half_built = set()
-    for matrix in connection.scalars(matrices).all():
-        toolkit_ids, archs = set(matrix["toolkit_ids"]), set(matrix["archs"])
-        inside = builds.c.toolkit_id.in_(toolkit_ids) & builds.c.arch.in_(archs)
-        for revision_id in unseen.keys() & set(matrix["revision_ids"]):
-            case_id = unseen.pop(revision_id)
-            stored = connection.execute(select(func.count()).where(builds.c.revision_id == revision_id, inside))
-            if stored.scalar_one() < len(toolkit_ids) * len(archs):
-                half_built.add(case_id)
+    for run in connection.execute(select(runs.c.key, runs.c.matrix).where(runs.c.key.in_(select(cases.c.run_key)))):
+        toolkit_ids, archs = set(run.matrix["toolkit_ids"]), set(run.matrix["archs"])
+        inside = builds.c.revision_id == revisions.c.id, builds.c.toolkit_id.in_(toolkit_ids), builds.c.arch.in_(archs)
+        lacking = select(func.count()).where(*inside).scalar_subquery() < len(toolkit_ids) * len(archs)
+        of_run = revisions.c.case_id.in_(select(cases.c.id).where(cases.c.run_key == run.key))
+        half_built.update(connection.scalars(select(revisions.c.case_id).where(of_run, is_current_revision(), lacking)))
     return half_built
 
 
 def settled_builds(connection: Connection, toolkits: Mapping[int, StoredToolkit], case_id: int) -> list[StoredBuild]:
-    """The builds of the case's current revision that were tried, and will not be repeated."""
-    current = connection.scalar(select(revisions.c.id).where(revisions.c.case_id == case_id, is_current_revision()))
+    """The builds of the project's current revision of the case that were tried, and will not be repeated."""
+    query = select(revisions.c.id, revisions.c.position).where(revisions.c.case_id == case_id, is_current_revision())
+    if (current := connection.execute(query).first()) is None or current.position is None:
+        return []
     settled = (builds.c.status != "unsupported") & ~builds.c.provisional
-    return load_builds(connection, toolkits, builds.c.revision_id == current, settled)
+    return load_builds(connection, toolkits, builds.c.revision_id == current.id, settled)

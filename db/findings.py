@@ -1,6 +1,6 @@
 """Stored findings. They are derived: analysis can rebuild them from the builds at any time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -18,8 +18,10 @@ from .schema import cases, findings, revisions
 _PLAIN_COLUMNS = [column.name for column in findings.c if column.name not in ("archs", "detail")]
 
 
-def replace_findings(connection: Connection, case_id: int, found: Iterable[Finding]) -> None:
-    connection.execute(findings.delete().where(findings.c.case_id == case_id))
+def replace_findings(connection: Connection, case_id: int, judged: Collection[int], found: Sequence[Finding]) -> None:
+    """`judged` are the revisions that `found` came from. What older ones showed stays, as superseded."""
+    stale = findings.c.revision_id.in_(_listed(judged)) | findings.c.id.in_(_listed([each.id for each in found]))
+    connection.execute(findings.delete().where(findings.c.case_id == case_id, stale))
     plain = attrgetter(*_PLAIN_COLUMNS)
     rows = [(as_json(finding.archs), as_json(finding.detail_as_json()), *plain(finding)) for finding in found]
     insert_rows(connection, findings, ["archs", "detail", *_PLAIN_COLUMNS], rows)
@@ -61,6 +63,11 @@ def load_finding(connection: Connection, name: str) -> Finding:
     if not matches:
         raise InputError(f"unknown finding {name!r}. Give an id from the list of findings, or the start of one.")
     return _finding(matches[0])
+
+
+def _listed(values: Collection[int] | Collection[str]) -> Select[Any]:
+    """One parameter, where there may be more values than SQLite takes parameters."""
+    return select(func.json_each(as_json(list(values))).table_valued("value"))
 
 
 def _with_case() -> Select[Any]:

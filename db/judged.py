@@ -1,19 +1,52 @@
-"""What a case's stored findings were made from, so that a night with nothing new need not judge it again."""
+"""What a case's stored findings were made from, so that a night judges only what could change them."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 from sqlalchemy.dialects.sqlite import insert
 
+from .bulk import as_json
+from .cases import last_position
 from .recipe import digest
-from .schema import judged
+from .schema import cases, judged
 
-_OF_CASE = "revisions r JOIN cases c ON c.id = r.case_id AND c.name = :case"
-_BUILDS_OF_CASE = f"{_OF_CASE} JOIN builds b ON b.revision_id = r.id"
+_AMONG = "IN (SELECT value FROM json_each(:revisions))"
 _INPUTS = (
     "SELECT * FROM toolkits ORDER BY id",
-    f"SELECT c.id, c.settings, r.id FROM {_OF_CASE} ORDER BY c.id, r.last_seen",
-    f"SELECT b.id, b.run_id, b.repeated_alone FROM {_BUILDS_OF_CASE} ORDER BY b.id",
+    "SELECT id, settings FROM cases WHERE name = :case ORDER BY id",
+    f"SELECT id, position, is_current, all_toolkits FROM revisions WHERE id {_AMONG} ORDER BY id",
+    f"SELECT id, run_id, repeated_alone FROM builds WHERE revision_id {_AMONG} ORDER BY id",
     "SELECT count(*) FROM triage",
 )
+_TO_JUDGE = f"""
+    SELECT id, is_current, all_toolkits, position FROM revisions WHERE case_id = :case AND position > :position
+    UNION SELECT id, is_current, all_toolkits, position FROM revisions
+    WHERE id {_AMONG} AND +case_id = :case AND position IS NOT NULL
+    ORDER BY position DESC"""
+
+
+class RevisionToJudge(NamedTuple):
+    id: int
+    is_current: bool = True
+    all_toolkits: bool = False
+    """Whether a run with the project's own toolkits has built it."""
+
+
+def revisions_to_judge(connection: Connection, case: str) -> dict[int, list[RevisionToJudge]]:
+    """By the id of each variant, the latest first: those that its findings rest on, and those that came since."""
+    bearing = connection.scalar(select(judged.c.bearing).where(judged.c.case_name == case)) or {}
+    found = {}
+    for case_id in connection.scalars(select(cases.c.id).where(cases.c.name == case)).all():
+        last = bearing.get(str(case_id), {"position": 0, "revisions": []})
+        values = {"case": case_id, "position": last["position"], "revisions": as_json(last["revisions"]) or "[]"}
+        rows = connection.exec_driver_sql(_TO_JUDGE, values)
+        found[case_id] = [RevisionToJudge(row.id, bool(row.is_current), bool(row.all_toolkits)) for row in rows]
+    return found
+
+
+def revision_ids_to_judge(connection: Connection, case: str) -> list[int]:
+    return [revision.id for of_variant in revisions_to_judge(connection, case).values() for revision in of_variant]
 
 
 def stored_inputs(connection: Connection, case: str) -> str:
@@ -22,18 +55,29 @@ def stored_inputs(connection: Connection, case: str) -> str:
     A build's figures never change in place: another run replaces the build, or its own run repeats it alone.
     Triage entries are only ever added.
     """
-    return digest(*([*map(tuple, connection.exec_driver_sql(query, {"case": case}).all())] for query in _INPUTS))
+    values = {"case": case, "revisions": as_json(revision_ids_to_judge(connection, case))}
+    return digest(*([*map(tuple, connection.exec_driver_sql(query, values).all())] for query in _INPUTS))
 
 
 def measurement_count(connection: Connection, case: str) -> int:
-    query = f"SELECT sum(b.kernel_count) FROM {_BUILDS_OF_CASE}"
-    return connection.exec_driver_sql(query, {"case": case}).scalar() or 0
+    query = f"SELECT sum(kernel_count) FROM builds WHERE revision_id {_AMONG}"
+    values = {"revisions": as_json(revision_ids_to_judge(connection, case))}
+    return connection.exec_driver_sql(query, values).scalar() or 0
 
 
 def last_judged(connection: Connection, case: str) -> str | None:
     return connection.scalar(select(judged.c.inputs).where(judged.c.case_name == case))
 
 
+def set_bearing(connection: Connection, case: str, revision_ids: Mapping[int, Sequence[int]]) -> None:
+    """By the id of each variant, the revisions that its findings now rest on."""
+    bearing = {
+        case_id: {"position": last_position(connection, case_id), "revisions": list(ids)}
+        for case_id, ids in revision_ids.items()
+    }
+    statement = insert(judged).on_conflict_do_update(["case_name"], set_={"bearing": bearing})
+    connection.execute(statement, {"case_name": case, "inputs": "", "bearing": bearing})
+
+
 def set_judged(connection: Connection, case: str, inputs: str) -> None:
-    statement = insert(judged).on_conflict_do_update(["case_name"], set_={"inputs": inputs})
-    connection.execute(statement, {"case_name": case, "inputs": inputs})
+    connection.execute(judged.update().where(judged.c.case_name == case).values(inputs=inputs))

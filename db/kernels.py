@@ -11,7 +11,12 @@ from sqlalchemy import Column, Connection, bindparam, select
 from .bulk import as_json
 from .recipe import digest
 from .records import KernelName
-from .schema import kernels, measurements, symbols
+from .schema import kernels, symbols
+
+_PRESENT_HISTORIES = """
+    SELECT history FROM kernels k WHERE id IN (SELECT value FROM json_each(?)) AND EXISTS (
+      SELECT 1 FROM cases c CROSS JOIN revisions r ON r.case_id = c.id CROSS JOIN builds b ON b.revision_id = r.id
+      CROSS JOIN measurements m ON m.build_id = b.id WHERE c.name = ? AND r.is_current = 1 AND m.kernel_id = k.id)"""
 
 
 @dataclass(frozen=True)
@@ -62,26 +67,51 @@ def load_kernels(connection: Connection, case: str) -> dict[int, StoredKernel]:
     return {row.id: StoredKernel(*row) for row in connection.execute(query)}
 
 
-def family_appearances(connection: Connection, case: str) -> list[tuple[int, int]]:
-    """Each build that holds a library kernel of the case, with that kernel's id."""
-    query = select(measurements.c.build_id, measurements.c.kernel_id).join(kernels)
-    return [
-        (*row,) for row in connection.execute(query.where(kernels.c.case_name == case, kernels.c.family.is_not(None)))
-    ]
+def family_appearances(connection: Connection, case: str, revision_ids: Sequence[int]) -> list[tuple[int, int]]:
+    """Builds that hold a library kernel of the case, each with that kernel's id.
+
+    They are those of these revisions, and for the rest of the past the project's first and last with each such kernel.
+    """
+    of_family = "SELECT id FROM kernels k WHERE case_name = :case AND family IS NOT NULL"
+    holding = """SELECT build_id FROM measurements CROSS JOIN builds b ON b.id = build_id
+        CROSS JOIN revisions r ON r.id = revision_id
+        WHERE kernel_id = k.id AND position IS NOT NULL ORDER BY build_id"""
+    query = f"""
+        WITH library AS ({of_family}), wanted AS (
+          SELECT id FROM builds WHERE revision_id IN (SELECT value FROM json_each(:revisions))
+          UNION SELECT ({holding} LIMIT 1) FROM library k UNION SELECT ({holding} DESC LIMIT 1) FROM library k)
+        SELECT build_id, kernel_id FROM wanted CROSS JOIN measurements ON build_id = wanted.id
+        WHERE EXISTS (SELECT 1 FROM library) AND +kernel_id IN library"""
+    values = {"case": case, "revisions": as_json(list(revision_ids))}
+    return [(*row,) for row in connection.exec_driver_sql(query, values)]
 
 
 def set_histories(connection: Connection, case: str, histories: Mapping[int, str]) -> None:
-    if histories:
-        _update(connection, "history", histories)
-        relabel(connection, case)
+    _update(connection, "history", histories)
+    relabel(connection, case)
 
 
 def relabel(connection: Connection, case: str) -> None:
-    """Gives each history the shortest name that no other history of the case has."""
+    _update(connection, "label", new_labels(connection, case))
+
+
+def new_labels(connection: Connection, case: str) -> dict[int, str]:
+    """For the kernels whose label must change, so that each history has the shortest name that no other has.
+
+    The present source's kernels choose first, so that no renamed file or experiment lengthens their names.
+    """
     stored = load_kernels(connection, case).values()
     # The plainest name of a history's members, so that the order of builds does not decide it.
     speakers = {k.history: k for k in sorted(stored, key=lambda k: (len(k.short), k.short), reverse=True)}
-    labels = {history: kernel.brief for history, kernel in speakers.items()}
+    briefs = Counter(kernel.brief for kernel in speakers.values())
+    rivals = [kernel.id for kernel in stored if briefs[speakers[kernel.history].brief] > 1]
+    present = connection.exec_driver_sql(_PRESENT_HISTORIES, (as_json(rivals), case)).scalars()
+    labels = _labels(speakers, settled=_labels({history: speakers[history] for history in present}, settled={}))
+    return {kernel.id: labels[kernel.history] for kernel in stored if kernel.label != labels[kernel.history]}
+
+
+def _labels(speakers: Mapping[str, StoredKernel], settled: Mapping[str, str]) -> dict[str, str]:
+    labels = {history: settled.get(history, kernel.brief) for history, kernel in speakers.items()}
     in_module = Counter((kernel.module, kernel.brief) for kernel in speakers.values())
 
     def within_module(kernel: StoredKernel) -> str:
@@ -93,8 +123,9 @@ def relabel(connection: Connection, case: str) -> None:
         lambda kernel: f"{kernel.short} [{kernel.history[:8]}]",
     ):
         uses = Counter(labels.values())
-        labels |= {history: longer(speakers[history]) for history, label in labels.items() if uses[label] > 1}
-    _update(connection, "label", {k.id: labels[k.history] for k in stored if k.label != labels[k.history]})
+        shared = [history for history, label in labels.items() if uses[label] > 1 and history not in settled]
+        labels |= {history: longer(speakers[history]) for history in shared}
+    return labels
 
 
 def _update(connection: Connection, column: str, values: Mapping[int, str]) -> None:

@@ -19,7 +19,7 @@ def prune_logs(connection: Connection, wanted_bytes: int) -> tuple[int, int]:
     """Oldest first. Logs that explain a failure or a serious finding stay, as do imported ones, which had no build."""
     cited = {side.build for finding in load_findings(connection) for arch in finding.per_arch for side in arch.sides}
     query = select(builds.c.id, builds.c.status, builds.c.origin, builds.c.log, func.length(blobs.c.zlib).label("size"))
-    rows = connection.execute(query.join(blobs).join(runs).order_by(runs.c.started, builds.c.id)).all()
+    rows = connection.execute(query.join(blobs).join(runs).order_by(runs.c.position, builds.c.id)).all()
     needed = {row.log for row in rows if row.id in cited or row.status != "ok" or row.origin != "built"}
     chosen: dict[str, int] = {}
     for row in rows:
@@ -35,7 +35,8 @@ def prune_logs(connection: Connection, wanted_bytes: int) -> tuple[int, int]:
 
 def drop_unused_blobs(connection: Connection, former_logs: Collection[str]) -> None:
     """A source file with the same bytes as a log is the same blob."""
-    unused = set(former_logs)
+    if not (unused := set(former_logs)):
+        return
     for recipe in connection.scalars(select(revisions.c.recipe).where(revisions.c.recipe.is_not(None))).all():
         unused -= set(recipe["files"].values())
     for table in metadata.tables.values():

@@ -13,6 +13,7 @@ from sqlalchemy.schema import sort_tables
 
 from .evidence import joined_results
 from .logs import drop_unused_blobs
+from .merge_cases import set_cases_aside, settle_cases
 from .schema import PARTS_OF_A_BUILD, builds, evidence, findings, judged, metadata, revisions, runs, toolkits
 
 DERIVED = (findings, judged)
@@ -37,10 +38,12 @@ def merge_rows(connection: Connection, other: Path) -> dict[str, int]:
     connection.detach()
     sql = connection.exec_driver_sql
     sql("ATTACH ? AS other", (str(other),))
+    their_cases = set_cases_aside(connection)
     counts: dict[str, int] = {}
     for table in sort_tables(metadata.tables.values(), extra_dependencies=_IDS_IN_JSON):
         if table not in DERIVED:
             counts[table.name] = _merge_table(connection, table)
+    counts["cases"] = max(counts["cases"], settle_cases(connection, their_cases))
     # Logs that were pruned here, or whose build was not taken.
     orphans = sql("SELECT log FROM other.builds WHERE log IN (SELECT hash FROM new_blobs)").scalars().all()
     drop_unused_blobs(connection, orphans)
@@ -93,23 +96,14 @@ def _note_new_blobs(connection: Connection) -> int:
     return 0
 
 
-def _settle_cases(connection: Connection) -> int:
-    """The settings of the later run hold."""
-    return connection.exec_driver_sql(
-        """UPDATE main.cases AS ours SET why = theirs.why, settings = theirs.settings FROM other.cases theirs
-        WHERE (ours.name, ours.variant) = (theirs.name, theirs.variant)
-        AND (SELECT max(last_seen) FROM other.revisions WHERE case_id = theirs.id)
-          > (SELECT max(last_seen) FROM main.revisions WHERE case_id = ours.id)"""
-    ).rowcount
-
-
 def _settle_revisions(connection: Connection) -> int:
     return connection.exec_driver_sql(
         """UPDATE main.revisions AS ours
-        SET first_seen = min(ours.first_seen, theirs.first_seen), last_seen = max(ours.last_seen, theirs.last_seen)
+        SET first_seen = min(ours.first_seen, theirs.first_seen), last_seen = max(ours.last_seen, theirs.last_seen),
+          all_toolkits = max(ours.all_toolkits, theirs.all_toolkits)
         FROM other.revisions theirs JOIN ids_cases ids ON ids.theirs = theirs.case_id
-        WHERE (ours.case_id, ours.hash) = (ids.ours, theirs.hash)
-        AND (theirs.first_seen < ours.first_seen OR theirs.last_seen > ours.last_seen)"""
+        WHERE (ours.case_id, ours.hash) = (ids.ours, theirs.hash) AND (theirs.first_seen < ours.first_seen
+          OR theirs.last_seen > ours.last_seen OR theirs.all_toolkits > ours.all_toolkits)"""
     ).rowcount
 
 
@@ -146,7 +140,7 @@ def _settle_builds(connection: Connection) -> int:
 
     def merit(side: str, schema: str) -> str:
         ended = f"{side}.stopped_by IS NULL AND {side}.status != 'unsupported'"
-        return f"({ended}, NOT {side}.provisional, (SELECT started FROM {schema}.runs WHERE id = {side}.run_id))"
+        return f"({ended}, NOT {side}.provisional, (SELECT position FROM {schema}.runs WHERE id = {side}.run_id))"
 
     sql = connection.exec_driver_sql
     sql(
@@ -195,7 +189,6 @@ def _settle_changes(connection: Connection) -> int:
 
 _SETTLE: dict[str, Callable[[Connection], int]] = {
     "blobs": _note_new_blobs,
-    "cases": _settle_cases,
     "revisions": _settle_revisions,
     "checkouts": _settle_checkouts,
     "runs": _settle_runs,

@@ -26,6 +26,7 @@ class Selection:
     histories: Sequence[str] = ()
     build_ids: Sequence[int] = ()
     current_only: bool = False
+    revision_ids: Sequence[int] = ()
 
 
 def has_builds(connection: Connection) -> bool:
@@ -95,6 +96,7 @@ def result_rows(
         (builds.c.arch, selection.archs),
         (kernels.c.history, selection.histories),
         (builds.c.id, selection.build_ids),
+        (builds.c.revision_id, selection.revision_ids),
     ):
         if wanted:
             query = query.where(column.in_(wanted))
@@ -105,7 +107,7 @@ def result_rows(
         cases.c.name,
         cases.c.variant != DEFAULT_VARIANT,
         cases.c.variant,
-        revisions.c.last_seen,
+        *revisions.c["is_current", "position", "id"],
         kernels.c.label,
         cast(func.substr(builds.c.arch, len("sm_") + 1), Integer),
         builds.c.arch,

@@ -25,7 +25,7 @@ def run_page(connection: Connection, offset: int = 0, limit: int | None = None) 
     stored = select(func.count()).where(builds.c.run_id == runs.c.id)
     columns = runs.c["id", "kind", "runner", "started", "finished", "planned", "problems"]
     counts = stored.scalar_subquery().label("stored"), stored.where(_FAILED).scalar_subquery().label("failed")
-    query = select(*columns, *counts).order_by(runs.c.started.desc()).offset(offset).limit(limit)
+    query = select(*columns, *counts).order_by(runs.c.position.desc()).offset(offset).limit(limit)
     return connection.execute(query).all()
 
 
@@ -35,7 +35,7 @@ def load_run(connection: Connection, run_id: int | None = None) -> Row | None:
         return connection.execute(select(runs).where(runs.c.id == run_id)).first()
     covered = func.json_array_length(runs.c.matrix, "$.revision_ids") > 0
     covered |= select(builds.c.id).where(builds.c.run_id == runs.c.id).exists() & (runs.c.kind != BISECTION)
-    return connection.execute(select(runs).order_by(covered.desc(), runs.c.started.desc()).limit(1)).first()
+    return connection.execute(select(runs).order_by(covered.desc(), runs.c.position.desc()).limit(1)).first()
 
 
 def matrix_of(connection: Connection, run: Row) -> Matrix:

@@ -1,13 +1,14 @@
 """Runs: what each one covered, and how it ended."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from .database import now
-from .schema import runs
+from .order import position_after
+from .schema import cases, runs
 
 BISECTION = "bisection"
 """The kind of run that stores what an investigation built."""
@@ -25,8 +26,21 @@ class Matrix:
 def start_run(connection: Connection, kind: str, matrix: Matrix, planned: int = 0, runner: str | None = None) -> int:
     """`planned` is the number of builds that it will store."""
     row = {"key": uuid.uuid4().hex, "kind": kind, "runner": runner, "started": now(), "problems": []}
-    statement = runs.insert().values(**row, matrix=asdict(matrix), planned=planned)
+    position = position_after(connection.scalar(select(func.max(runs.c.position))))
+    statement = runs.insert().values(**row, matrix=asdict(matrix), planned=planned, position=position)
     return connection.execute(statement).lastrowid
+
+
+def note_scope(connection: Connection, run_id: int, project: str | None, *, is_narrowed: bool, is_shard: bool) -> None:
+    """`project` is the file whose every case the run has."""
+    scope = {"project": project, "is_narrowed": is_narrowed, "is_shard": is_shard}
+    connection.execute(runs.update().where(runs.c.id == run_id).values(scope))
+
+
+def sign_cases(connection: Connection, run_id: int, case_ids: Collection[int]) -> None:
+    """Notes the run as the last that said what these cases are."""
+    key = select(runs.c.key).where(runs.c.id == run_id).scalar_subquery()
+    connection.execute(cases.update().where(cases.c.id.in_(case_ids)).values(run_key=key))
 
 
 def matrix_of(connection: Connection, run_id: int) -> Matrix:

@@ -39,6 +39,15 @@ def _required(name: str, type_: Any = Text, **options: Any) -> Column[Any]:
     return Column(name, type_, nullable=False, **options)
 
 
+def _flag(name: str) -> Column[bool]:
+    return _required(name, Boolean, server_default="0")
+
+
+def _position(**options: Any) -> Column[str]:
+    """See `order.py`. SQLite adds a required column to a table only with a default."""
+    return _required("position", server_default="", **options)
+
+
 def _reference(name: str, table: str, **options: Any) -> Column[int]:
     return Column(name, Integer, ForeignKey(f"{table}.id"), nullable=False, **options)
 
@@ -69,6 +78,8 @@ cases = Table(
     _required("why"),
     Column("location", Text),
     _required("settings", Json),
+    Column("project", Text),
+    Column("run_key", Text),
     UniqueConstraint("name", "variant"),
 )
 
@@ -81,7 +92,12 @@ revisions = Table(
     Column("recipe", Json),
     _required("first_seen"),
     _required("last_seen"),
+    Column("position", Integer),
+    _flag("is_current"),
+    _flag("all_toolkits"),
     UniqueConstraint("case_id", "hash"),
+    Index(None, "case_id", "position"),
+    Index(None, "is_current", "case_id"),
 )
 
 asked_headers = Table(
@@ -125,6 +141,11 @@ runs = Table(
     _required("matrix", Json),
     _required("planned", Integer),
     _required("problems", Json),
+    _position(index=True),
+    Column("project", Text),
+    _flag("is_narrowed"),
+    _flag("is_shard"),
+    Index(None, "project", "position"),
 )
 
 builds = Table(
@@ -235,7 +256,9 @@ findings = Table(
     Index(None, "severity", "rank"),
 )
 
-judged = Table("judged", metadata, Column("case_name", Text, primary_key=True), _required("inputs"))
+judged = Table(
+    "judged", metadata, Column("case_name", Text, primary_key=True), _required("inputs"), Column("bearing", Json)
+)
 
 triage = Table(
     "triage",
@@ -249,6 +272,7 @@ triage = Table(
     Column("note", Text),
     Column("author", Text),
     _required("mark", Json),
+    _position(),
 )
 
 changes = Table(
@@ -264,6 +288,7 @@ changes = Table(
     _required("detail", Json),
     Column("reported", Text),
     Column("delivered", Text),
+    _position(),
 )
 
 timings = Table(

@@ -22,6 +22,8 @@ class TriageEntry(NamedTuple):
     note: str | None
     author: str | None
     snapshot: FindingSnapshot
+    position: str
+    """Orders it among the finding's entries and news."""
 
 
 def add_entry(connection: Connection, entry: TriageEntry) -> None:
@@ -30,15 +32,27 @@ def add_entry(connection: Connection, entry: TriageEntry) -> None:
     connection.execute(triage.insert().values(**columns, mark=mark, key=uuid.uuid4().hex))
 
 
+def copy_entries(connection: Connection, old: str, new: str) -> None:
+    """A copy's key begins with the original's, so an entry that comes back to its finding is not there twice."""
+    present = {_original(key) for key in connection.scalars(select(triage.c.key).filter_by(finding=new))}
+    for row in connection.execute(select(triage).filter_by(finding=old)).mappings().all():
+        if (original := _original(row["key"])) not in present:
+            connection.execute(triage.insert(), {**row, "id": None, "finding": new, "key": f"{original} {new}"})
+
+
+def _original(key: str) -> str:
+    return key.partition(" ")[0]
+
+
 def load_entries(connection: Connection, finding: str | None = None) -> dict[str, list[TriageEntry]]:
     """By finding, oldest first."""
-    query = select(triage).order_by(triage.c.time, triage.c.key)
+    query = select(triage).order_by(triage.c.position, triage.c.key)
     if finding is not None:
         query = query.where(triage.c.finding == finding)
     entries: dict[str, list[TriageEntry]] = defaultdict(list)
     for row in connection.execute(query):
         snapshot = FindingSnapshot.from_json(row.mark)
-        entry = TriageEntry(row.finding, row.time, row.state, row.bug, row.note, row.author, snapshot)
+        entry = TriageEntry(row.finding, row.time, row.state, row.bug, row.note, row.author, snapshot, row.position)
         entries[row.finding].append(entry)
     return dict(entries)
 

@@ -17,6 +17,7 @@ from ..db.cases import load_cases
 from ..db.database import Database, exists
 from ..db.kernels import relabel
 from ..db.merge import merge_rows
+from ..db.removal import remove_unlisted
 from ..db.runs import Matrix, finish_run, start_run
 from ..db.schema import runs
 
@@ -59,6 +60,8 @@ def _merge_copies(database: Database, copies: Sequence[Path]) -> Counter[str]:
     with database.read() as connection:
         run_ids = connection.scalars(unfinished).all()
     if run_ids:
+        with database.write() as connection:
+            remove_unlisted(connection)
         analyse(database)
         with database.write() as connection:
             for run_id in run_ids:

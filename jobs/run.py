@@ -1,16 +1,18 @@
 """The run: builds a matrix of cases, toolkits and archs, stores it, and judges it."""
 
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection
 
 from ..analysis.findings.analyse import analyse, analyse_case
+from ..analysis.findings.experiments import experiment_findings, pair_new_kernels
+from ..analysis.findings.overview import FindingsOverview, experiment_overview, findings_overview
 from ..analysis.findings.record_news import record_changes
 from ..analysis.rules.occupancy import known_archs
 from ..collector.build.execute import Abandoned, execute
@@ -21,7 +23,7 @@ from ..collector.build.progress import SILENT, Progress
 from ..collector.build.provision import checked_archs, provision, supply_jobs
 from ..collector.build.runners import open_runner, require_engine
 from ..collector.build.shard import Shard
-from ..collector.cases import Case, Overrides, gather_cases
+from ..collector.cases import Case, Overrides, database_at, gather_cases
 from ..collector.cluster.address import Scheduler, named_scheduler
 from ..collector.compilers.nvcc_unsupported import HOW_TO_ASK
 from ..collector.git.commits import checkouts_of
@@ -35,15 +37,17 @@ from ..common.locations import database_path
 from ..common.machine import usable_cores
 from ..common.text import counted
 from ..config.libraries import to_fetch
-from ..config.project import load_project
+from ..config.project import PROJECT_FILE, Project, load_project
 from ..config.runners import RunnerChoice
 from ..db.builds import BuildResult, store_build
 from ..db.cases import case_locations
 from ..db.commits import Checkout, store_checkouts
 from ..db.database import Database, exists
+from ..db.finding_record import Finding
 from ..db.outgrown import replace_revisions
-from ..db.runs import finish_run, start_run
+from ..db.runs import finish_run, matrix_of, start_run
 from .costly import builds_to_repeat, store_repeated
+from .scope import Scope, remove_what_is_gone, store_scope
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,7 @@ class PreparedRun:
     """The git commit of each case."""
     scheduler: Scheduler | None = None
     worker_wait: float | None = None
+    scope: Scope = field(default_factory=Scope)
 
 
 @dataclass
@@ -104,6 +109,21 @@ class RunReport:
     compiled: int = 0
     problems: list[str] = field(default_factory=list)
     """The work that could not be done. A build that fails is a result, and is not here."""
+    experiment_findings: list[Finding] = field(default_factory=list)
+    """Those of the cases that were experiments, worst first. They are not stored."""
+
+    @property
+    def project_case_ids(self) -> list[int]:
+        return [id_ for id_, (case, _) in zip(self.case_ids, self.cases, strict=True) if not case.is_experiment]
+
+    def overviews(self, connection: Connection) -> Iterator[FindingsOverview]:
+        """Of the project's cases, and then of the experiments."""
+        own = self.project_case_ids
+        revision_ids = dict(zip(self.case_ids, matrix_of(connection, self.run_id).revision_ids, strict=True))
+        if own:
+            yield findings_overview(connection, own, [revision_ids.pop(case_id) for case_id in own])
+        if revision_ids:
+            yield experiment_overview(connection, self.experiment_findings, list(revision_ids.values()))
 
     def summary(self) -> str:
         counts = [f"{count:,} {status}" for status, count in self.stored.most_common()]
@@ -134,10 +154,10 @@ def prepare(request: RunRequest) -> PreparedRun:
             locations = case_locations(connection)
     overrides = Overrides(tuple(request.flags), request.block_size, tuple(request.needs))
     scanner = IncludeScanner()
-    cases = [
-        (case, freeze(case.sources, case.root, case.separate, scanner, to_fetch(case.needs)))
-        for case in gather_cases(project, folder, request.files, request.cases, overrides, locations)
-    ]
+    gathered = gather_cases(project, folder, request.files, request.cases, overrides, locations)
+    if request.kind == "check":
+        gathered = [replace(case, is_experiment=True) for case in gathered]
+    cases = [(case, freeze(case.sources, case.root, case.separate, scanner, to_fetch(case.needs))) for case in gathered]
     if locations:
         with Database(db) as database, database.read() as connection:
             cases = [(case, recalled(connection, revision)) for case, revision in cases]
@@ -149,7 +169,32 @@ def prepare(request: RunRequest) -> PreparedRun:
     where = runner, request.base_image or project.base_image, project.container_memory_gb
     timeout = request.timeout or project.timeout
     cluster = scheduler, project.worker_wait
-    return PreparedRun(request, db, cases, wanted, archs, timeout, *where, shard, checkouts_of(cases), *cluster)
+    scope = Scope(
+        own_toolkits=wanted if _has_all(request, project, "toolkits") else None,
+        all_archs=_has_all(request, project, "archs"),
+        is_shard=shard is not None,
+        project_file=None if any(case.is_experiment for case in gathered) else _listing(request, project, folder),
+        split_cases=[name for name, manifest in project.cases.items() if manifest.split],
+    )
+    return PreparedRun(request, db, cases, wanted, archs, timeout, *where, shard, checkouts_of(cases), *cluster, scope)
+
+
+def _has_all(request: RunRequest, project: Project, setting: Literal["toolkits", "archs"]) -> bool:
+    """Where the project's file does not name them, its nightly does."""
+    asked = getattr(request, setting)
+    if not asked or set(getattr(project, setting)) <= set(asked):
+        return True
+    return request.kind == "nightly" and setting not in project.model_fields_set
+
+
+def _listing(request: RunRequest, project: Project, folder: Path) -> Path | None:
+    """The file that lists the run's cases, if the run has all that it lists."""
+    if request.cases or len(request.files) > 1:
+        return None
+    path = folder / (request.config or Path(PROJECT_FILE)).name
+    if request.files:
+        path = None if project.compile_commands else database_at(request.files[0])
+    return path.resolve() if path and path.is_file() else None
 
 
 def run_matrix(
@@ -167,13 +212,33 @@ def run_matrix(
     if not prepared.shard:
         judged -= _repeat_costly(prepared, database, progress, report)
     # Settings may have changed, or an earlier run been stopped, so the cases with nothing to build are judged too.
-    names = dict.fromkeys(case.name for case, _ in prepared.cases)
-    analyse(database, (name for name in names if name not in judged and name not in last.plan.partial))
+    own = [case for case, _ in prepared.cases if not case.is_experiment]
+    names = dict.fromkeys(case.name for case in own if case.name not in judged)
+    if not prepared.shard:
+        with database.write() as connection:
+            names |= dict.fromkeys(remove_what_is_gone(connection, report.run_id, prepared.scope, own))
+    analyse(database, (name for name in names if name not in last.plan.partial))
+    _judge_experiments(database, report, last.plan.partial, with_findings=prepared.request.kind != "check")
     with database.write() as connection:
         finish_run(connection, report.run_id, report.problems)
-        if not prepared.shard:
+        if own and not prepared.shard:
             record_changes(connection, report.run_id)
     return report
+
+
+def _judge_experiments(database: Database, report: RunReport, partial: set[str], *, with_findings: bool) -> None:
+    with database.read() as connection:
+        revision_ids = matrix_of(connection, report.run_id).revision_ids
+    for (case, _), case_id, revision_id in zip(report.cases, report.case_ids, revision_ids, strict=True):
+        if not case.is_experiment:
+            continue
+        with database.write() as connection:
+            pair_new_kernels(connection, case.name, revision_id)
+        if with_findings and case.name not in partial:
+            with database.read() as connection:
+                found = experiment_findings(connection, case.name, case_id, revision_id, case.settings)
+            report.experiment_findings += found
+    report.experiment_findings.sort(key=lambda finding: -finding.rank)
 
 
 def _build_round(
@@ -190,6 +255,7 @@ def _build_round(
     with ExitStack() as opened:
         idle = idle_toolkits(database, prepared.wanted, plan_with)
         toolkits, problems = provision([each for each in prepared.wanted if each not in idle], progress)
+        all_at_hand = not problems
         with database.write() as connection:
             plan = plan_with(connection, [*idle.values(), *toolkits])
             store_checkouts(connection, zip(plan.matrix.revision_ids, prepared.checkouts, strict=False))
@@ -206,6 +272,8 @@ def _build_round(
             else:
                 report.run_id = start_run(connection, prepared.request.kind, plan.matrix, planned, runner)
                 report.case_ids = plan.case_ids
+            by_id = dict(zip(plan.case_ids, (case for case, _ in prepared.cases), strict=True))
+            store_scope(connection, report.run_id, prepared.scope, by_id, prepared.wanted if all_at_hand else ())
             for slot, lack in plan.unsupported:
                 store_build(connection, report.run_id, slot, BuildResult("unsupported", lack))
         report.unchanged += plan.unchanged.total()
@@ -306,7 +374,7 @@ def _build_and_judge(
                     progress.notice(f"{name}: {result.reason}")
             progress.building(done, len(plan.jobs))
             left[name] -= 1
-            if not left[name] and name not in plan.partial:
+            if not left[name] and name in plan.of_project and name not in plan.partial:
                 _judge_and_tell(database, name, progress)
     for cause, (first, *others) in faults.items():
         report.problems.append(f"{first}{f' and {len(others)} more' if others else ''}: {cause}")

@@ -6,9 +6,10 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
 from ...db.builds import StoredBuild, load_builds
+from ...db.cases import LATEST_FIRST, is_current_revision, present_cases
 from ...db.database import MATERIALIZED
 from ...db.metrics import METRICS, SIZES, KernelFigures
 from ...db.results import Selection
@@ -97,7 +98,7 @@ def stamp(connection: Connection) -> Hashable:
     parts = (
         "count(*) || ' ' || total(run_id) FROM builds",
         "count(*) || ' ' || count(finished) || ' ' || max(key) FROM runs",
-        "group_concat(last_seen) FROM revisions",
+        "count(*) || ' ' || (SELECT group_concat(id) FROM revisions WHERE is_current = 1) FROM revisions",
         "group_concat(settings) FROM cases",
         "count(DISTINCT history) FROM kernels",
         "count(*) FROM toolkits",
@@ -106,13 +107,18 @@ def stamp(connection: Connection) -> Hashable:
 
 
 def selected_builds(
-    connection: Connection, toolkits: Iterable[StoredToolkit], selection: Selection
+    connection: Connection, toolkits: Iterable[StoredToolkit], selection: Selection, *, any_revision: bool = False
 ) -> list[StoredBuild]:
-    """Of these toolkits, and of the selection's cases and archs."""
+    """Of these toolkits, and of the selection's cases and archs.
+
+    Without `any_revision`, experiments are left out, and so are removed cases that the selection does not name.
+    """
     by_id = {toolkit.id: toolkit for toolkit in toolkits}
     conditions = [builds.c.toolkit_id.in_(by_id)]
-    if selection.case_ids:
-        conditions.append(revisions.c.case_id.in_(selection.case_ids))
+    if not any_revision:
+        conditions.append(is_current_revision() | revisions.c.position.is_not(None))
+    if selection.case_ids or not any_revision:
+        conditions.append(revisions.c.case_id.in_(selection.case_ids or present_cases(connection)))
     if selection.archs:
         conditions.append(builds.c.arch.in_(selection.archs))
     return load_builds(connection, by_id, *conditions)
@@ -120,8 +126,8 @@ def selected_builds(
 
 def revision_ages(connection: Connection) -> dict[int, int]:
     """By revision: 0 for the current one of its case, 1 for the one before, and so on."""
-    query = "SELECT id, row_number() OVER (PARTITION BY case_id ORDER BY last_seen DESC) - 1 FROM revisions"
-    return dict(_rows(connection, query))
+    age = func.row_number().over(partition_by=revisions.c.case_id, order_by=LATEST_FIRST) - 1
+    return {row.id: row.age for row in connection.execute(select(revisions.c.id, age.label("age")))}
 
 
 def kernel_labels(connection: Connection, ids: Iterable[int]) -> dict[int, KernelLabel]:
@@ -143,11 +149,6 @@ def serious_findings(connection: Connection) -> FindingIds:
 def kernel_names(connection: Connection, ids: Iterable[int]) -> dict[int, NamedKernel]:
     query = f"SELECT id, module, short, family FROM kernels WHERE id IN {_list('ids')}"
     return {id_: NamedKernel(*name) for id_, *name in _rows(connection, query, ids=[*set(ids)])}
-
-
-def kernels_named(connection: Connection, text: str) -> list[int]:
-    query = "SELECT id FROM kernels WHERE instr(lower(case_name || ' ' || label), lower(json_extract(:text, '$')))"
-    return [id_ for (id_,) in _rows(connection, query, text=text)]
 
 
 def unmatched(connection: Connection, pairs: Sequence[BuildPair]) -> tuple[list[KernelPair], list[KernelPair]]:

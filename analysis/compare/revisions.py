@@ -11,9 +11,8 @@ from ...collector.git.repository import repository_of
 from ...common.errors import InputError, unknown
 from ...common.text import listed
 from ...db.builds import StoredBuild
-from ...db.cases import StoredCase, load_cases
-from ...db.commits import commit_label
-from ...db.results import SHORT_HASH, Selection
+from ...db.cases import LATEST_FIRST, StoredCase, load_cases
+from ...db.results import Selection
 from ...db.schema import checkouts, commits, revisions
 from ...db.toolkits import load_toolkits
 from . import queries
@@ -21,6 +20,7 @@ from .comparison import EVERYTHING, Answer, compare_matched
 from .matching import Matched, Skipped, add_pair, has_failed, is_decided, slot_order
 from .move import End, Move
 from .queries import BuildPair
+from .revision_names import revision_names
 
 _SHORTEST_PREFIX = 6
 _EDITS = "+edits"
@@ -37,7 +37,7 @@ def compare_revisions(connection: Connection, before: str, after: str, selection
     stored = load_toolkits(connection)
     toolkits = [stored[toolkit_id] for toolkit_id in selection.toolkit_ids or stored]
     asked = list(selection.case_ids or old | new)
-    builds = queries.selected_builds(connection, toolkits, Selection(asked, archs=selection.archs))
+    builds = queries.selected_builds(connection, toolkits, Selection(asked, archs=selection.archs), any_revision=True)
     move = Move("revision", End(before, before), End(after, after))
     matched = _match(builds, old, new, {case.id: case for case in load_cases(connection)}, move)
     sides = [(pair.before.toolkit.title, pair.after.toolkit.title) for pair in matched.chosen]
@@ -52,8 +52,8 @@ def _revisions_named(connection: Connection, name: str, case_ids: Sequence[int])
     query = select(
         *revisions.c["case_id", "id", "hash"], revisions.c.recipe.is_not(None).label("built"), checkouts.c.dirty
     ).add_columns(commits.c.hash.label("commit"))
-    query = query.select_from(revisions.outerjoin(checkouts).outerjoin(commits)).order_by(revisions.c.last_seen)
-    rows = connection.execute(query.where(revisions.c.case_id.in_(case_ids)) if case_ids else query).all()
+    query = query.select_from(revisions.outerjoin(checkouts).outerjoin(commits)).order_by(*LATEST_FIRST)
+    rows = connection.execute(query.where(revisions.c.case_id.in_(case_ids)) if case_ids else query).all()[::-1]
     if labelled := {row.case_id: row.id for row in rows if row.hash == name}:
         return labelled
     commit, dirty = _commit_named(name.removesuffix(_EDITS)), name.endswith(_EDITS)
@@ -61,11 +61,7 @@ def _revisions_named(connection: Connection, name: str, case_ids: Sequence[int])
         return at_commit
     if by_hash := {row.case_id: row.id for row in rows if row.built and _starts(row.hash, name)}:
         return by_hash
-    known = [
-        commit_label(row.commit, row.dirty) if row.commit else row.hash[: SHORT_HASH if row.built else None]
-        for row in rows
-    ]
-    raise unknown("revision in this database:", name, dict.fromkeys(known))
+    raise unknown("revision in this database:", name, revision_names(connection, case_ids))
 
 
 def _commit_named(name: str) -> str:

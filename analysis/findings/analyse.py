@@ -9,14 +9,24 @@ from sqlalchemy import Connection
 
 from ...common.machine import usable_cores
 from ...db.blobs import content_hash
-from ...db.cases import load_cases, revision_ids
+from ...db.cases import load_cases
 from ...db.database import Database
 from ...db.finding_record import Finding
 from ...db.findings import replace_findings
-from ...db.judged import last_judged, measurement_count, set_judged, stored_inputs
-from ...db.kernels import family_appearances, load_kernels, set_histories
+from ...db.judged import (
+    last_judged,
+    measurement_count,
+    revision_ids_to_judge,
+    revisions_to_judge,
+    set_bearing,
+    set_judged,
+    stored_inputs,
+)
+from ...db.kernels import family_appearances, load_kernels, new_labels, set_histories
 from ...db.recipe import digest
 from ...db.toolkits import load_toolkits
+from .answers import Answers
+from .carry_over import Known, carry_over
 from .contexts import Contexts
 from .detect import find
 from .histories import histories
@@ -66,31 +76,37 @@ def analyse_case(database: Database, name: str) -> list[Finding]:
     with _cycle_search_paused():
         with database.read() as connection:
             inputs = _inputs(connection, name)
-            found = None if _new_histories(connection, name) else _judge(connection, name)
+            renamed = _new_histories(connection, name) or new_labels(connection, name)
+            found = None if renamed else _judge(connection, name)
         with database.write() as connection:
             # Judged without the write lock, so another run may have made that view stale.
             if found is None or inputs != _inputs(connection, name):
                 set_histories(connection, name, _new_histories(connection, name))
-                inputs, found = _inputs(connection, name), _judge(connection, name)
-            for case_id, of_variant in found.items():
-                replace_findings(connection, case_id, of_variant)
-            set_judged(connection, name, inputs)
-    return [finding for of_variant in found.values() for finding in of_variant]
+                found = _judge(connection, name)
+            judged = revision_ids_to_judge(connection, name)
+            for case_id, known in found.items():
+                replace_findings(connection, case_id, judged, known.findings)
+            set_bearing(connection, name, {case_id: known.bearing for case_id, known in found.items()})
+            set_judged(connection, name, _inputs(connection, name))
+    return [finding for known in found.values() for finding in known.findings]
 
 
-def _judge(connection: Connection, name: str) -> dict[int, list[Finding]]:
+def _judge(connection: Connection, name: str) -> dict[int, Known]:
     """By the id of each variant."""
     toolkits, kernels, contexts = load_toolkits(connection), load_kernels(connection, name), Contexts(connection)
-    found = {}
+    found, to_judge = {}, revisions_to_judge(connection, name)
     for case in load_cases(connection, name):
-        revisions = (load_revision(connection, id_, toolkits, kernels) for id_ in revision_ids(connection, case.id))
-        found[case.id] = find(case, revisions, kernels, contexts)
-        apply_triage(connection, found[case.id])
+        revisions = [
+            find(case, revision, load_revision(connection, revision.id, toolkits, kernels), kernels, contexts)
+            for revision in to_judge[case.id]
+        ]
+        found[case.id] = carry_over(revisions, Answers(connection, kernels, contexts))
+        apply_triage(connection, found[case.id].findings)
     return found
 
 
 def _new_histories(connection: Connection, name: str) -> dict[int, str]:
-    if not (appearances := family_appearances(connection, name)):
+    if not (appearances := family_appearances(connection, name, revision_ids_to_judge(connection, name))):
         return {}
     kernels = load_kernels(connection, name)
     paired = histories(name, kernels, appearances)

@@ -1,5 +1,7 @@
 """The one way to get the context in which stored figures are judged."""
 
+from collections.abc import Mapping
+
 from sqlalchemy import Connection, bindparam, select
 
 from ...config.settings import CaseSettings
@@ -15,8 +17,9 @@ _NAMES = "SELECT history, brief FROM kernels WHERE case_name = ? ORDER BY short 
 class Contexts:
     """Reads each case once, so keep it no longer than the connection."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, tried: Mapping[int, CaseSettings] | None = None) -> None:
+        """`tried` has an experiment's settings by the id of the case."""
+        self._connection, self._tried = connection, tried or {}
         self._cases: dict[int, tuple[CaseSettings, dict[str, str]]] = {}
         self._made: dict[tuple[int, str | None, str, bool], Context] = {}
 
@@ -34,7 +37,7 @@ class Contexts:
     def _load(self, case_id: int) -> tuple[CaseSettings, dict[str, str]]:
         """With the names that can bear on a context, by history: a library's, or all if settings go by kernel."""
         case = self._connection.execute(_CASE, {"case": case_id}).one()
-        settings = CaseSettings.model_validate(case.settings)
+        settings = self._tried.get(case_id) or CaseSettings.model_validate(case.settings)
         names = dict(self._connection.connection.cursor().execute(_NAMES, (case.name,)).fetchall())
         if not settings.kernels:
             names = {history: name for history, name in names.items() if name.startswith(LIBRARIES)}

@@ -45,9 +45,26 @@ class Uncovered(NamedTuple):
 
 
 def current_revisions(connection: Connection, case_ids: Sequence[int]) -> Sequence[int]:
-    """Of all cases, if none is named."""
-    query = select(revisions.c.id).where(is_current_revision())
+    """The project's. Of all cases, if none is named."""
+    query = select(revisions.c.id).where(is_current_revision(), revisions.c.position.is_not(None))
     return connection.scalars(query.where(revisions.c.case_id.in_(case_ids)) if case_ids else query).all()
+
+
+def unwatched_sentences(connection: Connection, case_ids: Sequence[int]) -> list[str]:
+    """On the cases that have builds and are not judged. A removed one is told only if it is named."""
+    is_watched = revisions.c.position.is_not(None).label("is_watched")
+    current = connection.execute(select(revisions.c.case_id, is_watched).where(is_current_revision()))
+    watched = {row.case_id: row.is_watched for row in current}
+    asked = [case for case in load_cases(connection) if case.id in (case_ids or watched)]
+    sentences = []
+    if tried := [label_case(case.name, case.variant) for case in asked if watched.get(case.id) is False]:
+        names = listed(tried, _MOST_NAMES)
+        sentences.append(
+            f"Not judged, as only checks and experiments have built it: {names}. `ptxwatch run` does that."
+        )
+    if removed := [label_case(case.name, case.variant) for case in asked if case.id not in watched]:
+        sentences.append(f"Removed, and no longer watched: {listed(removed, _MOST_NAMES)}.")
+    return sentences
 
 
 def find_uncovered(connection: Connection, of_revisions: Sequence[int]) -> Uncovered:

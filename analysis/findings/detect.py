@@ -1,12 +1,14 @@
-"""Finds the regressions and improvements of one case variant."""
+"""Finds the regressions and improvements of one revision."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from operator import attrgetter
+from typing import NamedTuple
 
 from ...common.versions import version_order
+from ...db.builds import StoredBuild
 from ...db.cases import StoredCase
-from ...db.finding_record import Finding, Side
+from ...db.finding_record import Finding
+from ...db.judged import RevisionToJudge
 from ...db.kernels import StoredKernel
 from ..rules import MAJOR, MINOR
 from .contexts import Contexts
@@ -19,44 +21,31 @@ from .write_up import write_finding
 _NEVER = (float("inf"),)
 
 
+class JudgedRevision(NamedTuple):
+    id: int
+    is_current: bool
+    all_toolkits: bool
+    builds: Mapping[int, StoredBuild]
+    findings: Mapping[str, Finding]
+    """By id. Only the current revision has minor ones and improvements."""
+
+
 def find(
-    case: StoredCase, revisions: Iterable[RevisionFigures], kernels: Mapping[int, StoredKernel], contexts: Contexts
-) -> list[Finding]:
-    """`revisions` start with the current one. Toolkits are compared only within a revision."""
-    found: dict[str, Finding] = {}
-    newer_builds: list[set[tuple[int, str]]] = []
-    for revision in revisions:
-        subjects = subjects_of(case.id, revision, kernels, contexts)
-        for finding in _of_revision(case, revision, subjects, serious_only=bool(newer_builds)):
-            if any(_looked_again(finding, revision, measured) for measured in newer_builds):
-                finding = replace(finding, status="superseded", state="superseded", rank=-1)
-            finding.current = not newer_builds
-            known = found.get(finding.id)
-            if known is None or (known.severity == str(MINOR) and finding.status != "superseded"):
-                found[finding.id] = finding
-        newer_builds.append(
-            {(build.toolkit.id, build.arch) for build in revision.builds.values() if build.status == "ok"}
-        )
-    return list(found.values())
-
-
-def _looked_again(finding: Finding, revision: RevisionFigures, measured: set[tuple[int, str]]) -> bool:
-    """Whether a newer revision was built on both sides, wherever it regressed, and so has the last word."""
-
-    def covered(side: Side) -> bool:
-        build = revision.builds[side.build]
-        return (build.toolkit.id, build.arch) in measured
-
-    wanted = [arch for arch in finding.regressed if arch.status == "open"] or finding.regressed
-    return all(
-        (arch.before is None or covered(arch.before)) and (covered(arch.after) or covered(arch.last_bad))
-        for arch in wanted
-    )
+    case: StoredCase,
+    revision: RevisionToJudge,
+    figures: RevisionFigures,
+    kernels: Mapping[int, StoredKernel],
+    contexts: Contexts,
+) -> JudgedRevision:
+    """Toolkits are compared only within a revision."""
+    subjects = subjects_of(case.id, figures, kernels, contexts)
+    findings = _of_revision(case, figures, subjects, serious_only=not revision.is_current)
+    return JudgedRevision(revision.id, revision.is_current, revision.all_toolkits, figures.builds, findings)
 
 
 def _of_revision(
     case: StoredCase, revision: RevisionFigures, subjects: Iterable[Subject], serious_only: bool
-) -> list[Finding]:
+) -> dict[str, Finding]:
     toolkits = [build.toolkit for build in revision.builds.values()]
     still_built = next((toolkit.archs for toolkit in reversed(toolkits) if toolkit.archs), None)
     findings: dict[str, Finding] = {}
@@ -67,7 +56,7 @@ def _of_revision(
                 # Several modules share their case's one finding about constant memory.
                 if finding.id not in findings or finding.rank > findings[finding.id].rank:
                     findings[finding.id] = finding
-    return list(findings.values())
+    return findings
 
 
 def _occurrences(

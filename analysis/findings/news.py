@@ -21,7 +21,8 @@ def news_of(finding: Finding, last: LastFindingNews | None, triage: TriageState,
     if finding.status == "fixed":
         if was_open:
             return News.about(finding, "fixed")
-        return None if last and same_episode(last.snapshot, finding) else News.about(finding, "past")
+        is_known = last and last.news.change != "gone" and same_episode(last.snapshot, finding)
+        return None if is_known else News.about(finding, "past")
     if finding.status != "open":
         return News.about(finding, "gone", why="nvcc does not show it") if was_open else None
     if last is None:
@@ -31,7 +32,7 @@ def news_of(finding: Finding, last: LastFindingNews | None, triage: TriageState,
     if triage.state == "accepted":
         return None
     known, decision = last.snapshot, triage.decision
-    if decision and decision.state == "accepted" and decision.time > last.news.time:
+    if decision and decision.state == "accepted" and decision.position > last.position:
         known = decision.snapshot
     if how := worse_than(known, finding, contexts):
         return News.about(finding, "worse", why=how)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from ...common.arch import arch_order
 from ...common.text import counted, listed
 from ...db.builds import StoredBuild
-from ...db.cases import StoredCase, load_cases
+from ...db.cases import StoredCase, load_cases, present_cases
 from ...db.changes import (
     ChangeKind,
     LastBuildNews,
@@ -25,6 +25,7 @@ from ...db.toolkits import StoredToolkit, load_toolkits
 from ...db.triage import load_entries
 from .contexts import Contexts
 from .news import OPENING, news_of, place_of, unexplained_failures
+from .renames import follow_renames
 from .snapshots import snapshot_of
 from .triage_state import triage_state_of
 
@@ -46,8 +47,9 @@ def record_problem(connection: Connection, run_id: int, text: str, change: Chang
 
 
 def _record_findings(connection: Connection, run_id: int, cases: list[StoredCase]) -> None:
-    names = {(case.name, case.variant) for case in cases}
+    names = {(case.name, case.variant): case.id for case in cases}
     serious = {finding.id: finding for finding in load_findings(connection) if (finding.case, finding.variant) in names}
+    follow_renames(connection, run_id, serious)
     entries, recorded = load_entries(connection), last_finding_news(connection)
     for id_, finding in serious.items():
         last, contexts = recorded.get(id_), Contexts(connection)
@@ -56,9 +58,12 @@ def _record_findings(connection: Connection, run_id: int, cases: list[StoredCase
             # Small steps add up from the figures that were told, whatever is learnt of where it began.
             snapshot = last.snapshot if last and news.change == "earlier" else snapshot_of(finding)
             add_news(connection, run_id, id_, news, snapshot, after=last and last.news)
-    for id_, (told, snapshot) in recorded.items():
+    present = present_cases(connection)
+    for id_, (told, snapshot, _) in recorded.items():
         if told.change in OPENING and id_ not in serious and (told.case, told.variant) in names:
             why = "the present source, at the present thresholds, does not show it"
+            if names[told.case, told.variant] not in present:
+                why = "its case was removed"
             gone = replace(told, change="gone", state="superseded", why=why)
             add_news(connection, run_id, id_, gone, snapshot, after=told)
 

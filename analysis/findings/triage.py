@@ -9,6 +9,7 @@ from ...common.errors import InputError, unknown
 from ...db.database import Database, now
 from ...db.finding_record import Finding
 from ...db.findings import load_finding
+from ...db.order import next_position
 from ...db.triage import STATES, TriageEntry, add_entry, load_entries, set_triage_state
 from .contexts import Contexts
 from .snapshots import snapshot_of
@@ -48,10 +49,16 @@ def triage(
             raise InputError(f"{found.id} is an improvement, and only regressions are triaged.")
         if state == "reported" and not (found.bug if bug is None else bug):
             raise InputError("`reported` needs NVIDIA's bug number, such as 5123456.")
-        add_entry(connection, TriageEntry(found.id, now(), state, bug, note, author, snapshot_of(found)))
-        _restate(connection, found, load_entries(connection, found.id)[found.id])
-        set_triage_state(connection, found.id, found.state, found.bug, found.came_back)
+        position = next_position(connection, found.id)
+        add_entry(connection, TriageEntry(found.id, now(), state, bug, note, author, snapshot_of(found), position))
+        restate(connection, found)
         return found
+
+
+def restate(connection: Connection, finding: Finding) -> None:
+    """Gives a stored finding the state that its entries call for."""
+    _set_state(connection, finding, load_entries(connection, finding.id).get(finding.id, []))
+    set_triage_state(connection, finding.id, finding.state, finding.bug, finding.came_back)
 
 
 def apply_triage(connection: Connection, found: Iterable[Finding]) -> None:
@@ -59,10 +66,10 @@ def apply_triage(connection: Connection, found: Iterable[Finding]) -> None:
     entries = load_entries(connection)
     for finding in found:
         if finding.id in entries:
-            _restate(connection, finding, entries[finding.id])
+            _set_state(connection, finding, entries[finding.id])
 
 
-def _restate(connection: Connection, finding: Finding, entries: list[TriageEntry]) -> None:
+def _set_state(connection: Connection, finding: Finding, entries: list[TriageEntry]) -> None:
     today = triage_state_of(finding, entries, Contexts(connection))
     finding.state, finding.bug, finding.came_back = today.state, today.bug, today.came_back
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import ColumnElement, Connection, Row, or_, select
 
 from ...db.builds import StoredBuild, load_builds
-from ...db.cases import is_current_revision
+from ...db.cases import LATEST_FIRST, is_current_revision
 from ...db.results import Selection
 from ...db.schema import builds, kernels, measurements, revisions, symbols
 from ...db.toolkits import load_toolkits
@@ -29,7 +29,7 @@ def revisions_of(connection: Connection, case_ids: Sequence[int], history: str |
     if history:
         holding = select(builds.c.revision_id).select_from(_MEASURED).where(kernels.c.history == history)
         query = query.where(revisions.c.id.in_(holding))
-    return connection.execute(query.order_by(current.desc(), revisions.c.last_seen.desc())).all()
+    return connection.execute(query.order_by(*LATEST_FIRST)).all()
 
 
 def kernels_with_frames(connection: Connection, selection: Selection) -> Sequence[Row]:

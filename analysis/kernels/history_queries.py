@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from ...db.cases import is_current_revision
 from ...db.finding_record import SERIOUS
-from ...db.schema import builds, cases, findings, kernels, measurements, revisions
+from ...db.schema import builds, cases, checkouts, findings, kernels, measurements, revisions
 from ..findings.words import holds, search_words
 
 
@@ -69,7 +69,8 @@ def _matching(search: str, case: str) -> list[ColumnElement[bool]]:
 
 
 def case_revisions(connection: Connection, case_id: int) -> Sequence[Row]:
-    """In the order in which they were first seen."""
+    """In the order in which they were first seen, less the experiments that are of no commit."""
     columns = [column for column in revisions.c if column.name != "recipe"]
-    query = select(*columns).where(revisions.c.case_id == case_id).order_by(revisions.c.first_seen)
-    return connection.execute(query).all()
+    at_commit = select(checkouts.c.revision_id).where(checkouts.c.revision_id == revisions.c.id).exists()
+    wanted = revisions.c.case_id == case_id, is_current_revision() | revisions.c.position.is_not(None) | at_commit
+    return connection.execute(select(*columns).where(*wanted).order_by(revisions.c.id)).all()

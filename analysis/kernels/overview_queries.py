@@ -11,7 +11,7 @@ from ...db.database import MATERIALIZED
 from ...db.finding_record import RegressedArch
 from ...db.findings import findings_by_id
 from ...db.records import DEFAULT_VARIANT
-from ...db.schema import builds, changes, kernels, revisions
+from ...db.schema import builds, changes, kernels, revisions, runs
 from ..findings.words import search_words
 
 
@@ -31,7 +31,8 @@ def first_news(connection: Connection, run_id: int, order: Sequence[str], limit:
 
 def last_news(connection: Connection) -> Row | None:
     """Its `run_id` and `time`."""
-    return connection.execute(select(changes.c.run_id, changes.c.time).order_by(changes.c.time.desc()).limit(1)).first()
+    query = select(changes.c.run_id, changes.c.time).join(runs).order_by(runs.c.position.desc(), changes.c.id.desc())
+    return connection.execute(query.limit(1)).first()
 
 
 def kernel_count(connection: Connection) -> int:
@@ -54,8 +55,8 @@ def heat_rows(
     """
     query = f"""
         WITH current AS {MATERIALIZED} (
-          SELECT r.id AS revision_id, case_id, name, variant, max(last_seen)
-          FROM revisions r JOIN cases c ON c.id = case_id GROUP BY case_id),
+          SELECT r.id AS revision_id, case_id, name, variant
+          FROM revisions r JOIN cases c ON c.id = case_id WHERE is_current = 1),
         worst AS {MATERIALIZED} (
           SELECT case_id, history, id, max(rank) AS rank FROM findings
           WHERE kind IN (SELECT value FROM json_each(:kinds)) AND instr(archs, :quoted) AND status != 'superseded'

@@ -41,6 +41,8 @@ class BuildPlan:
     unsupported: list[tuple[Slot, str]] = field(default_factory=list)
     unchanged: Counter[int] = field(default_factory=Counter)
     """By revision, the number of stored builds that stand."""
+    of_project: set[str] = field(default_factory=set)
+    """The cases with a variant that is no experiment."""
     partial: set[str] = field(default_factory=set)
     """The cases that lack builds which belong to other shards. Judging them would give false findings."""
 
@@ -62,9 +64,14 @@ def make_plan(
     plan = BuildPlan(Matrix(revision_ids, list(toolkit_ids.values()), archs), [])
     for case, revision in cases:
         recipe = revision.recipe
-        case_id = store_case(connection, case.name, case.variant, case.settings, case.why, case.location)
-        revision_id = store_revision(connection, case_id, recipe.hash, recipe, revision.contents)
+        described = case.name, case.variant, case.settings, case.why, case.location
+        case_id = store_case(connection, *described, experiment=case.is_experiment)
+        revision_id = store_revision(
+            connection, case_id, recipe.hash, recipe, revision.contents, experiment=case.is_experiment
+        )
         plan.case_ids.append(case_id)
+        if not case.is_experiment:
+            plan.of_project.add(case.name)
         revision_ids.append(revision_id)
         of_revision = load_builds(connection, stored_toolkits, builds.c.revision_id == revision_id)
         stored = {build.key: build for build in of_revision}

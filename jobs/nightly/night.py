@@ -28,7 +28,7 @@ from .webhook import Webhook
 
 # default    latest:nvrtc    12.4..
 _FOLLOWS_NEW_RELEASES = re.compile(r"(?P<name>default|latest|all|[\d.]+\.\.)(?P<compiler>:nvcc|:nvrtc)?")
-_LAST_MATRIX_RUN = select(runs).where(runs.c.kind.in_(MATRIX_RUNS)).order_by(runs.c.id.desc()).limit(1)
+_LAST_MATRIX_RUN = select(runs).where(runs.c.kind.in_(MATRIX_RUNS)).order_by(runs.c.position.desc()).limit(1)
 
 
 def build_night(request: RunRequest, webhook: Webhook | None = None, progress: Progress = SILENT) -> RunReport:
@@ -65,7 +65,7 @@ def close_night(database: Database, progress: Progress = SILENT) -> None:
     """For a night that shards built: records its changes, or that a shard is missing."""
     analyse(database)
     with database.write() as connection:
-        run_id = connection.scalar(select(runs.c.id).order_by(runs.c.started.desc()).limit(1))
+        run_id = connection.scalar(select(runs.c.id).order_by(runs.c.position.desc()).limit(1))
         if run_id is None:
             return
         record_changes(connection, run_id)

@@ -1,6 +1,7 @@
 """Builds what a comparison lacks, and gives its verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,13 +16,14 @@ from ...collector.compilers import Toolkit
 from ...collector.toolkits import Wanted, resolve
 from ...common.compilers import NVCC, NVRTC
 from ...common.errors import InputError, WorkError
+from ...db.cases import make_current
 from ...db.database import Database
 from ...db.labels import label_case
 from ...db.results import Selection
 from ...db.runs import matrix_of
 from ...db.schema import toolkits as toolkit_rows
 from ...db.toolkits import StoredToolkit, load_toolkits, toolkit_key
-from ..run import PreparedRun, RunRequest, prepare, run_matrix
+from ..run import PreparedRun, RunReport, RunRequest, prepare, run_matrix
 from .host_code import check_host_code, cuda_files, plain_files
 from .sources import Sources, find_sources
 
@@ -69,15 +71,32 @@ def build_move(move: PreparedMove, database: Database, progress: Progress = SILE
     if problems:
         raise WorkError("\n  ".join(["nothing was compared:", *problems]))
     report = run_matrix(move.run, database, WithoutFindings(progress))
-    with database.read() as connection:
+    with _as_built(database, report) as connection:
         if move.question.of == "arch":
             selection = Selection(report.case_ids, matrix_of(connection, report.run_id).toolkit_ids)
-            answer, host = move.question.answer(connection, selection), None
+            answer = move.question.answer(connection, selection)
         else:
             before, after = (_stored(connection, toolkit) for toolkit in toolkits)
             answer = compare_sides(connection, [before], [after], Selection(report.case_ids, archs=move.run.archs))
-            host = _check_host_code(move, answer.direct, toolkits, progress)
+    host = None if move.question.of == "arch" else _check_host_code(move, answer.direct, toolkits, progress)
+    with _as_built(database, report) as connection:
         return BuiltMove(answer, upgrade_verdict(connection, answer, host, report.problems), report.problems)
+
+
+@contextmanager
+def _as_built(database: Database, report: RunReport) -> Iterator[Connection]:
+    """A view in which an experiment's revisions are the current ones. Nothing of it is kept."""
+    if report.project_case_ids == list(report.case_ids):
+        with database.read() as connection:
+            yield connection
+        return
+    with database.write() as connection, connection.begin_nested() as trial:
+        for case_id, revision_id in zip(
+            report.case_ids, matrix_of(connection, report.run_id).revision_ids, strict=True
+        ):
+            make_current(connection, case_id, revision_id)
+        yield connection
+        trial.rollback()
 
 
 def _stored(connection: Connection, toolkit: Toolkit) -> StoredToolkit:

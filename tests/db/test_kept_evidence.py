@@ -18,7 +18,7 @@ EARLIER = {"earlier_build": True}
 
 
 def run_on(card, time="2026-01-01"):
-    return {"pack": "p", "device": {"name": card}, "time": time}
+    return {"pack": "p", "device": {"name": card}, "time": time, "comparisons": []}
 
 
 STEPS = {"blame": {"culprit": "ptxas"}, "reduction": {"code_lines_after": 9}, "timing": {"runs": [run_on("A")]}}

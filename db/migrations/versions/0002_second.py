@@ -23,6 +23,52 @@ def upgrade() -> None:
     _keep_costs()
     _fill_judged_figures()
     _keep_asked_headers()
+    _keep_order()
+    _keep_current_revisions()
+    _keep_scopes()
+
+
+def _flag(name: str) -> sa.Column[bool]:
+    return sa.Column(name, sa.Boolean(), nullable=False, server_default="0")
+
+
+def _keep_order() -> None:
+    """The first format went by the clock."""
+    for table, time in (("runs", "started"), ("triage", "time"), ("changes", "time")):
+        op.add_column(table, sa.Column("position", sa.Text(), nullable=False, server_default=""))
+        op.execute(f"UPDATE {table} SET position = {time}")
+    op.create_index("ix_runs_position", "runs", ["position"])
+
+
+def _keep_current_revisions() -> None:
+    """In the first format, the revision that was seen last is current."""
+    op.add_column("revisions", sa.Column("position", sa.Integer()))
+    op.add_column("revisions", _flag("is_current"))
+    op.add_column("revisions", _flag("all_toolkits"))
+    op.execute(
+        """UPDATE revisions SET position = seen.position, is_current = seen.position = seen.count FROM (
+          SELECT id, row_number() OVER (PARTITION BY case_id ORDER BY last_seen, id) AS position,
+            count(*) OVER (PARTITION BY case_id) AS count FROM revisions) AS seen
+        WHERE seen.id = revisions.id"""
+    )
+    op.create_index("ix_revisions_case_id_position", "revisions", ["case_id", "position"])
+    op.create_index("ix_revisions_is_current_case_id", "revisions", ["is_current", "case_id"])
+    op.add_column("judged", sa.Column("bearing", sa.JSON(none_as_null=True)))
+
+
+def _keep_scopes() -> None:
+    op.add_column("cases", sa.Column("project", sa.Text()))
+    op.add_column("cases", sa.Column("run_key", sa.Text()))
+    op.add_column("runs", sa.Column("project", sa.Text()))
+    op.add_column("runs", _flag("is_narrowed"))
+    op.add_column("runs", _flag("is_shard"))
+    op.create_index("ix_runs_project_position", "runs", ["project", "position"])
+    op.execute(
+        """UPDATE cases SET run_key = last.key FROM (
+          SELECT r.case_id, runs.key, max(started) FROM runs, json_each(matrix, '$.revision_ids') AS listed
+          JOIN revisions r ON r.id = listed.value WHERE is_current AND kind IN ('run', 'nightly') GROUP BY 1) AS last
+        WHERE last.case_id = cases.id"""
+    )
 
 
 def _keep_asked_headers() -> None:

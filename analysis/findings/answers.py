@@ -1,0 +1,105 @@
+"""Whether a later revision has the last word on what an earlier one showed for one arch."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import Connection
+
+from ...common.versions import version_order
+from ...db.builds import StoredBuild
+from ...db.finding_record import Finding, RegressedArch, Side
+from ...db.kernels import StoredKernel
+from ...db.measurements import load_history_figures, load_module_figures
+from ...db.metrics import BuildOutcome, KernelFigures, ModuleFigures, pick
+from ..rules import MAJOR, Figures, judge_step, rule_of
+from .contexts import Contexts
+from .detect import JudgedRevision
+from .series import outcome_of
+
+
+class Answers:
+    def __init__(self, connection: Connection, kernels: Mapping[int, StoredKernel], contexts: Contexts) -> None:
+        self._connection, self._kernels, self._contexts = connection, kernels, contexts
+
+    def first(
+        self, later: Sequence[JudgedRevision], earlier: JudgedRevision, finding: Finding, arch: RegressedArch
+    ) -> JudgedRevision | None:
+        return next((revision for revision in later if self._answers(revision, earlier, finding, arch)), None)
+
+    def _answers(self, later: JudgedRevision, earlier: JudgedRevision, finding: Finding, arch: RegressedArch) -> bool:
+        again = later.findings.get(finding.id)
+        now = again.on(arch.arch) if again and again.is_serious else None
+        if isinstance(now, RegressedArch) and _version(now.good or now.after) <= _version(arch.last_bad):
+            if _version(now.after) <= _version(arch.after) or _has_built(later, earlier, arch.after):
+                return _newest(now) >= _newest(arch)
+            if now.status == "open" or _newest(now) < _newest(arch):
+                return False
+        if _has_built_both_sides(later, earlier, arch):
+            return True
+        return arch.fixed is None and self._is_mended(later, earlier, finding, arch)
+
+    def _is_mended(self, later: JudgedRevision, earlier: JudgedRevision, finding: Finding, arch: RegressedArch) -> bool:
+        """The project no longer builds both sides, and its newest toolkit now does as well as the good side did."""
+        since = [
+            build
+            for build in later.builds.values()
+            if build.arch == arch.arch
+            and build.status == "ok"
+            and version_order(build.toolkit.version) >= _version(arch.after)
+        ]
+        if not since:
+            return False
+        newest = since[-1]
+        # Where every run names its toolkits, only a newer one shows that they have moved on.
+        moved_on = not earlier.all_toolkits and version_order(newest.toolkit.version) > _version(arch.after)
+        if not later.all_toolkits and not moved_on:
+            return False
+        if arch.before is None:
+            return True
+        record, rule = rule_of(finding.kind, of_kernel=bool(finding.history))
+        context = self._contexts.of(finding.case_id, finding.history, arch.arch)
+        good = pick(record, arch.before.figures)
+        for figures in self._figures(record, finding, newest):
+            now = pick(record, {name: getattr(figures, name) for name in rule.reads})
+            if judge_step(good, now, context).loss(finding.kind) >= MAJOR:
+                return False
+        return True
+
+    def _figures(self, record: type[Figures], finding: Finding, build: StoredBuild) -> Sequence[Figures]:
+        """Those that the finding is about. There are none if its kernel is gone."""
+        if record is ModuleFigures:
+            return list(load_module_figures(self._connection, [build.id])[build.id].values())
+        if record is BuildOutcome:
+            return [outcome] if (outcome := outcome_of(build)) else []
+        assert finding.history
+        if own := self._kernel_figures(finding.history, build):
+            return own
+        # It may have moved to another file.
+        names = {kernel.short for kernel in self._kernels.values() if kernel.history == finding.history}
+        namesakes = {kernel.history for kernel in self._kernels.values() if kernel.short in names}
+        return [figures for history in namesakes for figures in self._kernel_figures(history, build)]
+
+    def _kernel_figures(self, history: str, build: StoredBuild) -> list[KernelFigures]:
+        return [figures for _, _, figures in load_history_figures(self._connection, history, [build.id]).values()]
+
+
+def _has_built_both_sides(later: JudgedRevision, earlier: JudgedRevision, arch: RegressedArch) -> bool:
+    if arch.before and not _has_built(later, earlier, arch.before):
+        return False
+    if _has_built(later, earlier, arch.last_bad):
+        return True
+    return _has_built(later, earlier, arch.after) and (later.all_toolkits or arch.status != "open")
+
+
+def _has_built(later: JudgedRevision, earlier: JudgedRevision, side: Side) -> bool:
+    then = earlier.builds[side.build]
+    place = then.toolkit.id, then.arch, "ok"
+    return any((build.toolkit.id, build.arch, build.status) == place for build in later.builds.values())
+
+
+def _newest(arch: RegressedArch) -> tuple[int, ...]:
+    """The version that its status rests on."""
+    return _version(arch.fixed or arch.last_bad)
+
+
+def _version(side: Side) -> tuple[int, ...]:
+    return version_order(side.version)
