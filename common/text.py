@@ -50,6 +50,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def rough_time(seconds: float) -> str:
+    """As in `about 4 minutes`."""
+    if seconds < 55:
+        return f"about {max(round(seconds / 10), 1) * 10} seconds"
+    if seconds < 2 * 3600:
+        return f"about {counted(round(seconds / 60), 'minute')}"
+    return f"about {counted(round(seconds / 3600), 'hour')}"
+
+
 def percent(share: float) -> str:
     return f"{share * 100:.1f}".removesuffix(".0") + "%"
 

@@ -1,5 +1,7 @@
 """How a long job tells its caller what it is doing."""
 
+from collections.abc import Sequence
+
 from ...db.finding_record import Finding
 
 
@@ -15,8 +17,11 @@ class Progress:
     def building(self, done: int, total: int) -> None:
         pass
 
+    def working(self, builds: Sequence[str], seconds_left: float) -> None:
+        """The builds that are being compiled, the oldest first. It is called from many threads, as is `downloading`."""
+
     def found(self, finding: Finding) -> None:
-        """An open major or critical finding, as soon as its case is done."""
+        """An open major or critical finding, as soon as its case is built under the toolkits that are here."""
 
 
 SILENT = Progress()
@@ -27,3 +32,4 @@ class WithoutFindings(Progress):
 
     def __init__(self, progress: Progress) -> None:
         self.notice, self.downloading, self.building = progress.notice, progress.downloading, progress.building
+        self.working = progress.working

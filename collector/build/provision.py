@@ -1,30 +1,52 @@
 """Gets the toolkits that a job asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ...common.arch import arch_order, parse_arch
 from ...common.errors import WorkError, unknown
 from ...common.locations import cache_folder
-from ...common.text import counted
-from ..toolkits import Toolkit, Wanted, download_size, installed, obtain
+from ...common.text import counted, rough_time
+from ..toolkits import Toolkit, Wanted, download_sizes, installed, obtain
+from ..toolkits.contents import DownloadProgress
 from .compile import supply
 from .plan import BuildPlan
 from .progress import Progress
 
+Obtained = Toolkit | str
+"""Or a line that names the toolkit and says why it could not be had."""
+
+_USUAL_MBITS = 100
+
 
 def provision(wanted: Sequence[Wanted], progress: Progress) -> tuple[list[Toolkit], list[str]]:
-    """The toolkits that could be had, and for each other one a line that names it and says why."""
-    if missing := [each for each in wanted if not (each.installed or each.unusable)]:
-        labels = ", ".join(each.label for each in missing)
-        progress.notice(f"Getting {counted(len(missing), 'toolkit')}: {labels}")
-        progress.notice(f"Downloading {download_size(missing) / 1e6:,.0f} MB into {cache_folder()}")
-    toolkits, problems = [], []
-    for each in wanted:
-        try:
-            toolkits.append(obtain(each, progress.downloading))
-        except WorkError as error:
-            problems.append(f"toolkit {each.label} could not be had: {error}")
-    return toolkits, problems
+    """The toolkits that could be had, and the problem with each other one."""
+    announce_downloads(wanted, progress)
+    return split_problems([obtained(each, progress.downloading) for each in wanted])
+
+
+def announce_downloads(wanted: Sequence[Wanted], progress: Progress) -> dict[Wanted, int]:
+    """Returns the bytes of each toolkit that must be downloaded, the smallest first."""
+    if not (missing := [each for each in wanted if not (each.installed or each.unusable)]):
+        return {}
+    progress.notice(f"Getting {counted(len(missing), 'toolkit')}: {', '.join(each.label for each in missing)}")
+    sizes = download_sizes(missing)
+    size = sum(sizes.values())
+    time = rough_time(size * 8 / (_USUAL_MBITS * 1e6))
+    progress.notice(f"Downloading {size / 1e6:,.0f} MB into {cache_folder()} ({time} at {_USUAL_MBITS} Mbit/s)")
+    return sizes
+
+
+def obtained(wanted: Wanted, progress: DownloadProgress) -> Obtained:
+    try:
+        return obtain(wanted, progress)
+    except WorkError as error:
+        return f"toolkit {wanted.label} could not be had: {error}"
+
+
+def split_problems(outcomes: Collection[Obtained]) -> tuple[list[Toolkit], list[str]]:
+    return [each for each in outcomes if not isinstance(each, str)], [
+        each for each in outcomes if isinstance(each, str)
+    ]
 
 
 def supply_jobs(plan: BuildPlan, progress: Progress) -> list[str]:

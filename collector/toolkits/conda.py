@@ -2,6 +2,8 @@
 
 import base64
 import os
+import subprocess
+import sys
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -14,6 +16,9 @@ from .download import BUSY, RETRIES, SECONDS_TO_ANSWER, brief, save_checked
 from .machine import glibc_version, this_machine
 from .memory import catalogue_folder, remembered
 from .package import Package, Received
+
+_BYTES_UNPACKED_APART = 15_000_000
+_EXTRACT = "import sys; from rattler.package_streaming import extract; extract(*sys.argv[1:])"
 
 
 def channel() -> str:
@@ -64,15 +69,26 @@ def alone(name: str, version: str | None, *constraints: str) -> list[Package]:
 
 def fetch(package: Package, into: Path, received: Received) -> None:
     """Download, verify and unpack `package`. Its archive lies beside `into` in the meantime."""
-    from rattler.package_streaming import extract
-
     archive = into.with_name(package.url.rpartition("/")[2])
     save_checked(package, archive, received)
     try:
-        extract(archive, into)
+        _extract(archive, into)
     except Exception as error:  # rattler's errors share no base class.
         raise WorkError(f"{archive.name} could not be unpacked: {brief(error)}") from error
     archive.unlink()
+
+
+def _extract(archive: Path, into: Path) -> None:
+    """rattler holds the interpreter's lock meanwhile. For a large archive, that would stall a run's builds."""
+    from rattler.package_streaming import extract
+
+    if archive.stat().st_size < _BYTES_UNPACKED_APART:
+        extract(archive, into)
+        return
+    command = [sys.executable, "-P", "-c", _EXTRACT, archive, into]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+    if done.returncode:
+        raise WorkError(done.stderr.strip().rpartition("\n")[2] or f"stopped with status {done.returncode}")
 
 
 def _package(record: Any) -> Package:

@@ -16,7 +16,6 @@ from . import host_compiler, image, inventory, local, store, unusable
 from .catalogue import Offer
 from .contents import DownloadProgress, PackageSet
 from .machine import this_machine
-from .package import Package
 from .proof import confirm, prove, unproved
 from .recipes import contents_of
 from .unusable import Unusable
@@ -81,15 +80,24 @@ def _works(folder: Path) -> bool:
 
 
 def download_size(wanted: Sequence[Wanted]) -> int:
-    """The bytes still to download. A toolkit that cannot be had adds none."""
+    return sum(download_sizes(wanted).values())
+
+
+def download_sizes(wanted: Sequence[Wanted]) -> dict[Wanted, int]:
+    """The bytes still to download for each that is missing and can be had, the smallest first.
+
+    The first that needs the shared host compiler is charged with it.
+    """
     missing = [one for one in dict.fromkeys(wanted) if one.offers and not (one.installed or one.unusable)]
     with ThreadPoolExecutor(4) as threads:
-        plans = list(threads.map(_first_plan, missing))
-    if any(COMPILERS[one.compiler].has_host_compiler for one in missing):
+        sizes = {
+            one: plan.size if plan else 0 for one, plan in zip(missing, threads.map(_first_plan, missing), strict=True)
+        }
+    sizes = dict(sorted(sizes.items(), key=lambda item: item[1]))
+    if first := next((one for one in sizes if COMPILERS[one.compiler].has_host_compiler), None):
         with contextlib.suppress(WorkError):
-            plans.append(host_compiler.still_to_download())
-    packages: list[Package] = [package for plan in plans if plan for package in plan.packages]
-    return sum(package.size for package in packages)
+            sizes[first] += plan.size if (plan := host_compiler.still_to_download()) else 0
+    return sizes
 
 
 def remove(wanted: Wanted) -> None:
