@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..text import one_line
@@ -11,11 +11,12 @@ from .model import Table
 
 _GAP = 2
 _HEADER_PADDING = 2  # tabulate's
-_NARROWEST_PROSE = 20
+_NARROW_PROSE, _NARROWEST_PROSE = 20, 14
 _PERCENTAGE = re.compile(r"[-+]?[\d.,]+%")
 # lu_solve<float, 8>    51 -> 156
 _KEPT_TOGETHER = re.compile(r"(?<=\w)<[^<>]{1,24}>|(?<=[\d%]) -> (?=\d)")
 _GLUE = "\N{NO-BREAK SPACE}"
+_LONG_CELL = "\0"
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,19 @@ class _Column:
     header: str
     cells: Sequence[str]
     figures: bool
+    overhangs: bool = False
+    """It is as narrow as its header. A longer cell runs on, and the rest of its row comes on the next line."""
 
     @cached_property
     def widest(self) -> int:
+        if self.overhangs:
+            return self.narrowest
         return max([len(self.header) + _HEADER_PADDING, *map(len, self.cells)])
 
     @cached_property
     def narrowest(self) -> int:
         """A figure or a word is never broken, so that it can be searched for and copied."""
-        whole = set(self.cells)
+        whole = set() if self.overhangs else set(self.cells)
         if not self.figures:
             whole = {word for cell in whole for word in _glued(cell).split(" ")}
         header = max(map(len, self.header.split()), default=0) + _HEADER_PADDING
@@ -44,9 +49,10 @@ class _Column:
 def table_text(table: Table, width: int) -> str:
     columns = [_column(table, index) for index in range(len(table.header))]
     if table.key_columns is None:
-        return _tabulated(columns, width)
-    parts = _parts(columns[: table.key_columns], columns[table.key_columns :], width)
-    return "\n\n".join(_tabulated(part, width) for part in parts)
+        return _tabulated(_with_overhangs(columns, width), width)
+    keys, figures = columns[: table.key_columns], columns[table.key_columns :]
+    keys = _with_overhangs(keys, width - _GAP - max((column.narrowest for column in figures), default=0))
+    return "\n\n".join(_tabulated(_with_overhangs(part, width), width) for part in _parts(keys, figures, width))
 
 
 def _column(table: Table, index: int) -> _Column:
@@ -59,11 +65,21 @@ def _column(table: Table, index: int) -> _Column:
     return _Column(one_line(table.header[index]), cells, figures)
 
 
+def _with_overhangs(columns: Sequence[_Column], width: int) -> list[_Column]:
+    """Where wrapping is not enough, the columns with the longest words overhang."""
+    columns = list(columns)
+    for index in sorted(range(len(columns)), key=lambda index: -columns[index].narrowest):
+        if _total(_widths(columns, _NARROWEST_PROSE)) <= width:
+            break
+        columns[index] = replace(columns[index], figures=False, overhangs=True)
+    return columns
+
+
 def _parts(keys: list[_Column], figures: list[_Column], width: int) -> Iterator[list[_Column]]:
     """As many columns of figures at a time as fit beside the keys."""
     part: list[_Column] = []
     for column in figures:
-        if part and _total(_widths([*keys, *part, column], _NARROWEST_PROSE)) > width:
+        if part and _total(_widths([*keys, *part, column], _NARROW_PROSE)) > width:
             yield keys + part
             part = []
         part.append(column)
@@ -92,13 +108,31 @@ def _fitted(columns: Sequence[_Column], width: int) -> list[int]:
 def _tabulated(columns: Sequence[_Column], width: int) -> str:
     from tabulate import tabulate
 
-    header, cells = [], []
-    for column, room in zip(columns, _fitted(columns, width), strict=True):
-        header.append(_wrapped(column.header, room - _HEADER_PADDING))
-        cells.append([_wrapped(cell, room) for cell in column.cells])
-    rows = list(zip(*cells, strict=True))
+    rooms = _fitted(columns, width)
+    header = [_wrapped(column.header, room - _HEADER_PADDING) for column, room in zip(columns, rooms, strict=True)]
+    rows, long_cells = [], []
+    for cells in zip(*(column.cells for column in columns), strict=True):
+        row = []
+        for column, room, cell in zip(columns, rooms, cells, strict=True):
+            if column.overhangs and len(cell) > room:
+                long_cells.append(cell)
+                rows.append([*row, _LONG_CELL, *[""] * (len(columns) - len(row) - 1)])
+                row = [""] * (len(row) + 1)
+            else:
+                row.append(_wrapped(cell, room))
+        if any(row):
+            rows.append(row)
     sides = ["right" if column.figures else "left" for column in columns]
-    return tabulate(rows, header, disable_numparse=True, colalign=sides if rows else None, preserve_whitespace=True)
+    text = tabulate(rows, header, disable_numparse=True, colalign=sides if rows else None, preserve_whitespace=True)
+    waiting = iter(long_cells)
+    lines = (line.partition(_LONG_CELL) for line in text.split("\n"))
+    return "\n".join(_run_on(start, next(waiting), width) if mark else start for start, mark, _ in lines)
+
+
+def _run_on(start: str, cell: str, width: int) -> str:
+    """Only a word that is longer than a whole line is broken."""
+    line = f"{start[:-1].replace(' ', _GLUE)} {_glued(cell)}" if start else _glued(cell)
+    return textwrap.fill(line, width, break_on_hyphens=False).replace(_GLUE, " ")
 
 
 def _wrapped(text: str, width: int) -> str:

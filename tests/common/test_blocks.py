@@ -81,6 +81,33 @@ def test_a_table_fits_and_keeps_every_word_whole(rows):
     assert sorted(" ".join(lines[rule + 1 :]).split()) == sorted(" ".join(str(c) for r in rows for c in r).split())
 
 
+names = st.lists(st.text("ab/_", min_size=1, max_size=100), min_size=1, max_size=3).map(" ".join)
+
+
+@given(
+    st.lists(st.tuples(names, sentences, names, names, st.integers(0, 10**6)), min_size=1, max_size=3), st.booleans()
+)
+def test_a_table_of_long_names_fits_and_keeps_them_whole(rows, is_grid):
+    table = Table("", ["id", "change", "kernel", "source", "bytes"], rows, key_columns=4 if is_grid else None)
+    _, _, *lines = to_terminal([table]).splitlines()
+    assert max(map(len, lines)) <= 100
+    assert sorted(" ".join(lines).split()) == sorted(" ".join(str(c) for r in rows for c in r).split())
+
+
+def test_a_long_name_overhangs_and_its_row_goes_on_below():
+    table = Table("", ["id", "kernel", "bytes"], [["a1", "path/" * 5, 64], ["b2", "short", 8], ["c3", "x" * 40, 0]])
+    assert to_terminal([table], width=32).splitlines() == [
+        "id    kernel      bytes",
+        "----  --------  -------",
+        "a1    path/path/path/path/path/",
+        "                     64",
+        "b2    short           8",
+        "c3    " + "x" * 26,
+        "x" * 14,
+        "                      0",
+    ]
+
+
 def test_short_template_arguments_and_a_change_of_figures_stay_on_one_line():
     for padding in range(40):
         cell = "x " * padding + "lu_solve<double, 6> spills 104 -> 164"

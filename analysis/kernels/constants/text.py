@@ -50,7 +50,8 @@ def case_sections(case: str, budgets: Sequence[Budget]) -> list[Block]:
             failures.setdefault(f"on {', '.join(budget.archs)}: {_trouble(budget)}", []).append(budget.toolkit_title)
     sections += [Paragraph(f"{', '.join(toolkits)} {text}") for text, toolkits in failures.items()]
     if layouts:
-        sections.append(Table("By module and symbol", ["module", "symbol", "from", *numbers.values()], _rows(layouts)))
+        header = ["module", "symbol", "from", *numbers.values()]
+        sections.append(Table("By module and symbol", header, _rows(layouts), key_columns=3))
     return sections
 
 
