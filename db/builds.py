@@ -28,6 +28,7 @@ _STORED_BUILDS = select(
     revisions.c.case_id,
     *builds.c["revision_id", "key", "stopped_by", "compile_seconds"],
     builds.c.command.is_not(None),
+    builds.c.host_compiler,
 ).join_from(builds, revisions)
 _INSERT_BUILD = builds.insert()
 _INSERT_MODULES = modules.insert()
@@ -60,6 +61,8 @@ class BuildResult:
     names: tuple[KernelName, ...] = ()
     """One for each measurement."""
     std: str | None = None
+    host_compiler: str | None = None
+    """Only if it is not the toolkit's, as where the standard needs a newer gcc."""
     command: str | None = None
     """None if no compiler was started."""
     log: str | None = None
@@ -97,6 +100,11 @@ class StoredBuild(NamedTuple):
     compile_seconds: float | None = None
     compiled: bool = True
     """False if no compiler was started."""
+    own_host_compiler: str | None = None
+
+    @property
+    def host_compiler(self) -> str | None:
+        return self.own_host_compiler or self.toolkit.host_compiler
 
 
 def build_key(case: str, variant: str, revision: str, toolkit_key: str, arch: str) -> str:

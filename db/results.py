@@ -68,7 +68,7 @@ def _all_results() -> Select[Any]:
         .label("paired"),
         func.substr(revisions.c.hash, 1, SHORT_HASH).label("revision"),
         is_current_revision().label("current"),
-        toolkits.c.host_compiler,
+        func.coalesce(builds.c.host_compiler, toolkits.c.host_compiler).label("host_compiler"),
         *builds.c["std", "origin", "reason", "compile_seconds", "cpu_seconds", "peak_memory", "command"],
         builds.c.id.label("build"),
         builds.c.toolkit_id,

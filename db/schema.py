@@ -164,6 +164,7 @@ builds = Table(
     _required("provisional", Boolean),
     _required("kernel_count", Integer),
     Column("std", Text),
+    Column("host_compiler", Text),
     Column("command", Text),
     Column("log", Text, ForeignKey("blobs.hash")),
     Column("diagnostics", Json),

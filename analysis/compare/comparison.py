@@ -173,7 +173,7 @@ def _notes(matched: Matched, kernels: ComparedKernels, ages: Mapping[int, int]) 
     pairs, notes = matched.pairs, []
     for what, sides in (
         ("toolkit", {(a.toolkit.title, b.toolkit.title) for a, b in pairs if a.revision_id != b.revision_id}),
-        ("host compiler", {(a.toolkit.host_compiler, b.toolkit.host_compiler) for a, b in pairs}),
+        ("host compiler", {(a.host_compiler, b.host_compiler) for a, b in pairs}),
         ("C++ standard", {(a.std, b.std) for a, b in pairs}),
     ):
         if changes := sorted(f"{old} -> {new}" for old, new in sides if old and new and old != new):

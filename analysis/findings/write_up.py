@@ -117,8 +117,8 @@ def _notes(subject: Subject, occurrence: Occurrence) -> list[str]:
     lead = occurrence.lead
     good, bad = lead.before.build, lead.first_bad.build
     notes = []
-    if good.toolkit.host_compiler != bad.toolkit.host_compiler:
-        sides = (build.toolkit.host_compiler or "unknown" for build in (good, bad))
+    if good.host_compiler != bad.host_compiler:
+        sides = (build.host_compiler or "unknown" for build in (good, bad))
         notes.append(f"the host compiler changed too ({' -> '.join(sides)})")
     if good.std != bad.std:
         notes.append(f"the default -std changed too ({good.std or 'unknown'} -> {bad.std or 'unknown'})")

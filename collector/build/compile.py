@@ -215,6 +215,7 @@ class _Build:
             figures,
             distinct_names(figures.measurements),
             std=standard_used(self._toolkit, self._recipe.units[0].flags, self._modules[0].log),
+            host_compiler=self._toolkit.newer_gcc,
             command=self._script(),
             log="".join(module.log for module in self._modules),
             compile_seconds=sum(outcome.seconds for outcome in self._outcomes),

@@ -11,6 +11,9 @@ from .local import wanted_at
 
 # set(CMAKE_CUDA_COMPILER_VERSION "12.6.85")
 _BY_CMAKE = re.compile(r'CMAKE_CUDA_COMPILER_VERSION "(\d\d\.\d\d?)\b')
+# A project on Kokkos has no CUDA language, and its commands do not name nvcc.
+# CUDAToolkit_NVCC_EXECUTABLE:FILEPATH=/usr/local/cuda/bin/nvcc
+_FOUND_BY_CMAKE = re.compile(r"^CUDAToolkit_NVCC_EXECUTABLE:\w+=(/.+)", re.MULTILINE)
 # #define CUDART_VERSION  12060
 _BY_HEADER = re.compile(r"#define\s+CUDART_VERSION\s+(\d{5})\b")
 # /usr/local/cuda-12.6/bin/nvcc    /opt/hpc_sdk/24.7/cuda/12.5/bin/nvcc    /usr/bin/nvcc-12.4
@@ -23,7 +26,9 @@ def release_of_build(build_folder: Path, nvcc: str) -> str | None:
     if notes and (found := _BY_CMAKE.search(_text(notes[-1]))):
         return found[1]
     if not Path(nvcc).is_absolute():
-        return release_on_machine()
+        if not (found := _FOUND_BY_CMAKE.search(_text(build_folder / "CMakeCache.txt"))):
+            return release_on_machine()
+        nvcc = found[1]
     root = Path(os.path.realpath(nvcc)).parent.parent
     for header in (*root.glob("include/cuda_runtime_api.h"), *root.glob("targets/*/include/cuda_runtime_api.h")):
         if found := _BY_HEADER.search(_text(header)):

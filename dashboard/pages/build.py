@@ -33,7 +33,7 @@ def render(view: View[Query]) -> list[Any]:
     seconds, memory = build["compile_seconds"], build["peak_memory"]
     facts = [
         ("Compiler", toolkit_title(toolkit.version, toolkit.compiler)),
-        ("Host compiler", toolkit.host_compiler),
+        ("Host compiler", build["host_compiler"] or toolkit.host_compiler),
         ("C++ standard", build["std"]),
         ("Revision", ui.name(build["revision"][:SHORT_HASH])),
         ("Origin", build["origin"]),

@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,6 +40,7 @@ class Baseline:
 
 
 class _Module(Model):
+    host_compiler: str | None = None
     constant_bytes: NonNegativeInt = 0
     kernels: dict[str, dict[str, StrictInt | str]] = Field(default_factory=dict)
 
@@ -47,6 +48,7 @@ class _Module(Model):
 class _File(Model):
     format: Literal[1]
     toolkits: dict[str, list[str]] = Field(default_factory=dict)
+    host_compilers: dict[str, str] = Field(default_factory=dict)
     builds: dict[str, dict[str, dict[Arch, dict[str, _Module]]]] = Field(default_factory=dict)
 
 
@@ -92,6 +94,8 @@ def write_baseline(path: Path, baseline: Baseline) -> bool:
 def baseline_text(baseline: Baseline) -> str:
     lines = [_HEADING, "format = 1", "", "[toolkits]"]
     lines += [f"{_quoted(spec)} = {json.dumps(names)}" for spec, names in sorted(baseline.pins.items())]
+    if usual_hosts := _usual_host_compilers(baseline.state):
+        lines += ["", "[host_compilers]", *(f"{_quoted(name)} = {_quoted(host)}" for name, host in usual_hosts.items())]
     for key in sorted(baseline.state, key=lambda key: key.order):
         built, table = baseline.state[key], f"builds.{_quoted(key.case)}.{_quoted(key.toolkit)}.{key.arch}"
         modules: dict[str, list[str]] = defaultdict(list)
@@ -100,11 +104,19 @@ def baseline_text(baseline: Baseline) -> str:
                 modules[module].append(f"constant_bytes = {size}")
         for kernel in sorted(built.kernels, key=lambda kernel: kernel.name):
             modules[kernel.module].append(f"kernels.{_quoted(kernel.name)} = {{ {_figures_text(kernel)} }}")
+        is_usual = built.host_compiler == usual_hosts.get(key.toolkit)
+        host = [] if is_usual else [f"host_compiler = {_quoted(built.host_compiler or _UNKNOWN)}"]
         for module in sorted(modules):
-            lines += ["", f"[{table}.{_quoted(module)}]", *modules[module]]
+            lines += ["", f"[{table}.{_quoted(module)}]", *host, *modules[module]]
         if not modules:
             lines += ["", f"[{table}]"]
     return "\n".join(lines) + "\n"
+
+
+def _usual_host_compilers(state: State) -> dict[str, str]:
+    """By toolkit, the one that most of its builds had."""
+    uses = Counter((key.toolkit, built.host_compiler) for key, built in state.items() if built.host_compiler)
+    return dict(sorted(uses, key=lambda pair: (pair[0], uses[pair], pair[1])))
 
 
 def _quoted(text: str) -> str:
@@ -154,7 +166,10 @@ def _parsed(text: str) -> Baseline:
     for case, toolkits in data.builds.items():
         for toolkit, archs in toolkits.items():
             for arch, modules in archs.items():
-                built = state[BuildKey(case, toolkit, arch)] = CheckedBuild()
+                own_hosts = (module.host_compiler for module in modules.values() if module.host_compiler)
+                host = next(own_hosts, data.host_compilers.get(toolkit)) if modules else None
+                built = CheckedBuild(host_compiler=None if host == _UNKNOWN else host)
+                state[BuildKey(case, toolkit, arch)] = built
                 for name, module in modules.items():
                     built.constants[name] = module.constant_bytes
                     built.kernels += [_kernel(name, kernel, given) for kernel, given in module.kernels.items()]

@@ -65,6 +65,7 @@ class CheckedBuild:
     kernels: list[CheckedKernel] = field(default_factory=list)
     constants: dict[str, int] = field(default_factory=dict)
     """Bytes of constant memory, by module."""
+    host_compiler: str | None = None
 
 
 State = dict[BuildKey, CheckedBuild]
@@ -81,7 +82,7 @@ def load_state(
     modules = load_module_figures(connection, (build.id for build in builds))
     state: State = {}
     for build in builds:
-        checked = CheckedBuild(build.status, build.reason, build.provisional)
+        checked = CheckedBuild(build.status, build.reason, build.provisional, host_compiler=build.host_compiler)
         checked.constants = {name: module.constant_bytes or 0 for name, module in modules[build.id].items()}
         if build.status == "ok":
             checked.kernels = _load_kernels(connection, build, settings, kernels)

@@ -95,6 +95,9 @@ class Gate:
         for key, new in present.items():
             old = baseline.get(key)
             was_ok = old is not None and old.status == "ok"
+            if old and old.host_compiler and new.host_compiler and old.host_compiler != new.host_compiler:
+                hosts = f"{old.host_compiler} -> {new.host_compiler}"
+                notes[f"the host compiler is not the baseline's ({hosts}), and can change the figures"].append(key)
             if new.provisional:
                 problems[f"stopped by a limit, perhaps only under load ({new.reason}); run it again"].append(key)
             elif new.status == "unsupported" and was_ok and self.edited:

@@ -21,6 +21,7 @@ def upgrade() -> None:
     _fingerprint_timings()
     _keep_time_limits()
     _keep_costs()
+    _keep_host_compilers()
     _fill_judged_figures()
     _keep_asked_headers()
     _keep_order()
@@ -127,6 +128,11 @@ def _keep_time_limits() -> None:
 def _keep_costs() -> None:
     op.add_column("builds", sa.Column("repeated_alone", sa.Boolean()))
     op.add_column("builds", sa.Column("device_code", sa.JSON(none_as_null=True)))
+
+
+def _keep_host_compilers() -> None:
+    """In the first format, a build always had its toolkit's."""
+    op.add_column("builds", sa.Column("host_compiler", sa.Text()))
 
 
 def _fill_judged_figures() -> None:

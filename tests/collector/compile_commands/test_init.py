@@ -77,6 +77,7 @@ def drafted(folder):
         ("/absent/cuda-11.2/bin/nvcc", {}, "12.9"),
         ("{root}/tools/bin/nvcc", {"tools/include/cuda_runtime_api.h": "#define CUDART_VERSION  12060"}, "12.6"),
         ("nvcc", {"build/CMakeFiles/3/CMakeCUDACompiler.cmake": 'set(CMAKE_CUDA_COMPILER_VERSION "13.0.88")'}, "13.0"),
+        ("nvcc_wrapper", {"build/CMakeCache.txt": "CUDAToolkit_NVCC_EXECUTABLE:FILEPATH=/a/cuda-12.2/nvcc"}, "12.2"),
     ],
 )
 def test_it_starts_from_the_builds_toolkit(tree, nvcc, files, first):

@@ -32,6 +32,7 @@ def test_the_gcc_follows_what_the_build_needs(runner, tmp_path, spec, std, text,
     compiled = built(runner, tmp_path, toolkit(spec), std, text)
     assert (compiled.result.status, compiled.result.std) == (status, std)
     assert compiled.toolkit.host_compiler_used.startswith(f"gcc {gcc}.")
+    assert compiled.result.host_compiler == (None if gcc == 11 else compiled.toolkit.host_compiler_used)
     assert not compiled.result.reads.foreign
 
 

@@ -59,6 +59,20 @@ def test_only_a_new_toolkit_retunes_a_librarys_kernel(against, status):
     assert judged(before, after, against).status == status
 
 
+def test_the_file_keeps_each_builds_host_compiler_and_a_change_is_noted(tmp_path):
+    hosts = {"sm_75": "gcc 11.4.0", "sm_80": "gcc 11.4.0", "sm_86": "gcc 14.3.0", "sm_90": None}
+
+    def built_with(hosts):
+        return {HERE._replace(arch=a): CheckedBuild(kernels=[kernel()], host_compiler=h) for a, h in hosts.items()}
+
+    write_baseline(tmp_path / "b.toml", Baseline(built_with(hosts)))
+    before = read_baseline(tmp_path / "b.toml").state
+    assert {key.arch: built.host_compiler for key, built in before.items()} == hosts
+    assert not judged(before, built_with(hosts)).judgement.notes
+    (note,) = judged(before, built_with(dict.fromkeys(hosts, "gcc 11.4.0"))).judgement.notes
+    assert "12.9.86 sm_86: the host compiler is not the baseline's (gcc 14.3.0 -> gcc 11.4.0)" in note
+
+
 def test_a_barrier_is_not_blamed_for_what_registers_cost():
     report = judged(state(kernel(registers=16)), state(kernel(registers=128, barriers=1)))
     assert [(entry.item.outcome, entry.item.text) for entry in report.entries] == [
