@@ -18,7 +18,7 @@ from ..config.project import Project
 from ..config.settings import CaseSettings, Shape, Thresholds
 from ..db.records import DEFAULT_VARIANT
 from .compile_commands import DATABASE_NAME, CompileGroup, targets_of
-from .sources.flags import INCLUDE_FOLDER, TILE, Flag, read_flags, refuse_reserved
+from .sources.flags import INCLUDE_FOLDER, MACRO, TILE, Flag, read_flags, refuse_reserved, spellings
 from .sources.globs import matches
 from .sources.revision import Source, anchored
 
@@ -205,8 +205,17 @@ def _variants(
 
 def _last_definitions(flags: tuple[Flag, ...]) -> tuple[Flag, ...]:
     """A variant's macro replaces its case's. Defined twice, it is a warning to nvcc and an error to NVRTC."""
-    keys = [(flag.value or "").partition("=")[0] if flag.name == "-D" else index for index, flag in enumerate(flags)]
-    return tuple(dict(zip(keys, flags, strict=True)).values())
+    kept: list[Flag] = []
+    defined_at: dict[str, int] = {}
+    for flag in flags:
+        if flag.name == MACRO:
+            index = defined_at.setdefault((flag.value or "").partition("=")[0], len(kept))
+            kept[index : index + 1] = [flag]
+            continue
+        if flag.name.startswith(spellings("-U")):
+            defined_at.pop(flag.value or flag.name.removeprefix("-U"), None)
+        kept.append(flag)
+    return tuple(kept)
 
 
 def _source_paths(name: str, manifest: Manifest, folder: Path) -> list[Path]:

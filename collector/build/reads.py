@@ -16,6 +16,9 @@ from ..sources.system_headers import SYSTEM_FOLDERS, is_toolkits
 # targets/x86_64-linux/include/cccl/cub/cub.cuh        include/c++/12/cmath        include/c++/x86_64-linux-gnu/bits/a.h
 _NAME_IN_TOOLKIT = re.compile(r".*/include(?:-fixed)?/(?:cccl/|c\+\+/(?:[\d.]+/)?)?(?:[^/]+-linux-gnu/)?(.+)")
 
+# # 1 "/home/ada/templates/stencil.fypp" 1
+_MARKER = re.compile(r'^[ \t]*#[ \t]*\d+ "(/.+)" 1\b', re.MULTILINE)
+
 LiveState = dict[str, int | None]
 
 
@@ -48,7 +51,15 @@ def sorted_reads(
             own.add(str(real))
         elif not real.is_char_device():
             foreign.add(str(real))
+    if foreign:
+        foreign -= _only_marked(foreign, recipe, sources)
     return Reads(frozenset(own), frozenset(names), frozenset(foreign), frozenset(missing))
+
+
+def _only_marked(paths: Iterable[str], recipe: Recipe, sources: Path) -> set[str]:
+    """Generated code can have line markers of its own, which look like the compiler's and read nothing."""
+    texts = (os.fsdecode((sources / place).read_bytes()) for place in recipe.files)
+    return {os.path.normpath(path) for text in texts for path in _MARKER.findall(text)}.intersection(paths)
 
 
 def _folders_of(toolkit: Toolkit, included: Iterable[Included]) -> tuple[str, ...]:

@@ -43,7 +43,7 @@ _NOT_DEVICE_CODE = ("-E", "--preprocess", "-dlink", "--device-link", "-optix-ir"
 _ONLY_DEPENDENCIES = {"-M", "-MM", "--generate-dependencies", "--generate-nonsystem-dependencies"}
 # Our gcc may not know the warnings of the user's, and none of these changes what it preprocesses.
 _DROPPED_FOR_HOST = re.compile(
-    r"-W(?!p,).*|-w|-pedantic.*|-pipe|-g(?:\d|gdb\d?|dwarf.*|split-dwarf|z)?|-M(?:M?D|P|[FTQ].+)|-save-temps.*"
+    r"-W(?!p,-[^M]).*|-w|-pedantic.*|-pipe|-g(?:\d|gdb\d?|dwarf.*|split-dwarf|z)?|-M(?:M?D|P|[FTQ].+)|-save-temps.*"
     r"|-f(?:no-)?(?:diagnostics-.*|color-diagnostics|\w+-prefix-map=.*|plugin.*|lto.*|fat-lto-objects|use-ld=.*)"
     r"|-B.+|--?specs=.*|--sysroot=.*|--gcc-toolchain=.*|@.*"
 )

@@ -6,21 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..sources.flags import FOR_HOST, INCLUDE_FOLDER, MACRO, PRE_INCLUDE, SYSTEM_FOLDER, Flag, passing
+from ..sources.flags import FOR_HOST, HOST_PATHS, MACRO, Flag, passing
 from ..sources.revision import Source, anchored
 from .command import compile_of
 from .entries import json_entries, read_entries, split_command, with_response_files
 from .moved import Relocate
 
 _SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C")
-_PATHS = {
-    "-I": INCLUDE_FOLDER,
-    "-iquote": INCLUDE_FOLDER,
-    "-isystem": SYSTEM_FOLDER,
-    "-idirafter": SYSTEM_FOLDER,
-    "-include": PRE_INCLUDE,
-}
-_WITH_VALUE = re.compile(f"({'|'.join([*_PATHS, MACRO, '-U'])})=?(.*)", re.DOTALL)
+_WITH_VALUE = re.compile(f"({'|'.join([*HOST_PATHS, MACRO, '-U'])})=?(.*)", re.DOTALL)
 _OF_THE_LANGUAGE = re.compile(
     r"-std=[\w+]+|-pthread|-f(?:openmp|permissive|coroutines|(?:no-)?(?:exceptions|rtti|char8_t))"
     r"|-m(?:arch=[\w.+-]+|avx\w*|sse[\d.]*|ssse3|fma|f16c|bmi2?)"
@@ -57,7 +50,7 @@ def _syntax_flags(words: Sequence[str], relocate: Relocate) -> Iterator[Flag]:
             yield passing(FOR_HOST, word)
         elif match := _WITH_VALUE.fullmatch(word):
             name, value = match[1], match[2] or next(remaining, "")
-            if name in _PATHS:
-                yield Flag(_PATHS[name], str(relocate(Path(value))) if value.startswith("/") else value)
+            if name in HOST_PATHS:
+                yield Flag(HOST_PATHS[name], str(relocate(Path(value))) if value.startswith("/") else value)
             else:
                 yield Flag(name, value.replace(",", "\\,"))

@@ -9,11 +9,14 @@ from ..sources.flags import (
     FOR_PTXAS,
     LTO,
     MACROS_FILE,
-    PTXAS_CONTROLS,
+    PTXAS_FILES,
+    WITH_FOLDER,
     Flag,
     passed_words,
     read_flags,
+    search_order,
     spellings,
+    tool_words,
 )
 from .protocol import Unsupported
 from .toolkit import Toolkit
@@ -21,8 +24,7 @@ from .toolkit import Toolkit
 _LISTS = {
     "-D": "--define-macro",
     "-U": "--undefine-macro",
-    "-I": "--include-path",
-    "-isystem": "--include-path",
+    **dict.fromkeys(WITH_FOLDER, "--include-path"),
     "-include": "--pre-include",
 }
 _LONG_NAMES = {
@@ -67,7 +69,9 @@ _FIRST_RELEASE_WITH = {
 def nvrtc_flags(toolkit: Toolkit, flags: Sequence[str]) -> list[str]:
     """Raises Unsupported rather than leave out a flag that may change the code."""
     given = list(read_flags(flags))
-    options = [option for flag in given for option in _options(flag)]
+    # NVRTC has one kind of include folder, and searches them in the order given.
+    ordered = [*(flag for flag in given if flag.name not in WITH_FOLDER), *search_order(given)]
+    options = [option for flag in ordered for option in _options(flag)]
     release = version_order(toolkit.release)
     for option in options:
         for name, first in _FIRST_RELEASE_WITH.items():
@@ -91,7 +95,7 @@ def _options(flag: Flag) -> Iterator[str]:
         name, value = "-U", name.removeprefix("-U")
     short = spellings(name)[0]
     if name == FOR_HOST:
-        for word in passed_words(value or ""):
+        for word in tool_words(value or ""):
             if word.startswith(_HOST_FLAGS_THAT_MATTER) or word in ("-D", "-U"):
                 raise Unsupported(f"NVRTC has no host compiler to take {word}")
             if word.startswith(("-D", "-U")):
@@ -102,7 +106,7 @@ def _options(flag: Flag) -> Iterator[str]:
         # As nvcc does, split at commas that no backslash protects.
         for item in re.split(r"(?<!\\),", value or ""):
             yield f"{_LISTS[short]}={item}".replace("\\,", ",")
-    elif name in (FOR_PTXAS, PTXAS_CONTROLS) or _is_ignored(short):
+    elif name in (FOR_PTXAS, *PTXAS_FILES) or _is_ignored(short):
         return
     elif value is None:
         yield _LONG_NAMES.get(name, name)
@@ -118,8 +122,8 @@ def _is_ignored(name: str) -> bool:
 def _for_ptxas(flags: Sequence[Flag]) -> Iterator[str]:
     """Before 11.5 only this form works: two words for each of ptxas's."""
     for name, value in flags:
-        if name == PTXAS_CONTROLS:
-            yield from (FOR_PTXAS, f"--apply-controls={value}")
+        if name in PTXAS_FILES:
+            yield from (FOR_PTXAS, f"{name.partition('=')[2]}={value}")
         elif name == FOR_PTXAS:
             for option in passed_words(value or ""):
                 if option not in ("-v", "--verbose"):

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from ...db.asked_headers import has_asked_headers, load_asked_headers, store_asked_headers
 from ...db.recipe import Reads, digest
-from .flags import INCLUDE_FOLDER, SYSTEM_FOLDER, read_flags
+from .flags import WITH_FOLDER, read_flags
 from .revision import Revision, Scan
 
 
@@ -60,7 +60,7 @@ def _made_by_macros(revision: Revision, scan: Scan, read: Iterable[str]) -> Iter
         return
     recipe, read = revision.recipe, list(read)
     flags = [flag for unit in recipe.units for flag in read_flags(unit.flags)]
-    folders = {flag.value or "" for flag in flags if flag.name in (INCLUDE_FOLDER, SYSTEM_FOLDER)}
+    folders = {flag.value or "" for flag in flags if flag.name in WITH_FOLDER}
     paths = [*read, *(unit.source for unit in recipe.units)]
     of_askers = folders | {posixpath.dirname(path) for path in paths if recipe.place_of(path) in scan.askers}
     files_in = Counter(map(posixpath.dirname, paths))

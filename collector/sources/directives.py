@@ -12,18 +12,22 @@ from ...common.errors import InputError
 from ...db.blobs import content_hash
 
 MOST_FILE_BYTES = 256 * 2**20
+_LONGEST_CONDITION = 2000
 
 HEADER_NAME = re.compile(r'"[^"\n]+"|<[^>\n]+>')
 
-_SPACE = r"(?:[ \t]|/\*[^*\n]*\*/)*"
+_SPACE = r"(?:[ \t]|/\*(?:[^*]|\*(?!/))*+\*/)*+"
 # #include "grid.cuh"   #include_next <math.h>   __has_include(<cuda/std/span>)   #include BACKEND(fft)
+# and a macro that wraps __has_include: HAS(<span>)   HAS("config.h")
 _INCLUDE_OR_TEXT = re.compile(
-    rf"(?:\#{_SPACE}include|(?P<asks>__has_include))(?P<next>_next)?\b{_SPACE}\(?{_SPACE}"
+    rf"(?:(?:(?:\#|%:){_SPACE}(?:include|import)|(?P<asks>__has_include))(?P<next>_next)?\b{_SPACE}\(?{_SPACE}"
+    r"""|(?P<wraps>\()[ \t]*(?=(?:<[\w./+-]+>|"[\w./+-]+")[ \t]*\)))"""
     rf"(?P<operand>{HEADER_NAME.pattern}|\w+)"
-    r"""|//.*|/\*(?s:.*?)(?:\*/|\Z)|R"(?P<mark>\w{0,16})\((?s:.*?)(?:\)(?P=mark)"|\Z)|'\\?"'|"(?:[^"\\\n]|\\.)*+\""""
+    r"""|//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)|R"(?P<mark>\w{0,16})\((?s:.*?)(?:\)(?P=mark)"|\Z)|'\\?"'|"(?:[^"\\\n]|\\.)*+\""""
 )
 # #define BACKEND "cuda/fft.cuh", perhaps after #ifndef BACKEND
 _DEFINE = re.compile(r"\#[ \t]*(?:ifndef[ \t]+(\w+)\s*\#[ \t]*)?define[ \t]+(\w+)(.*)")
+_CONDITION = re.compile(r"[ \t]*\#[ \t]*(?:el)?if\b")
 _DIRECTIVE = re.compile(r"\#.*")
 _ONCE = re.compile(rb'#[ \t]*pragma[ \t]+once|_Pragma\("once"\)')
 
@@ -56,7 +60,7 @@ class SourceFile:
     @cached_property
     def includes(self) -> list[Include]:
         """Not those in comments and strings."""
-        return [_include(match) for match in _INCLUDE_OR_TEXT.finditer(self._text) if match["operand"]]
+        return [_include(match) for match in _INCLUDE_OR_TEXT.finditer(self._text) if _names_a_header(match)]
 
     @cached_property
     def defines(self) -> list[tuple[str, str, str]]:
@@ -90,12 +94,19 @@ def with_operands(content: bytes, replacement: Callable[[str], str]) -> bytes:
     """The content with each include's operand replaced. Every line stays where it was."""
 
     def replaced(match: re.Match[str]) -> str:
-        if not match["operand"]:
+        if not _names_a_header(match):
             return match[0]
         return match[0].removesuffix(match["operand"]) + replacement(match["operand"])
 
     return os.fsencode(_INCLUDE_OR_TEXT.sub(replaced, os.fsdecode(content)))
 
 
+def _names_a_header(match: re.Match[str]) -> bool:
+    if match["wraps"] and match["operand"].startswith('"'):  # A condition can hold a string for no other reason.
+        line = match.string[max(match.start() - _LONGEST_CONDITION, 0) : match.start()].rpartition("\n")[2]
+        return bool(_CONDITION.match(line))
+    return bool(match["operand"])
+
+
 def _include(match: re.Match[str]) -> Include:
-    return Include(match["operand"], bool(match["next"]), bool(match["asks"]))
+    return Include(match["operand"], bool(match["next"]), bool(match["asks"] or match["wraps"]))

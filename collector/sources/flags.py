@@ -19,11 +19,15 @@ FOR_HOST = "-Xcompiler"
 FOR_PTXAS = "-Xptxas"
 FOR_NVLINK = "-Xnvlink"
 MACROS_FILE = "-Xcompiler=-imacros"
+QUOTE_FOLDER = "-Xcompiler=-iquote"
+LAST_FOLDER = "-Xcompiler=-idirafter"
 CONTROLS = "--apply-controls"
-PTXAS_CONTROLS = "-Xptxas=--apply-controls"
-WITH_FILE = (PRE_INCLUDE, MACROS_FILE, CONTROLS, PTXAS_CONTROLS)
-"""Each names a file that the compile reads. No dependency list has the files of controls."""
-WITH_PATH = (INCLUDE_FOLDER, SYSTEM_FOLDER, *WITH_FILE)
+PTXAS_FILES = ("-Xptxas=--apply-controls", "-Xptxas=--options-file")
+WITH_FOLDER = (QUOTE_FOLDER, INCLUDE_FOLDER, SYSTEM_FOLDER, LAST_FOLDER)
+"""In the order of gcc's search."""
+WITH_FILE = (PRE_INCLUDE, MACROS_FILE, CONTROLS, *PTXAS_FILES)
+"""Each names a file that the compile reads. No dependency list has the files of controls or options."""
+WITH_PATH = (*WITH_FOLDER, *WITH_FILE)
 LINK_OPTIONS_FOLLOW = "-Xnvlink=-dlto"
 """Where a build's own LTO link is known, the flags before this one are not given to the link."""
 
@@ -62,10 +66,15 @@ _OTHERS_WITH_VALUE = """
 _PAIRS = [(f"-{each.split(':')[0]}", f"--{each.split(':')[-1]}") for each in _OTHERS_WITH_VALUE.split()]
 _PAIRS += [(short, long) for long, short in _SHORT_NAMES.items()]
 _SPELLINGS = {name: pair for pair in _PAIRS for name in pair}
-_HOST_PATHS = {
+HOST_PATHS = {
     **{name: name for name in (INCLUDE_FOLDER, SYSTEM_FOLDER, PRE_INCLUDE)},
-    **{"-iquote": INCLUDE_FOLDER, "-idirafter": SYSTEM_FOLDER, "-imacros": MACROS_FILE},
+    **{"-iquote": QUOTE_FOLDER, "-idirafter": LAST_FOLDER, "-imacros": MACROS_FILE, "--imacros": MACROS_FILE},
+    **{"--include-directory-after": LAST_FOLDER, "--include-directory": INCLUDE_FOLDER, "--include": PRE_INCLUDE},
 }
+"""gcc's options that name a path, each with the flag that stands for it. None begins a later one."""
+_PTXAS_PATHS = {spelling: name for name in PTXAS_FILES for spelling in _SPELLINGS[name.partition("=")[2]]}
+# What nvcc does not know and forwards to gcc, with its value attached.
+_FORWARDED = ("-iquote", "-idirafter", "-imacros", "-Wp,")
 _SPELLINGS_OF_LTO = ("--dlink-time-opt", "-lto", "--lto")
 # nvcc hands its tools' command lines to a shell: macros and paths in double quotes, and other options bare.
 _IN_QUOTES = (MACRO, INCLUDE_FOLDER, SYSTEM_FOLDER, PRE_INCLUDE)
@@ -91,15 +100,15 @@ class Flag(NamedTuple):
     def words(self) -> tuple[str, ...]:
         if self.value is None:
             return (self.name,)
-        if self.name in (MACROS_FILE, PTXAS_CONTROLS):
+        if self.name in WITH_PATH and "=" in self.name:
             return (f"{self.name},{shlex.quote(self.value)}",)
         return (self.name + self.value,) if self.name in (INCLUDE_FOLDER, MACRO) else (f"{self.name}={self.value}",)
 
 
 def read_flags(words: Sequence[str]) -> Iterator[Flag]:
     """Each flag with its value, and each path as a flag of its own. Any other word is passed on as it is."""
-    flags = _with_paths_apart(list(_paired(words)), FOR_HOST, _HOST_PATHS)
-    return iter(_with_paths_apart(flags, FOR_PTXAS, dict.fromkeys(spellings(CONTROLS), PTXAS_CONTROLS)))
+    flags = _with_paths_apart(list(_paired(words)), FOR_HOST, HOST_PATHS)
+    return iter(_with_paths_apart(flags, FOR_PTXAS, _PTXAS_PATHS))
 
 
 def takes_value(name: str) -> bool:
@@ -121,6 +130,12 @@ def passed_words(value: str) -> list[str]:
         return [value]
 
 
+def tool_words(value: str) -> list[str]:
+    """`passed_words`, with gcc's ways to reach its preprocessor taken off: `-Wp,-DN,-Idir` and `-Xpreprocessor`."""
+    words = (word for word in passed_words(value) if word != "-Xpreprocessor")
+    return [part for word in words for part in (word.split(",")[1:] if re.match("-Wp,-[DUIi]", word) else [word])]
+
+
 def passing(tool: str, word: str) -> Flag:
     """The flag that hands a tool this one word."""
     return Flag(tool, (shlex.quote(word) if '"' in word or " " in word else word).replace(",", "\\,"))
@@ -129,6 +144,9 @@ def passing(tool: str, word: str) -> Flag:
 def _paired(words: Sequence[str]) -> Iterator[Flag]:
     remaining = iter(words)
     for word in remaining:
+        if word.startswith(_FORWARDED):
+            yield passing(FOR_HOST, word)
+            continue
         name, equals, value = word.partition("=")
         name = _SHORT_NAMES.get(name, name)
         if not takes_value(name):
@@ -145,7 +163,7 @@ def _paired(words: Sequence[str]) -> Iterator[Flag]:
 
 def _with_paths_apart(flags: list[Flag], tool: str, options: dict[str, str]) -> list[Flag]:
     """The paths come first, as on the tool's command line. `-Xcompiler -isystem -Xcompiler DIR` is one option."""
-    remaining = iter([word for flag in flags if flag.name == tool for word in passed_words(flag.value or "")])
+    remaining = iter([word for flag in flags if flag.name == tool for word in tool_words(flag.value or "")])
     paths, rest = [], []
     for word in remaining:
         if name := next((name for name in options if word.startswith(name)), None):
@@ -175,6 +193,15 @@ def refuse_shell_text(source: str, flags: Iterable[Flag]) -> None:
 
 def is_relocatable(flags: Sequence[Flag]) -> bool:
     return last_value(flags, RELOCATABLE) == "true" or Flag(LTO) in flags
+
+
+def search_order(flags: Iterable[Flag]) -> list[Flag]:
+    """The include folders as gcc tries them. A folder that is also named as a system one stands only there."""
+    folders = sorted(
+        (flag for flag in flags if flag.name in WITH_FOLDER), key=lambda flag: WITH_FOLDER.index(flag.name)
+    )
+    of_system = {flag.value for flag in folders if flag.name in (SYSTEM_FOLDER, LAST_FOLDER)}
+    return [flag for flag in folders if flag.name in (SYSTEM_FOLDER, LAST_FOLDER) or flag.value not in of_system]
 
 
 def last_value(flags: Sequence[Flag], name: str) -> str | None:

@@ -52,6 +52,13 @@ class Reach:
     by_macro: list[tuple[Reached, Include]] = field(default_factory=list)
 
 
+class Folders(NamedTuple):
+    """Where a name is looked up, in order."""
+
+    for_quotes: Sequence[Path]
+    for_brackets: Sequence[Path]
+
+
 class IncludeScanner:
     """Reads each file once, so that all the cases of a run see one state of it."""
 
@@ -91,7 +98,7 @@ class Search:
     """Follows the includes of one module."""
 
     def __init__(
-        self, scanner: IncludeScanner, folders: Sequence[Path], macros: Sequence[str], shared_macros: Set[str] | None
+        self, scanner: IncludeScanner, folders: Folders, macros: Sequence[str], shared_macros: Set[str] | None
     ) -> None:
         """`macros` are as after -D. Every module has the `shared_macros`, which is None if there is no other."""
         self._scanner, self._folders, self._macros, self._shared_macros = scanner, folders, macros, shared_macros
@@ -157,6 +164,7 @@ class Search:
         for name in sorted(asked):
             for here in (None, *askers.values()):
                 yield from self._resolve(Include(f'"{name}"'), here, None, detours)
+            yield from self._resolve(Include(f"<{name}>"), None, None, detours)
 
     def _resolve(
         self, include: Include, includer: Reached | None, operand: str | None, detours: list[Detour]
@@ -167,7 +175,8 @@ class Search:
             found = self._by_absolute_path(name, live=operand is None)
         else:
             places = [(includer.path.parent, includer.anchor, includer.live)] if includer and include.quoted else []
-            places += [(folder, folder, False) for folder in self._folders]
+            folders = self._folders.for_quotes if include.quoted else self._folders.for_brackets
+            places += [(folder, folder, False) for folder in folders]
             found = [(place[0], each) for place in places if (each := self._scanner.find(name, *place))]
             found = found if include.is_next else found[:1]
         if name.startswith("/") or ".." in name:

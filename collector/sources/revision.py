@@ -14,16 +14,19 @@ from .flags import (
     INCLUDE_FOLDER,
     LTO,
     MACRO,
+    QUOTE_FOLDER,
     RELOCATABLE,
     SYSTEM_FOLDER,
     WITH_FILE,
+    WITH_FOLDER,
     WITH_PATH,
     Flag,
     is_relocatable,
     read_flags,
     refuse_shell_text,
+    search_order,
 )
-from .includes import IncludeScanner, Reach, Reached, Search, folded
+from .includes import Folders, IncludeScanner, Reach, Reached, Search, folded
 from .layout import Layout
 from .system_headers import SYSTEM_FOLDERS, is_toolkits
 
@@ -103,7 +106,7 @@ def freeze(
     def placed(flag: Flag) -> Flag | None:
         if flag.name == RELOCATABLE:
             return None
-        if flag.value and flag.name in (INCLUDE_FOLDER, SYSTEM_FOLDER):
+        if flag.value and flag.name in WITH_FOLDER:
             # A folder that gave no header may be another toolkit's, or this machine's alone.
             return Flag(flag.name, layout.from_root(Path(flag.value))) if Path(flag.value) in anchors else None
         if flag.value and flag.name in WITH_FILE and Path(flag.value) in reached:
@@ -167,11 +170,13 @@ def _reach(
         places = [(Path(name).parent, Path(name))] if name.startswith("/") else [(f, f / name) for f in folders]
         places = [(anchor, path) for anchor, path in places if not is_toolkits(path, anchor)]
         starts += [Reached(path, file, anchor) for anchor, path in places if (file := scanner.read(path))][:1]
-    return Search(scanner, folders, _values(source, MACRO), shared_macros).reach(starts, asked)
+    for_brackets = [Path(flag.value or "") for flag in search_order(source.flags) if flag.name != QUOTE_FOLDER]
+    search = Search(scanner, Folders(folders, for_brackets), _values(source, MACRO), shared_macros)
+    return search.reach(starts, asked)
 
 
 def _folders(source: Source) -> list[Path]:
-    return [Path(folder) for folder in _values(source, INCLUDE_FOLDER) + _values(source, SYSTEM_FOLDER)]
+    return [Path(flag.value or "") for flag in search_order(source.flags)]
 
 
 def _values(source: Source, *names: str) -> list[str]:

@@ -10,13 +10,14 @@ from ...collector.build.compile import Compiled
 from ...collector.sources.directives import SourceFile, is_included_once
 from ...collector.sources.flags import (
     FOR_HOST,
-    INCLUDE_FOLDER,
     MACRO,
-    SYSTEM_FOLDER,
+    QUOTE_FOLDER,
     WITH_FILE,
+    WITH_FOLDER,
     passed_words,
     passing,
     read_flags,
+    search_order,
 )
 from ...collector.sources.snapshot import as_compiled
 from ...common.errors import WorkError
@@ -51,7 +52,7 @@ def files_read(session: RebuildSession, recipe: Recipe) -> dict[str, bytes]:
 def folders_used(session: RebuildSession, recipe: Recipe) -> tuple[str, ...]:
     """Those that flags name, and those that an include enters only to leave by `..`."""
     entered = [path[: up.start()] for path in _included(session, recipe) for up in re.finditer(r"/\.\./", path)]
-    folders = {recipe.place_of(path) for path in (*entered, *_values(recipe, INCLUDE_FOLDER, SYSTEM_FOLDER))}
+    folders = {recipe.place_of(path) for path in (*entered, *_values(recipe, *WITH_FOLDER))}
     return tuple(sorted(folder for folder in folders if not folder.startswith(("/", ".."))))
 
 
@@ -122,9 +123,10 @@ def _values(recipe: Recipe, *names: str) -> list[str]:
 
 
 def _named_in(recipe: Recipe, place: str, content: bytes, only_asked: bool) -> Iterator[str]:
-    folders = [recipe.place_of(folder) for folder in _values(recipe, INCLUDE_FOLDER, SYSTEM_FOLDER)]
+    searched = search_order(flag for unit in recipe.units for flag in read_flags(unit.flags))
     for include in SourceFile(as_compiled(recipe, place, content)).includes:
         if include.name and include.only_asks == only_asked:
             beside = [posixpath.dirname(place)] if include.quoted else []
+            folders = [recipe.place_of(f.value or "") for f in searched if include.quoted or f.name != QUOTE_FOLDER]
             places = (posixpath.normpath(posixpath.join(folder, include.name)) for folder in (*beside, *folders))
             yield from [each for each in places if each in recipe.files][:1]

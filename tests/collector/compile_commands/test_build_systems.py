@@ -59,6 +59,8 @@ def test_what_kokkos_leaves_to_the_host_is_no_case(tree):
         ("-Xptxas -O2,--apply-controls=../dir/f", "-Xptxas=--apply-controls,dir/f -Xptxas=-O2"),
         ("-Xcompiler -imacros -Xcompiler ../dir/f", "-Xcompiler=-imacros,dir/f"),
         ("--frandom-seed src/k.cu -e a,b", "--frandom-seed=src/k.cu -e=a,b"),
+        ("-Xptxas -optf,../dir/f -Wp,-MMD,deps/k.d", "-Xptxas=--options-file,dir/f"),
+        ("-DN=1 -DM=1 -UN -DN=2 -DM=2", "-DN=1 -DM=2 -UN -DN=2"),
         ("-I../late -Xcompiler -I../early", "-Iearly -Ilate"),
         ("-Xcompiler=-Wall,-Wno-error=cpp -Wno-unused", ""),
     ],

@@ -180,3 +180,22 @@ def test_a_byte_order_mark_a_nul_and_a_latin1_name_do_no_harm(tmp_path, spec):
 def test_utf16_fails_under_nvrtc_as_it_does_under_nvcc(tmp_path):
     project(tmp_path, NVRTC, "", {"k.cu": KERNEL.encode("utf-16")})
     assert "Save it as UTF-8" in sizes(tmp_path)[0]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["-Xcompiler=-iquote,wrong", "-isystem=right"],
+        ["-Xcompiler=-idirafter,wrong", "-isystem=right"],
+        ["-Iwrong", "-Iright", "-isystem=wrong"],
+    ],
+)
+def test_folders_are_searched_as_gcc_searches_them(tmp_path, flags):
+    files = {"right/c.h": "#define SIZE 16", "wrong/c.h": "#define SIZE 32", "wrong/own.h": ""}
+    assert sizes(project(tmp_path, NVCC, '#include <c.h>\n#include "own.h"', files, f"flags = {flags}")) == [16]
+
+
+def test_a_generators_line_marker_reads_nothing(tmp_path):
+    project(tmp_path, NVCC, f'# 1 "{tmp_path}/stencil.in" 1\n#define SIZE 16', {"stencil.in": "private"})
+    assert sizes(tmp_path) == [16]
+    assert query(tmp_path, "SELECT key FROM revisions, json_each(recipe, '$.files')") == ["k.cu"]

@@ -75,7 +75,8 @@ def test_nvrtc_tells_a_compile_error_from_a_broken_library(build, tmp_path):
         ("-use_fast_math --use_fast_math -lineinfo", "--use_fast_math --generate-line-info"),
         ("-Wall -Werror all-warnings -Wno-error=cpp --diag-error 177 -fPIC -march=native -pthread --pch", ""),
         ("-default-device --builtin-move-forward=false", f"{DEVICE_BY_DEFAULT} --builtin-move-forward=false"),
-        ("-Xcompiler -DN=4,-Iinc -fmad false", "--fmad=false --include-path=inc --define-macro=N=4"),
+        ("-Xcompiler -DN=4,-Iinc -fmad false", "--fmad=false --define-macro=N=4 --include-path=inc"),
+        ("-isystem b -Ia -Wp,-DN", "--define-macro=N --include-path=a --include-path=b"),
         ("--ptxas-options=-O1,-dlcm=cg", "-Xptxas -O1 -Xptxas -dlcm=cg"),
     ],
 )
