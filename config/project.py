@@ -1,5 +1,6 @@
 """`ptxwatch.toml`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,8 +16,24 @@ from .settings import Thresholds
 PROJECT_FILE = "ptxwatch.toml"
 
 
+def _as_words(value: Any) -> Any:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+Command = Annotated[Texts, BeforeValidator(_as_words)]
+
+
 def _path_as_table(value: Any) -> Any:
     return {"path": value} if isinstance(value, str) else value
+
+
+class ReplayCommand(Model):
+    """The program that `nightly`, `check` and `investigate` replay, and the limits on that."""
+
+    command: Annotated[Command, Field(min_length=1)]
+    rounds: Annotated[int, Field(ge=10)] | None = None
+    budget: Annotated[float, Field(ge=1, lt=1e9)] | None = None
+    memory: Annotated[float, Field(ge=0.001, lt=1e6)] | None = None
 
 
 class Project(Model):
@@ -37,6 +54,7 @@ class Project(Model):
     """Whether a run builds the corpus too. By default it does only when the project has no cases."""
     thresholds: Thresholds = Thresholds()
     budgets: Budgets = Budgets()
+    replay: ReplayCommand | None = None
     cases: dict[str, Manifest] = Field(default_factory=dict)
     compile_commands: Annotated[CompileCommands | None, BeforeValidator(_path_as_table)] = None
 

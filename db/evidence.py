@@ -42,6 +42,12 @@ def load_steps(connection: Connection, key: EvidenceKey) -> dict[str, dict[str, 
     return earlier | {row.step: row.result for row in rows if present.items() <= row.items()}
 
 
+def load_step_of_finding(connection: Connection, finding: str, step: str) -> dict[str, Any] | None:
+    """The latest, for whichever two builds."""
+    query = select(evidence.c.result).filter_by(finding=finding, step=step)
+    return connection.scalar(query.order_by(evidence.c.time.desc()).limit(1))
+
+
 def joined_results(step: str, earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
     """Of two results for the same figures: the latest run on each card, the smaller reduction, or else the later."""
     if step == "timing":

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from .labels import label_case, label_subject
 
@@ -167,6 +167,17 @@ class EpisodeSpan:
         }
 
 
+class Measured(NamedTuple):
+    """The run time across a finding, between the versions `before` and `after`."""
+
+    ratio: float
+    """It is 1 unless a difference was confirmed."""
+    card: str
+    arch: str
+    before: str
+    after: str
+
+
 @dataclass(slots=True, kw_only=True)
 class Finding:
     id: str
@@ -195,6 +206,7 @@ class Finding:
     block_size: int | None
     major_at: Sequence[int] = ()
     """Of a minor finding with no known block size: the usual ones at which it would be major."""
+    measured: Measured | None = None
     notes: Sequence[str]
 
     archs: Sequence[str]
@@ -282,6 +294,8 @@ class Finding:
         }
         if self.major_at:
             fields["major_at"] = self.major_at
+        if self.measured:
+            fields["measured"] = self.measured._asdict()
         if self.improved_in is not None:
             fields["improved_in"], fields["weight"] = self.improved_in, self.weight
         return fields
@@ -291,7 +305,8 @@ class Finding:
         """`fields` also has `case_id`, `revision_id` and `rank`."""
         per_arch = [_arch_detail(arch) for arch in fields["per_arch"]]
         episodes = [EpisodeSpan(**episode) for episode in fields["episodes"]]
-        return cls(**fields | {"per_arch": per_arch, "episodes": episodes})
+        measured = Measured(**fields["measured"]) if fields.get("measured") else None
+        return cls(**fields | {"per_arch": per_arch, "episodes": episodes, "measured": measured})
 
 
 def _side(fields: Json | None) -> Side | None:

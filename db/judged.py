@@ -18,11 +18,14 @@ _INPUTS = (
     f"SELECT id, position, is_current, all_toolkits FROM revisions WHERE id {_AMONG} ORDER BY id",
     f"SELECT id, run_id, repeated_alone FROM builds WHERE revision_id {_AMONG} ORDER BY id",
     "SELECT count(*) FROM triage",
+    """SELECT count(*) FROM cases c CROSS JOIN revisions r ON r.case_id = c.id CROSS JOIN timings ON revision_id = r.id
+    WHERE c.name = :case""",
 )
 _TO_JUDGE = f"""
     SELECT id, is_current, all_toolkits, position FROM revisions WHERE case_id = :case AND position > :position
     UNION SELECT id, is_current, all_toolkits, position FROM revisions
-    WHERE id {_AMONG} AND +case_id = :case AND position IS NOT NULL
+    WHERE (id {_AMONG} OR id IN (SELECT revision_id FROM timings WHERE rowid > :timing))
+      AND +case_id = :case AND position IS NOT NULL
     ORDER BY position DESC"""
 
 
@@ -34,13 +37,13 @@ class RevisionToJudge(NamedTuple):
 
 
 def revisions_to_judge(connection: Connection, case: str) -> dict[int, list[RevisionToJudge]]:
-    """By the id of each variant, the latest first: those that its findings rest on, and those that came since."""
+    """By the id of each variant, the latest first: those that its findings rest on, and those built or timed since."""
     bearing = connection.scalar(select(judged.c.bearing).where(judged.c.case_name == case)) or {}
     found = {}
     for case_id in connection.scalars(select(cases.c.id).where(cases.c.name == case)).all():
         last = bearing.get(str(case_id), {"position": 0, "revisions": []})
         values = {"case": case_id, "position": last["position"], "revisions": as_json(last["revisions"]) or "[]"}
-        rows = connection.exec_driver_sql(_TO_JUDGE, values)
+        rows = connection.exec_driver_sql(_TO_JUDGE, values | {"timing": last.get("timing", 0)})
         found[case_id] = [RevisionToJudge(row.id, bool(row.is_current), bool(row.all_toolkits)) for row in rows]
     return found
 
@@ -53,7 +56,7 @@ def stored_inputs(connection: Connection, case: str) -> str:
     """Differs whenever the case's findings could, and reads no measurement.
 
     A build's figures never change in place: another run replaces the build, or its own run repeats it alone.
-    Triage entries are only ever added.
+    Triage entries and timings are only ever added.
     """
     values = {"case": case, "revisions": as_json(revision_ids_to_judge(connection, case))}
     return digest(*([*map(tuple, connection.exec_driver_sql(query, values).all())] for query in _INPUTS))
@@ -71,8 +74,9 @@ def last_judged(connection: Connection, case: str) -> str | None:
 
 def set_bearing(connection: Connection, case: str, revision_ids: Mapping[int, Sequence[int]]) -> None:
     """By the id of each variant, the revisions that its findings now rest on."""
+    timing = connection.exec_driver_sql("SELECT max(rowid) FROM timings").scalar() or 0
     bearing = {
-        case_id: {"position": last_position(connection, case_id), "revisions": list(ids)}
+        case_id: {"position": last_position(connection, case_id), "revisions": list(ids), "timing": timing}
         for case_id, ids in revision_ids.items()
     }
     statement = insert(judged).on_conflict_do_update(["case_name"], set_={"bearing": bearing})

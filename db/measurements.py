@@ -61,6 +61,14 @@ def load_history_figures(connection: Connection, history: str, build_ids: Iterab
     }
 
 
+def code_hashes(connection: Connection, history: str, build_ids: Iterable[int]) -> dict[int, str | None]:
+    """One kernel's, by each of these builds that holds it."""
+    query = """SELECT build_id, code_hash FROM measurements WHERE build_id IN (SELECT value FROM json_each(?))
+        AND kernel_id IN (SELECT id FROM kernels WHERE history = ?)"""
+    rows = connection.exec_driver_sql(query, (as_json(list(build_ids)), history))
+    return {row.build_id: row.code_hash for row in rows}
+
+
 def _log_producers(origin: str) -> tuple[str, ...]:
     return LOG_PRODUCERS if origin == IMPORTED else ()
 

@@ -102,7 +102,17 @@ class CompileCost(NamedTuple):
     repeated_alone: bool = False
 
 
-Record = TypeVar("Record", bound=KernelFigures | ModuleFigures | BuildOutcome | CompileCost)
+class RunFigures(NamedTuple):
+    """What replays found of one kernel in one build. Only those of one lane can be set against each other."""
+
+    milliseconds: float | None = None
+    """The mean over the program's launches. A difference from the lane's fastest counts only if it was confirmed."""
+    other_outputs: bool | None = None
+    """Whether they differ from those of the lane's first build, by more than rounding."""
+    card: str | None = None
+
+
+Record = TypeVar("Record", bound=KernelFigures | ModuleFigures | BuildOutcome | CompileCost | RunFigures)
 
 
 def pick(record: type[Record], values: Mapping[str, Any]) -> Record:

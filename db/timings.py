@@ -40,6 +40,11 @@ class TimeStep:
         """Whether the two times are known to differ, or known not to."""
         return self.verdict in ("slower", "faster", "no difference")
 
+    def reversed(self) -> "TimeStep":
+        opposites: dict[StepVerdict, StepVerdict] = {"slower": "faster", "faster": "slower"}
+        names = self.after, self.before, self.after_build, self.before_build
+        return TimeStep(*names, opposites.get(self.verdict, self.verdict), self.after_ms, self.before_ms)
+
 
 def store_timing(
     connection: Connection, revision_id: int, run: Mapping[str, Any], fingerprints: Mapping[str, str]

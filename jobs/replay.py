@@ -1,14 +1,19 @@
 """Replays a program's launches under each toolkit: here, or packed for another machine."""
 
-import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..collector.build.progress import SILENT, Progress
+from ..collector.toolkits.specs import on_offer
 from ..common.errors import InputError, WorkError
 from ..config.project import load_project
 from ..db.database import Database
+from ..db.finding_record import Finding
+from ..evidence.investigate.replay_pack import pack_for_finding
+from ..evidence.investigate.replaying import require_replayed_kind
+from ..evidence.rebuild.session import open_session
 from ..evidence.replay.build_pack import pack_of_run
+from ..evidence.replay.configured import require_program
 from ..evidence.replay.here import Program, replay_here
 from ..evidence.replay.model import Replay
 from ..evidence.replay.pack import ReplayPack
@@ -45,7 +50,18 @@ def build_for_replay(request: RunRequest, progress: Progress = SILENT) -> Built:
 def write_replay_pack(request: RunRequest, path: Path, progress: Progress = SILENT) -> str:
     """Returns what to tell the user."""
     require_place_for_pack(path)
-    pack = build_for_replay(request, progress).pack
+    return _written(build_for_replay(request, progress).pack, path)
+
+
+def write_finding_pack(database: Database, finding: Finding, arch: str | None, path: Path, how: Packing) -> str:
+    """For the replay that investigates a finding about run time or output. Returns what to tell the user."""
+    require_replayed_kind(finding)
+    require_place_for_pack(path)
+    with open_session(database, finding.id, arch=arch, **how.session_options) as session:
+        return _written(pack_for_finding(database, session, *on_offer()), path)
+
+
+def _written(pack: ReplayPack, path: Path) -> str:
     pack.write(path)
     archs = ", ".join(pack.manifest.comparers)
     return f"Wrote {path}, for {archs}. On the GPU's machine, run: python3 {path.name} -- PROGRAM ARGUMENTS"
@@ -53,10 +69,7 @@ def write_replay_pack(request: RunRequest, path: Path, progress: Progress = SILE
 
 def for_this_card(request: RunRequest, program: Program) -> RunRequest:
     """Raises, before anything is compiled or stored, if there is no such program or no GPU."""
-    name = program.command[0]
-    if not shutil.which(str((program.folder or Path.cwd()) / name) if "/" in name else name):
-        hint = f". Did you mean ./{name}?" if "/" not in name and shutil.which(f"./{name}") else ""
-        raise InputError(f"cannot run {name}: there is no such program{hint}")
+    require_program(program)
     device = local_device()
     return replace(request, archs=request.archs or [device.arch])
 
@@ -76,4 +89,7 @@ def import_replay(database: Database, path: Path) -> tuple[Replay, str]:
         raise InputError(f"{path} does not belong to this database: {error}") from None
     if not any(kernel.replayed for kernel in replay.kernels):
         return replay, "It holds no time, so nothing was stored."
-    return replay, "Stored." if is_new else "The database has this replay already."
+    sentence = "Stored." if is_new else "The database has this replay already."
+    if replay.finding:
+        sentence += f" `ptxwatch investigate {replay.finding}` gives the answers."
+    return replay, sentence

@@ -102,6 +102,7 @@ def stamp(connection: Connection) -> Hashable:
         "group_concat(settings) FROM cases",
         "count(DISTINCT history) FROM kernels",
         "count(*) FROM toolkits",
+        "count(*) FROM timings",
     )
     return str(connection.engine.url), *_rows(connection, "SELECT " + ", ".join(f"(SELECT {p})" for p in parts))
 

@@ -11,13 +11,15 @@ from ...common.arch import arch_order
 from ...common.text import counted, listed
 from ...db.labels import label_case, label_subject
 from ..findings.causes import Cause, FailedBuild, failed_build, group_by_cause
-from ..rules import CRITICAL, MAJOR
+from ..findings.wording import measured_text
+from ..rules import CRITICAL, MAJOR, OUTPUT, RUN_TIME
 from . import queries
 from .comparison import Answer, Comparison
 from .matching import by_reason
 from .move import Move
 from .open_launches import open_launches
-from .rows import leading_kernels
+from .rows import KernelRow, leading_kernels
+from .timed import ReplayedPair, replayed_pairs
 
 Outcome = Literal["blocked", "worse", "incomplete", "clear"]
 
@@ -52,10 +54,14 @@ class HostCheck(NamedTuple):
 
 
 class Timed(NamedTuple):
-    """Run times that were measured on both sides. Any slowdown makes a move `worse`."""
+    """What replays measured on both sides. Any slowdown or other output makes a move `worse`."""
 
     kernels: int = 0
     slowdowns: Sequence[Loss] = ()
+    other_outputs: Sequence[Loss] = ()
+    cards: Sequence[str] = ()
+    in_doubt: Sequence[str] = ()
+    """The kernels whose times seemed to differ, which a second batch did not confirm."""
 
 
 class Coverage(NamedTuple):
@@ -102,7 +108,7 @@ class UpgradeVerdict:
     def outcome(self) -> Outcome:
         if self.breaks or self.dropped_archs or self.cannot_launch.total:
             return "blocked"
-        if self.losses.total or self.timed.slowdowns:
+        if self.losses.total or self.timed.slowdowns or self.timed.other_outputs:
             return "worse"
         return "incomplete" if self.gaps else "clear"
 
@@ -119,6 +125,7 @@ class UpgradeVerdict:
             "major_losses": self.losses.total,
             "worst": [loss._asdict() for loss in (*self.cannot_launch.worst, *self.losses.worst)],
             "slowdowns": [loss._asdict() for loss in self.timed.slowdowns],
+            "other_outputs": [loss._asdict() for loss in self.timed.other_outputs],
             "gaps": list(self.gaps),
             "never_built": [asdict(cause) for cause in self.never_built],
             "left_out": list(self.left_out),
@@ -130,6 +137,8 @@ class UpgradeVerdict:
             "host_files": self.host and self.host.files,
             "host_unchecked": list(self.host.unchecked) if self.host else [],
             "timed": self.timed.kernels,
+            "timed_on": list(self.timed.cards),
+            "times_in_doubt": list(self.timed.in_doubt),
         }
 
 
@@ -142,19 +151,20 @@ def upgrade_verdict(
     coverage = _coverage(comparison)
     uncompared = _uncompared_cases(comparison)
     skipped = [each for each in comparison.skipped if not each.dropped]
+    replayed = list(replayed_pairs(connection, comparison.kernels.pairs.builds))
     return UpgradeVerdict(
         move=comparison.move,
         breaks=_breaks(connection, comparison, findings, host.broken if host else ()),
         dropped_archs=_in_order(each.arch for each in comparison.skipped if each.dropped),
-        cannot_launch=_kernel_losses(connection, comparison, findings, critical=True),
-        losses=_losses(connection, comparison, findings),
-        gaps=[*problems, *_gaps(answer, coverage, uncompared)],
+        cannot_launch=_kernel_losses(connection, comparison, findings, (), critical=True),
+        losses=_losses(connection, comparison, findings, replayed),
+        gaps=[*problems, *_gaps(answer, coverage, uncompared), *_faults(comparison, replayed)],
         never_built=group_by_cause(failed_build(connection, each.failed) for each in skipped if each.failed),
         left_out=[f"{each.reason}: {each.cases}, on {each.archs}" for each in by_reason(skipped)],
         open_launches=open_launches(connection, comparison),
         coverage=coverage,
         host=host,
-        timed=Timed(),
+        timed=_timed(comparison, findings, replayed),
     )
 
 
@@ -177,15 +187,29 @@ def _breaks(
 
 
 def _kernel_losses(
-    connection: Connection, comparison: Comparison, findings: queries.FindingIds, *, critical: bool
+    connection: Connection,
+    comparison: Comparison,
+    findings: queries.FindingIds,
+    replayed: Sequence[ReplayedPair],
+    *,
+    critical: bool,
 ) -> Losses:
+    measured = {
+        (each.builds.after.case_id, each.history, each.builds.after.arch): f"; {measured_text(each.measured)}"
+        for each in replayed
+        if each.measured
+    }
+
+    def cost(row: KernelRow) -> str:
+        return next(filter(None, (measured.get((row.case.id, row.history, a)) for a in (row.arch, *row.also))), "")
+
     total, rows = leading_kernels(connection, comparison, "hurt", _MOST_LOSSES, CRITICAL if critical else MAJOR)
     worst = [
         Loss(
             label_subject(row.case.name, row.case.variant, row.kernel),
             [row.arch, *row.also],
             str(row.severity),
-            row.lead.change.sentence(),
+            row.lead.change.sentence() + cost(row),
             findings.get((row.case.id, row.history, row.lead.kind, row.arch)),
         )
         for row in rows
@@ -194,8 +218,10 @@ def _kernel_losses(
     return Losses(total, worst)
 
 
-def _losses(connection: Connection, comparison: Comparison, findings: queries.FindingIds) -> Losses:
-    kernels = _kernel_losses(connection, comparison, findings, critical=False)
+def _losses(
+    connection: Connection, comparison: Comparison, findings: queries.FindingIds, replayed: Sequence[ReplayedPair]
+) -> Losses:
+    kernels = _kernel_losses(connection, comparison, findings, replayed, critical=False)
     modules: dict[tuple[int, str, str], list[str]] = defaultdict(list)
     for change in comparison.builds:
         if change.outcome in ("constants hurt", "compile cost hurt"):
@@ -205,6 +231,33 @@ def _losses(connection: Connection, comparison: Comparison, findings: queries.Fi
         case, finding = comparison.cases[case_id], findings.get((case_id, None, kind, archs[0]))
         of_modules.append(Loss(label_case(case.name, case.variant), archs, str(MAJOR), text, finding))
     return Losses(kernels.total + len(of_modules), [*of_modules, *kernels.worst][:_MOST_LOSSES])
+
+
+def _timed(comparison: Comparison, findings: queries.FindingIds, replayed: Sequence[ReplayedPair]) -> Timed:
+    def losses(kind: str) -> list[Loss]:
+        found = [(loss, each) for each in replayed for step in each.steps for loss in step.losses if loss.kind == kind]
+        worst: dict[str, Loss] = {}
+        for loss, each in sorted(found, key=lambda pair: pair[0].weight, reverse=True):
+            build, subject = each.builds.after, _subject(comparison, each)
+            finding = findings.get((build.case_id, each.history, kind, build.arch))
+            worst.setdefault(subject, Loss(subject, [build.arch], str(loss.severity), loss.change.sentence(), finding))
+        return list(worst.values())
+
+    timed = {(each.builds.after.case_id, each.history) for each in replayed if each.measured}
+    cards = sorted({each.measured.card for each in replayed if each.measured})
+    in_doubt = dict.fromkeys(_subject(comparison, each) for each in replayed if each.is_in_doubt)
+    return Timed(len(timed), losses(RUN_TIME), losses(OUTPUT), cards, list(in_doubt))
+
+
+def _faults(comparison: Comparison, replayed: Sequence[ReplayedPair]) -> list[str]:
+    """A replay can fail for its own reasons, such as memory that it did not save, so this proves no break."""
+    after = comparison.move.after.title
+    return [f"{_subject(comparison, e)} did not run under {after} in a replay: {e.fault}" for e in replayed if e.fault]
+
+
+def _subject(comparison: Comparison, pair: ReplayedPair) -> str:
+    case = comparison.cases[pair.builds.after.case_id]
+    return label_subject(case.name, case.variant, pair.kernel)
 
 
 def _coverage(comparison: Comparison) -> Coverage:

@@ -21,11 +21,15 @@ def verdict_blocks(verdict: UpgradeVerdict) -> list[Block]:
     breaks = _cut([_cause_item(cause) for cause in verdict.breaks], len(verdict.breaks), "cause")
     if verdict.dropped_archs:
         breaks.append(Item(f"{verdict.move.after.title} cannot build {listed(verdict.dropped_archs)}"))
+    timed = verdict.timed
+    worse = [*(Losses(len(each), each) for each in (timed.other_outputs, timed.slowdowns)), verdict.losses]
+    unsettled = list(verdict.open_launches)
+    if timed.in_doubt:
+        unsettled.append(f"A difference in time was seen and not confirmed for {listed(timed.in_doubt, _MOST_NAMES)}.")
     lists = {
         "What breaks": breaks + _loss_items(verdict.cannot_launch),
-        "What gets worse": _loss_items(Losses(len(verdict.timed.slowdowns), verdict.timed.slowdowns))
-        + _loss_items(verdict.losses),
-        "What is not settled": [Item(sentence) for sentence in verdict.open_launches],
+        "What gets worse": [item for losses in worse for item in _loss_items(losses)],
+        "What is not settled": [Item(sentence) for sentence in unsettled],
         "What was not checked": _unchecked(verdict),
     }
     top = [Paragraph(headline(verdict)), Paragraph(coverage_sentence(verdict))]
@@ -54,6 +58,8 @@ def coverage_sentence(verdict: UpgradeVerdict) -> str:
     }
     if coverage.not_compared:
         text += f". Not compared: {', '.join(f'{count:,} {what}' for what, count in parts.items() if count)}"
+    if verdict.timed.kernels:
+        text += f". Timed: {counted(verdict.timed.kernels, 'kernel')}, on {listed(verdict.timed.cards)}"
     return f"{text}."
 
 
@@ -69,7 +75,9 @@ def limits(verdict: UpgradeVerdict) -> list[str]:
         lines += [f"Host code {reason}" for reason in host.unchecked[:_MOST_ITEMS]]
         if rest := host.unchecked[_MOST_ITEMS:]:
             lines.append(f"More host code was left out, for {counted(len(rest), 'other reason')}.")
-    return [*lines, f"Only {counted(timed, 'kernel')} had a measured time." if timed else "Nothing was timed."]
+    if not timed:
+        return [*lines, "Nothing was timed."]
+    return [*lines, f"Only {counted(timed, 'kernel')} had a measured time, on the launches that were replayed."]
 
 
 def _reasons(verdict: UpgradeVerdict) -> list[str]:
@@ -79,6 +87,7 @@ def _reasons(verdict: UpgradeVerdict) -> list[str]:
         (len(files), "file", "no longer built"),
         (len(cases), "case", "no longer built"),
         (verdict.cannot_launch.total, "kernel", "unable to launch"),
+        (len(verdict.timed.other_outputs), "kernel", "with other outputs"),
         (len(verdict.timed.slowdowns), "kernel", "slower"),
     ]
     reasons = [f"{counted(count, noun)} {what}" for count, noun, what in counts if count]

@@ -9,8 +9,8 @@ from ...db.builds import StoredBuild
 from ...db.finding_record import Finding, RegressedArch, Side
 from ...db.kernels import StoredKernel
 from ...db.measurements import load_history_figures, load_module_figures
-from ...db.metrics import BuildOutcome, KernelFigures, ModuleFigures, pick
-from ..rules import MAJOR, Figures, judge_step, rule_of
+from ...db.metrics import BuildOutcome, KernelFigures, ModuleFigures, RunFigures, pick
+from ..rules import MAJOR, REPLAYED_KINDS, Figures, judge_step, rule_of
 from .contexts import Contexts
 from .detect import JudgedRevision
 from .series import outcome_of
@@ -29,11 +29,11 @@ class Answers:
         again = later.findings.get(finding.id)
         now = again.on(arch.arch) if again and again.is_serious else None
         if isinstance(now, RegressedArch) and _version(now.good or now.after) <= _version(arch.last_bad):
-            if _version(now.after) <= _version(arch.after) or _has_built(later, earlier, arch.after):
+            if _version(now.after) <= _version(arch.after) or _has(later, earlier, finding, arch.after):
                 return _newest(now) >= _newest(arch)
             if now.status == "open" or _newest(now) < _newest(arch):
                 return False
-        if _has_built_both_sides(later, earlier, arch):
+        if _has_both_sides(later, earlier, finding, arch):
             return True
         return arch.fixed is None and self._is_mended(later, earlier, finding, arch)
 
@@ -56,6 +56,8 @@ class Answers:
         if arch.before is None:
             return True
         record, rule = rule_of(finding.kind, of_kernel=bool(finding.history))
+        if record is RunFigures:  # Only a replay shows it mended, as long as the kernel is there.
+            return not self._figures(record, finding, newest)
         context = self._contexts.of(finding.case_id, finding.history, arch.arch)
         good = pick(record, arch.before.figures)
         for figures in self._figures(record, finding, newest):
@@ -82,18 +84,24 @@ class Answers:
         return [figures for _, _, figures in load_history_figures(self._connection, history, [build.id]).values()]
 
 
-def _has_built_both_sides(later: JudgedRevision, earlier: JudgedRevision, arch: RegressedArch) -> bool:
-    if arch.before and not _has_built(later, earlier, arch.before):
+def _has_both_sides(later: JudgedRevision, earlier: JudgedRevision, finding: Finding, arch: RegressedArch) -> bool:
+    if arch.before and not _has(later, earlier, finding, arch.before):
         return False
-    if _has_built(later, earlier, arch.last_bad):
+    if _has(later, earlier, finding, arch.last_bad):
         return True
-    return _has_built(later, earlier, arch.after) and (later.all_toolkits or arch.status != "open")
+    return _has(later, earlier, finding, arch.after) and (later.all_toolkits or arch.status != "open")
 
 
-def _has_built(later: JudgedRevision, earlier: JudgedRevision, side: Side) -> bool:
-    then = earlier.builds[side.build]
+def _has(later: JudgedRevision, earlier: JudgedRevision, finding: Finding, side: Side) -> bool:
+    """Whether it has built that side or, for what only a replay shows, replayed it on the same model of card."""
+    then, builds = earlier.builds[side.build], later.builds.values()
+    if finding.kind in REPLAYED_KINDS:
+        (figure,) = rule_of(finding.kind, of_kernel=True)[1].watched
+        points = later.replayed.get(finding.history or "", {}).get(then.arch, ())
+        known = ((point.build, point.figures._asdict()) for point in points)
+        builds = [build for build, now in known if now[figure] is not None and now["card"] == side.figures["card"]]
     place = then.toolkit.id, then.arch, "ok"
-    return any((build.toolkit.id, build.arch, build.status) == place for build in later.builds.values())
+    return any((build.toolkit.id, build.arch, build.status) == place for build in builds)
 
 
 def _newest(arch: RegressedArch) -> tuple[int, ...]:

@@ -14,7 +14,7 @@ from ..rules import MAJOR, MINOR
 from .contexts import Contexts
 from .episodes import Episode
 from .occurrences import Occurrence
-from .series import RevisionFigures
+from .series import RevisionFigures, Series
 from .subjects import Subject, subjects_of
 from .write_up import write_finding
 
@@ -28,6 +28,7 @@ class JudgedRevision(NamedTuple):
     builds: Mapping[int, StoredBuild]
     findings: Mapping[str, Finding]
     """By id. Only the current revision has minor ones and improvements."""
+    replayed: Mapping[str, Series]
 
 
 def find(
@@ -40,7 +41,9 @@ def find(
     """Toolkits are compared only within a revision."""
     subjects = subjects_of(case.id, figures, kernels, contexts)
     findings = _of_revision(case, figures, subjects, serious_only=not revision.is_current)
-    return JudgedRevision(revision.id, revision.is_current, revision.all_toolkits, figures.builds, findings)
+    return JudgedRevision(
+        revision.id, revision.is_current, revision.all_toolkits, figures.builds, findings, figures.replayed
+    )
 
 
 def _of_revision(

@@ -51,8 +51,9 @@ def _record_findings(connection: Connection, run_id: int, cases: list[StoredCase
     serious = {finding.id: finding for finding in load_findings(connection) if (finding.case, finding.variant) in names}
     follow_renames(connection, run_id, serious)
     entries, recorded = load_entries(connection), last_finding_news(connection)
+    contexts = Contexts(connection)
     for id_, finding in serious.items():
-        last, contexts = recorded.get(id_), Contexts(connection)
+        last = recorded.get(id_)
         triage = triage_state_of(finding, entries.get(id_, []), contexts)
         if news := news_of(finding, last, triage, contexts):
             # Small steps add up from the figures that were told, whatever is learnt of where it began.

@@ -14,6 +14,7 @@ from ...db.schema import builds, revisions
 from ...db.toolkits import StoredToolkit
 from .costly_builds import unconfirmed
 from .lanes import Point
+from .replayed import replayed_series
 
 Series = dict[str, list[Point]]
 """By arch, oldest toolkit first."""
@@ -37,6 +38,8 @@ class RevisionFigures:
     kernel_ids: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     """By history. There are several if a library renamed the kernel."""
     modules: dict[str, Series] = field(default_factory=_by_name_and_arch)
+    replayed: dict[str, Series] = field(default_factory=dict)
+    """By history: what replays measured."""
 
 
 def load_revision(
@@ -63,6 +66,7 @@ def load_revision(
                 seen.add(kernel_id)
     for kernel_id in seen:
         revision.kernel_ids[kernels[kernel_id].history].add(kernel_id)
+    revision.replayed.update(replayed_series(connection, stored.values(), kernels))
     return revision
 
 

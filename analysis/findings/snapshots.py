@@ -4,7 +4,7 @@ from ...common.versions import version_order
 from ...db.finding_record import Finding, RegressedArch, Side
 from ...db.finding_snapshot import ArchSnapshot, FindingSnapshot, SnapshotSide
 from ...db.metrics import pick
-from ..rules import MAJOR, Context, Severity, Step, judge_step, rule_of
+from ..rules import MAJOR, REPLAYED_KINDS, Context, Severity, Step, judge_step, rule_of
 from .contexts import Contexts
 
 
@@ -43,7 +43,8 @@ def worse_than(snapshot: FindingSnapshot, finding: Finding, contexts: Contexts) 
 def _arch_worse(snapshot: FindingSnapshot, finding: Finding, now: RegressedArch, context: Context) -> str | None:
     if now.latest is None or not finding.is_serious:
         return None
-    then = snapshot.by_arch.get(now.arch)
+    # The times of two replays are not like figures: the program may have had other data.
+    then = None if finding.kind in REPLAYED_KINDS else snapshot.by_arch.get(now.arch)
     if then and then.latest.compiler == now.latest.compiler and not _source_got_worse(finding, then, now, context):
         step = _step(finding, then.latest, now.latest, context)
         if step.loss(finding.kind) >= MAJOR and (change := step.change(finding.kind)):

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 from ...db.kernels import StoredKernel
-from ...db.metrics import BuildOutcome, CompileCost, KernelFigures, ModuleFigures
+from ...db.metrics import BuildOutcome, CompileCost, KernelFigures, ModuleFigures, RunFigures
 from ..rules import RULES, Context, Figures, Rule, Severity
 from ..rules.launch import LAUNCH_RULE
 from .contexts import Contexts
@@ -53,7 +53,10 @@ def subjects_of(
     for history, series in revision.kernels.items():
         names = [kernels[kernel_id] for kernel_id in revision.kernel_ids[history]]
         of_kernel = partial(contexts.of, case_id, history)
-        for subject in (*_changing(KernelFigures, series, of_kernel), *_not_launching(series, of_kernel)):
+        subjects = [*_changing(KernelFigures, series, of_kernel), *_not_launching(series, of_kernel)]
+        if history in revision.replayed:
+            subjects += _changing(RunFigures, revision.replayed[history], of_kernel)
+        for subject in subjects:
             subject.kernel, subject.paired = min(names, key=attrgetter("short")), len(names) > 1
             yield subject
 

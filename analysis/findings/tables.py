@@ -9,11 +9,14 @@ from ...common.compilers import NVCC, toolkit_title
 from ...common.text import percent
 from ...db.finding_record import ArchDetail, Finding, OtherArch, RegressedArch, Side
 from ...db.metrics import TITLES, KernelFigures, pick
+from ..rules.run_time import milliseconds_text
 from .wording import archs_label, remarks, standing
 
 Figures = Mapping[str, Any]
 
 _LABELS = TITLES | {
+    "milliseconds": "run time, ms a launch",
+    "other_outputs": "other outputs",
     "blocks_per_sm": "blocks per SM",
     "constant_bytes": "constant memory, bytes",
     "advisory_codes": "advisories",
@@ -23,7 +26,7 @@ _LABELS = TITLES | {
     "has_kernels": "has kernels",
     "reason": "reason",
 }
-_FIRST = ("registers", "occupancy", "max_block_size", "blocks_per_sm")
+_FIRST = ("milliseconds", "other_outputs", "registers", "occupancy", "max_block_size", "blocks_per_sm")
 _WHY_NOT_REGRESSED = {
     "no baseline": "no good toolkit was measured before it",
     "not measured": "none of the bad toolkits was measured",
@@ -156,6 +159,8 @@ def _text(name: str, figures: Figures) -> str:
 def _shown(name: str, value: Any) -> Any:
     if name == "cpu_seconds" and value is not None:
         return round(value, 1)
+    if name == "milliseconds" and value is not None:
+        return milliseconds_text(value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     return percent(value) if name == "occupancy" and value is not None else value

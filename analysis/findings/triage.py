@@ -57,20 +57,20 @@ def triage(
 
 def restate(connection: Connection, finding: Finding) -> None:
     """Gives a stored finding the state that its entries call for."""
-    _set_state(connection, finding, load_entries(connection, finding.id).get(finding.id, []))
+    _set_state(Contexts(connection), finding, load_entries(connection, finding.id).get(finding.id, []))
     set_triage_state(connection, finding.id, finding.state, finding.bug, finding.came_back)
 
 
 def apply_triage(connection: Connection, found: Iterable[Finding]) -> None:
     """Gives findings that were just rebuilt, and are not stored yet, the state that their entries call for."""
-    entries = load_entries(connection)
+    entries, contexts = load_entries(connection), Contexts(connection)
     for finding in found:
         if finding.id in entries:
-            _set_state(connection, finding, entries[finding.id])
+            _set_state(contexts, finding, entries[finding.id])
 
 
-def _set_state(connection: Connection, finding: Finding, entries: list[TriageEntry]) -> None:
-    today = triage_state_of(finding, entries, Contexts(connection))
+def _set_state(contexts: Contexts, finding: Finding, entries: list[TriageEntry]) -> None:
+    today = triage_state_of(finding, entries, contexts)
     finding.state, finding.bug, finding.came_back = today.state, today.bug, today.came_back
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...db.finding_record import Finding
+from ...db.finding_record import Finding, Measured
 from ...db.labels import label_case, label_subject
+from ..rules.run_time import RUN_TIME, ratio_text
 
 
 def case_label(row: Mapping[str, Any]) -> str:
@@ -35,8 +36,24 @@ def archs_label(finding: Finding) -> str:
     return finding.arch + (f" (also {', '.join(others)})" if others else "")
 
 
+def measured_text(measured: Measured) -> str:
+    if measured.ratio > 1:
+        return f"measured: {ratio_text(measured.ratio)} on {measured.card}"
+    gain = f" ({ratio_text(measured.ratio)})" if measured.ratio < 1 else ""
+    return f"no cost measured on {measured.card}{gain}"
+
+
+def measured_in_full(measured: Measured) -> str:
+    return f"{measured_text(measured)}, from {measured.before} to {measured.after} on {measured.arch}"
+
+
+def measured_remark(finding: Finding) -> str | None:
+    """A finding about run time says it in its summary."""
+    return measured_text(finding.measured) if finding.measured and finding.kind != RUN_TIME else None
+
+
 def remarks(finding: Finding) -> list[str]:
-    found = []
+    found = list(filter(None, [measured_remark(finding)]))
     if without := [arch.arch for arch in finding.per_arch if arch.verdict == "no baseline"]:
         found.append(f"no baseline on {', '.join(without)}")
     found += finding.notes

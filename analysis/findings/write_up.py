@@ -22,6 +22,7 @@ from ..rules.verdicts import would_be_major
 from .episodes import Episode
 from .headline import Headline, headline_of
 from .lanes import Point
+from .measured import measured_across, weight_of
 from .occurrences import Occurrence, severity_of, span_of
 from .series import RevisionFigures
 from .subjects import Subject
@@ -74,6 +75,9 @@ def write_finding(
         per_arch=per_arch,
         newest=lead.latest.build.toolkit.release,
     )
+    if history in revision.replayed:
+        finding.measured = measured_across(subject, shown, revision.replayed[history])
+        finding.rank += weight_of(finding.measured, finding.kind, improvement)
     if headline.of_latest and not serious:
         finding.lead.latest = _brief_side(subject, lead.latest)
     if not serious and not improvement and subject.rule.kind in OCCUPANCY_KINDS:
@@ -127,6 +131,8 @@ def _notes(subject: Subject, occurrence: Occurrence) -> list[str]:
         figures = lead.first_bad.figures
         if subject.rule.kind in OCCUPANCY_KINDS and isinstance(figures, KernelFigures) and figures.from_log:
             notes.append("a log shows no launch bounds, so none are assumed")
+    if subject.rule.kind in OCCUPANCY_KINDS and subject.contexts[bad.arch].block_size_was_seen:
+        notes.append(f"at blocks of {subject.contexts[bad.arch].block_size} threads, which a replay saw")
     if subject.paired:
         notes.append("the library renamed this kernel; its names were paired")
     dropped = [arch for arch in occurrence.archs if occurrence.statuses[arch] == "dropped"]

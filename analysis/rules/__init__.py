@@ -4,6 +4,7 @@ from .context import Context
 from .launch import LAUNCH, judge_launch
 from .local_memory import local_totals
 from .resources import block_size_of, demand_of, occupancy_of
+from .run_time import OUTPUT, REPLAYED_KINDS, RUN_TIME
 from .step import KINDS, RULES, Figures, Step, judge_modules, judge_step, rule_of
 from .verdicts import CRITICAL, MAJOR, MINOR, NONE, Change, Rule, Severity, Verdict
 
@@ -14,7 +15,10 @@ __all__ = [
     "MAJOR",
     "MINOR",
     "NONE",
+    "OUTPUT",
+    "REPLAYED_KINDS",
     "RULES",
+    "RUN_TIME",
     "Change",
     "Context",
     "Figures",

@@ -18,7 +18,9 @@ USUAL_BLOCK_SIZES = (64, 128, 192, 256, 512, 1024)
 
 def block_size_of(figures: KernelFigures, context: Context) -> int | None:
     """The size that a kernel is judged at. With None, it is judged at its best one."""
-    return context.block_size or figures.required_threads or figures.max_threads
+    if context.block_size and context.block_size_was_seen and not _allows(figures, context.block_size):
+        return figures.launch_bounds
+    return context.block_size or figures.launch_bounds
 
 
 def demand_of(figures: KernelFigures, context: Context) -> Demand | None:
@@ -141,7 +143,7 @@ def _allows(figures: KernelFigures, size: int) -> bool:
 
 def bounds_severity(before: KernelFigures, after: KernelFigures, context: Context) -> Severity:
     size = context.block_size
-    if size is None or context.may_be_retuned:
+    if size is None or context.may_be_retuned or context.block_size_was_seen:
         return NONE
     return CRITICAL if _allows(before, size) and not _allows(after, size) else NONE
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from typing import Any, Literal
 
-from ...db.metrics import METRICS, BuildOutcome, CompileCost, KernelFigures, Metric, ModuleFigures
+from ...db.metrics import METRICS, BuildOutcome, CompileCost, KernelFigures, Metric, ModuleFigures, RunFigures
 from .advisories import advisory_severity, describe_advisories
 from .compile_cost import COMPILE_RULES
 from .compiler_constants import compiler_constants_severity, describe_compiler_constants
@@ -21,10 +21,11 @@ from .resources import (
     frees_warps,
     resource_severity,
 )
+from .run_time import RUN_RULES
 from .verdicts import CRITICAL, MAJOR, MINOR, NONE, Change, Rule, Severity, Verdict, arrow
 from .whole_build import build_severity, constants_severity, describe_build, describe_constants
 
-Figures = KernelFigures | ModuleFigures | BuildOutcome | CompileCost
+Figures = KernelFigures | ModuleFigures | BuildOutcome | CompileCost | RunFigures
 Outcome = Literal["hurt", "helped", "mixed", "size only", "same"]
 
 _LAUNCH = (*RESOURCES, *BOUNDS, "from_log")
@@ -70,6 +71,7 @@ RULES: Mapping[type[Figures], tuple[Rule[Any], ...]] = {
     ModuleFigures: (Rule("constant memory", ("constant_bytes",), constants_severity, describe_constants),),
     BuildOutcome: (Rule("build", ("status", "has_kernels"), build_severity, describe_build, ("reason",)),),
     CompileCost: COMPILE_RULES,
+    RunFigures: RUN_RULES,
 }
 """By the record that they judge."""
 
@@ -80,7 +82,7 @@ def rule_of(kind: str, of_kernel: bool) -> tuple[type[Figures], Rule[Any]]:
     """The record and the rule behind a finding. Both a kernel and a module have constant memory."""
     if kind == LAUNCH:
         return KernelFigures, LAUNCH_RULE
-    records = [KernelFigures] if of_kernel else [ModuleFigures, BuildOutcome, CompileCost]
+    records = [KernelFigures, RunFigures] if of_kernel else [ModuleFigures, BuildOutcome, CompileCost]
     return next((record, rule) for record in records for rule in RULES[record] if rule.kind == kind)
 
 

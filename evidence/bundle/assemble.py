@@ -29,6 +29,7 @@ class Bundle:
     flags: tuple[str, ...]
     notes: tuple[str, ...]
     """What the user should know before sending it."""
+    about_a_run: bool
 
 
 def assemble(
@@ -68,7 +69,7 @@ def assemble(
     notes = [*contents.notes, *(f"{step}: {why}" for step, why in known.problems.items())]
     notes += [PTX_REVEALS] if no_source else _about_the_source(contents, scrubber)
     flags = tuple(dict.fromkeys(contents.flags))
-    return Bundle(with_manifest(files, facts), report.title, sources, flags, tuple(notes))
+    return Bundle(with_manifest(files, facts), report.title, sources, flags, tuple(notes), regression.about_a_run)
 
 
 def _scrubber(session: RebuildSession) -> Scrubber:

@@ -99,6 +99,7 @@ def ptx_only(
     files, notes = products(session, recipe.units, scrubber, no_source=True)
     sides, names = {"good": good, "bad": bad}, stems(recipe.units)
     expected = expectation(session, recipe.units, session.good.observation, session.bad.observation, title)
+    note = expected["note"]
     # Where ptxas is to blame, one PTX through both assemblers is the sharper test.
     origins = ["good", "bad"] if known.blame and known.blame.culprit in ("ptxas", "linker") else ["bad"]
     while True:
@@ -107,7 +108,7 @@ def ptx_only(
             side: ptx_steps(recipe, [f"{origin[side]}/{names[unit.source]}.ptx" for unit in recipe.units], arch)
             for side in sides
         }
-        expected["note"] = _what_is_assembled(session, origin["bad"] == "good")
+        expected["note"] = f"{_what_is_assembled(session, origin['bad'] == 'good')} {note}".rstrip()
         files |= _script(session, ptx_builds(steps), sides, scrubber.data({"ptx": expected}))
         proof = prove(session, files, sides)
         if proof.reproduced:

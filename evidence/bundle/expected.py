@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ...analysis.rules import local_totals
+from ...analysis.rules import RUN_TIME, local_totals
 from ...db.advisories import ptxas_words
 from ...db.metrics import METRICS
 from ...db.recipe import Unit
@@ -11,7 +11,13 @@ from ...db.records import LINKED
 from ..rebuild.observation import Observation
 from ..rebuild.regression import Regression
 from ..rebuild.session import RebuildSession
+from .figures import MICROSECONDS, OTHER_OUTPUTS, whole_run_figure
 from .shipped import judge
+
+_NOTHING_IS_RUN = (
+    "This script runs no kernel. It checks that each side gives the machine code that was replayed on a GPU, and then "
+    "prints what that replay measured."
+)
 
 
 class ReportedFigures(NamedTuple):
@@ -49,7 +55,8 @@ def expectation(
         "block_size": regression.context.block_size,
         "failure": bad.status,
         "reason": bad.reason,
-        "note": "",
+        "note": _NOTHING_IS_RUN if regression.about_a_run else "",
+        "caveat": ", as was measured of this very machine code" if regression.about_a_run else "",
     }
 
 
@@ -63,6 +70,11 @@ def reported_figures(regression: Regression, good: Observation, bad: Observation
         return ReportedFigures({"constant memory": both("constant_bytes")}, ["constant memory"])
     totals = local_totals(good.kernel, bad.kernel)
     usual = {"registers": both("registers")} | {total.label: [total.before, total.after] for total in totals}
+    if regression.about_a_run:
+        name = MICROSECONDS if regression.kind == RUN_TIME else OTHER_OUTPUTS
+        sides = [regression.judged(side) for side in (good, bad)]
+        values = [whole_run_figure(name, side._asdict() if side else {}) or 0 for side in sides]
+        return ReportedFigures({name: values} | usual, [name])
     if regression.kind == "local memory":
         shares = {total.label: (total.after - total.before) / max(total.after, 1) for total in totals}
         return ReportedFigures(usual, [name for name, share in shares.items() if share == max(shares.values())])

@@ -30,14 +30,14 @@ class Exported:
     """What to know before sending it."""
     flags: tuple[str, ...] = ()
     """The user's flags that are in it."""
+    about_a_run: bool = False
 
     def blocks(self) -> list[Block]:
         return [*contents_of(self), self.confirmation()]
 
     def confirmation(self) -> Block:
-        return Paragraph(
-            f"Wrote {self.path} ({self.size / 1000:,.0f} kB). Its repro.sh reproduced this from a clean folder."
-        )
+        proved = "built the very code that was replayed," if self.about_a_run else "reproduced this"
+        return Paragraph(f"Wrote {self.path} ({self.size / 1000:,.0f} kB). Its repro.sh {proved} from a clean folder.")
 
 
 def contents_of(bundle: Bundle | Exported) -> list[Block]:
@@ -120,4 +120,5 @@ def make_bundle(
 
 def write_bundle(bundle: Bundle, path: Path) -> Exported:
     write_zip(bundle.files, path)
-    return Exported(path, path.stat().st_size, bundle.title, bundle.sources, bundle.notes, bundle.flags)
+    size = path.stat().st_size
+    return Exported(path, size, bundle.title, bundle.sources, bundle.notes, bundle.flags, bundle.about_a_run)

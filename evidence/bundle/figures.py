@@ -12,7 +12,7 @@ from ...common.compilers import toolkit_order
 from ...common.text import write_csv
 from ...common.versions import release_of
 from ...db.advisories import meaning_of
-from ...db.metrics import METRICS, KernelFigures, pick
+from ...db.metrics import METRICS, KernelFigures, RunFigures, pick
 from ...db.results import Selection, result_rows
 from ...db.schema import builds, modules
 from ...db.toolkits import load_toolkits
@@ -24,6 +24,9 @@ Row = dict[str, Any]
 _OF_BUILD = ("case", "variant", "kernel", "arch", "toolkit", "version", "compiler", "status", "kernels")
 _OF_FIT = ("block_size", "blocks_per_sm", "occupancy", "max_block_size")
 COLUMNS = (*_OF_BUILD, *METRICS, "constant_bytes", "advisories", *_OF_FIT, "max_threads", "required_threads")
+COLUMNS += RunFigures._fields
+
+MICROSECONDS, OTHER_OUTPUTS = "microseconds a launch", "other outputs"
 
 
 def stored_rows(connection: Connection, regression: Regression) -> list[Row]:
@@ -52,6 +55,7 @@ def with_samples(regression: Regression, rows: Sequence[Row], samples: Iterable[
     merged = {(row["arch"], row["version"], row["compiler"]): row for row in rows}
     for sample in samples:
         figures = sample.observation.figures._asdict() if sample.observation.figures else {}
+        figures["code_hash"] = sample.observation.unjudged.code_hash
         if (codes := figures.get("advisory_codes")) is not None:
             figures["advisories"] = len(codes.splitlines())
         if figures.get("has_kernels") is False:
@@ -71,6 +75,8 @@ def as_csv(rows: Sequence[Row]) -> bytes:
 
 def plotted(regression: Regression, row: Row, name: str) -> int | None:
     """`name` is one of the figures that repro.sh prints."""
+    if regression.about_a_run:
+        return whole_run_figure(name, row)
     kernel = pick(KernelFigures, row)
     derived = {
         "reported failure": int(row["status"] != "ok" or row["kernels"] == 0),
@@ -83,10 +89,18 @@ def plotted(regression: Regression, row: Row, name: str) -> int | None:
     return derived[name] if name in derived else row[regression.rule.watched[0]]
 
 
+def whole_run_figure(name: str, row: Row) -> int | None:
+    """MICROSECONDS or OTHER_OUTPUTS, as the whole number that repro.sh and the plot take."""
+    value, scale = (row.get("milliseconds"), 1000) if name == MICROSECONDS else (row.get("other_outputs"), 1)
+    return None if value is None else round(value * scale)
+
+
 def _row(regression: Regression, version: str, compiler: str, arch: str, status: str, figures: Row) -> Row:
     fit = occupancy_of(pick(KernelFigures, figures), regression.context._replace(arch=arch))
     finding = regression.finding
     row = figures | {"case": finding.case, "variant": finding.variant, "kernel": finding.kernel}
     row |= {"arch": arch, "toolkit": release_of(version), "version": version, "compiler": compiler, "status": status}
     row |= {name: getattr(fit, name, None) for name in _OF_FIT}
+    if arch == regression.arch and (replayed := regression.replayed.get(figures.get("code_hash"))):
+        row |= replayed._asdict()
     return {column: row.get(column) for column in COLUMNS}

@@ -12,6 +12,7 @@ from ...db.finding_record import ArchDetail, Side
 from ..investigate.investigation import TITLES, Investigation
 from ..rebuild.samples import NOT_OBTAINED, Untried
 from ..rebuild.session import RebuildSession
+from ..replay.report import kernel_blocks
 from ..timing import timing_blocks
 from .contents import RunnablePart
 from .course import Move, smaller_loss
@@ -41,14 +42,14 @@ def report_of(
         stripped = known.differences.model_copy(update={"pressure": (), "local": ()})
         known = known.model_copy(update={"differences": stripped})
     chapters = [
-        ("Reproduce", list(_reproduce(contents))),
+        ("Reproduce", [*_reproduce(contents), *_how_to_measure(session)]),
         ("Blame", known.blocks("blame")),
         ("What changed", known.blocks("differences", diffs=False)),
         ("Workarounds", list(_workarounds(known, contents))),
         (TITLES["reduction"], list(_reduction(known, contents))),
         ("Versions", [*known.blocks("confirmation"), *known.blocks("bisection")]),
         ("Archs", [_archs(session)]),
-        ("Run time", list(timing_blocks(without_edits(known.timing) if no_source else known.timing))),
+        ("Run time", _run_time(known, no_source)),
         ("Exact commands and versions", list(_commands(session, contents))),
         ("In this bundle", list(_inventory(contents))),
     ]
@@ -67,7 +68,9 @@ def _without_our_errors(known: Investigation) -> Investigation:
             return untried.model_copy(update={"why": "not available to the reporter", "lasting": False})
         return untried if untried.lasting else untried.model_copy(update={"why": "it could not be built here"})
 
-    update: dict[str, object] = {"problems": dict.fromkeys(known.problems, "it failed on the reporter's machine.")}
+    update: dict[str, object] = {
+        "problems": dict.fromkeys(known.problems, "it could not be done on the reporter's machine.")
+    }
     for step in ("confirmation", "bisection"):
         if result := getattr(known, step):
             update[step] = result.model_copy(update={"untried": tuple(map(plain, result.untried))})
@@ -88,6 +91,25 @@ def _reproduce(contents: RunnablePart) -> Iterator[Block]:
     yield Listing("Any of these", "\n".join(f"{command:{width}}  # {what}" for command, what in ways), "sh")
     yield Paragraph("It needs bash and Python 3, and no GPU. Status: 0 reproduced, 1 not reproduced, 2 could not run.")
     yield Listing("What it printed with two folders, from a clean copy of this bundle", contents.proof.output.strip())
+
+
+def _how_to_measure(session: RebuildSession) -> list[Block]:
+    if not session.regression.about_a_run:
+        return []
+    toolkits = " ".join(f"--toolkit {side.toolkit.version}" for side in (session.good, session.bad))
+    what = (
+        "The script proves the machine code, and not what it does on a GPU. That was measured on launches of the "
+        "reporter's program, whose data, arguments and environment are not in this bundle. Run time, below, has the "
+        "grid and the block. With a program that launches the kernel, this measures it again:"
+    )
+    return [Paragraph(what), Listing("", f"ptxwatch replay --source FILE {toolkits} -- PROGRAM ARGUMENTS", "sh")]
+
+
+def _run_time(known: Investigation, no_source: bool) -> list[Block]:
+    replayed = [block for replay in known.replays for block in kernel_blocks(replay)]
+    if replayed and not known.timing:
+        return replayed
+    return [*timing_blocks(without_edits(known.timing) if no_source else known.timing), *replayed]
 
 
 def _workarounds(known: Investigation, contents: RunnablePart) -> Iterator[Block]:

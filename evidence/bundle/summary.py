@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from ...analysis.findings.wording import measured_in_full
 from ...analysis.rules import occupancy_of
 from ...common.text import listed, percent
 from ...common.versions import version_order
@@ -29,6 +30,8 @@ def title_of(session: RebuildSession, known: Investigation, moves: Sequence[Move
         title += f", first in {known.bisection.first_bad.version}"
     if change.effects and not regression.about_build:
         title += f" ({change.effects[0]})"
+    if regression.about_a_run:
+        return title
     later = [move for move in moves if version_order(move.version) > version_order(session.bad.toolkit.version)]
     if later and later[-1].after > later[0].before:
         title += f", and {later[-1].figure} {later[0].before:,} -> {later[-1].after:,} by {later[-1].version}"
@@ -65,9 +68,10 @@ def summary_of(
             "Workaround",
             f"{workaround_title(best, no_source)}: {best.effect_and_costs}" if best else "none found without a cost",
         )
-    timed = known.timing and ", ".join(
-        f"{run.device.name} (an earlier build)" if run.earlier_build else run.device.name for run in known.timing.runs
-    )
+    runs = (*(known.timing.runs if known.timing else ()), *known.replays)
+    timed = listed(f"{run.device.name} (an earlier build)" if run.earlier_build else run.device.name for run in runs)
+    if regression.finding.measured and not regression.about_a_run:
+        yield "Cost", measured_in_full(regression.finding.measured)
     yield "Run time", f"measured on {timed}: see Run time, below" if timed else "none was measured"
     for note in regression.finding.notes:
         yield "Note", note

@@ -19,13 +19,9 @@ def store_trials(database: Database, regression: Regression, trials: Sequence[Tr
     """Adds those that the database lacks to the finding's revision, and judges its case again."""
     finding, arch = regression.finding, regression.arch
     with database.write() as connection:
-        revision = connection.execute(select(revisions.c.hash).filter_by(id=finding.revision_id)).scalar_one()
         settled = select(builds.c.key).filter_by(revision_id=finding.revision_id, provisional=False)
         known = set(connection.scalars(settled))
-        by_key = {
-            build_key(finding.case, finding.variant, revision, toolkit_key(trial.toolkit.record), arch): trial
-            for trial in trials
-        }
+        by_key = {key_of(connection, regression, trial): trial for trial in trials}
         if new := {key: trial for key, trial in by_key.items() if key not in known}:
             run_id = start_run(connection, BISECTION, Matrix(), len(new), runner)
             for key, trial in new.items():
@@ -34,6 +30,13 @@ def store_trials(database: Database, regression: Regression, trials: Sequence[Tr
                 store_build(connection, run_id, slot, trial.compiled.result)
             finish_run(connection, run_id)
     analyse(database, [finding.case])
+
+
+def key_of(connection: Connection, regression: Regression, trial: Trial) -> str:
+    """The key that the trial has as a stored build."""
+    finding = regression.finding
+    revision = connection.execute(select(revisions.c.hash).filter_by(id=finding.revision_id)).scalar_one()
+    return build_key(finding.case, finding.variant, revision, toolkit_key(trial.toolkit.record), regression.arch)
 
 
 def has_builds_of(connection: Connection, regression: Regression, bisection: Bisection) -> bool:

@@ -85,7 +85,7 @@ def bisect(
     samples = {place: result for place, result in sorted(tried.items()) if isinstance(result, Sample)}
     untried = [_as_untried(tried[place]) for place in range(low + 1, high)]
     if answered:
-        untried += _not_offered(samples[low], samples[high], offered)
+        untried += not_offered(samples[low], samples[high], offered)
     return Bisection(
         last_good=samples[low],
         first_bad=samples[high],
@@ -122,7 +122,7 @@ def _as_untried(result: Sample | Untried) -> Untried:
     return Untried(version=result.version, compiler=result.compiler, why=result.figure)
 
 
-def _not_offered(good: Sample, bad: Sample, offered: Sequence[Wanted]) -> list[Untried]:
+def not_offered(good: Sample, bad: Sample, offered: Sequence[Wanted]) -> list[Untried]:
     """Releases are numbered without gaps, so each one below a known release of its major exists."""
     known = {version_order(version)[:2] for version in (good.version, bad.version, *(e.version for e in offered))}
     low, high = version_order(good.version)[:2], version_order(bad.version)[:2]

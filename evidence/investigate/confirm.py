@@ -1,6 +1,6 @@
 """Step 1: does the regression show when both sides are built again, and under the newest toolkit?"""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
 from pydantic import BaseModel
@@ -11,7 +11,7 @@ from ...common.compilers import compiler_order
 from ...common.versions import version_order
 from ..rebuild.regression import good_and_bad
 from ..rebuild.samples import Sample, Untried, try_toolkit
-from ..rebuild.session import RebuildSession
+from ..rebuild.session import RebuildSession, Trial
 
 
 class Confirmation(BaseModel, frozen=True):
@@ -32,6 +32,8 @@ class Confirmation(BaseModel, frozen=True):
     date: str
     sources_answered: bool = True
     """False if the list of toolkits on offer may have been incomplete."""
+    replayed_on: str | None = None
+    """The card, if it was judged by a replay and not by its figures."""
 
     def is_current(self, offered: Sequence[Wanted], answered: bool = True) -> bool:
         if answered and not self.sources_answered:
@@ -52,10 +54,10 @@ def confirm(session: RebuildSession, offered: Sequence[Wanted], answered: bool =
         if any(side.figures[column] != getattr(trial.observation.figures, column, None) for column in known):
             was, now = regression.figure(regression.as_recorded(side)), regression.figure(trial.observation)
             mismatches.append(f"the {name} side was recorded as {was}, and is now {now}")
-    newest, untried = _newest(session, offered) if reproduced else (None, [])
+    newest, untried = newest_sample(session, offered) if reproduced else (None, [])
     if newest and newest.verdict == "good" and newest.compiler != bad.toolkit.compiler:
         # The two compilers of one release can differ, so only the finding's own can show a fix.
-        same, more = _newest(session, [each for each in offered if each.compiler == bad.toolkit.compiler])
+        same, more = newest_sample(session, [each for each in offered if each.compiler == bad.toolkit.compiler])
         newest, untried = same or newest, [*untried, *more]
     return Confirmation(
         arch=regression.arch,
@@ -72,7 +74,10 @@ def confirm(session: RebuildSession, offered: Sequence[Wanted], answered: bool =
     )
 
 
-def _newest(session: RebuildSession, offered: Sequence[Wanted]) -> tuple[Sample | None, list[Untried]]:
+def newest_sample(
+    session: RebuildSession, offered: Sequence[Wanted], keep: Callable[[Trial], None] = lambda trial: None
+) -> tuple[Sample | None, list[Untried]]:
+    """With the toolkits that are newer still. `keep` is given its build, unless it is the bad side's."""
     bad, untried = session.bad, []
     left = [each for each in offered if version_order(each.version) > version_order(bad.toolkit.version)]
     left.sort(key=lambda each: each.order)
@@ -80,7 +85,7 @@ def _newest(session: RebuildSession, offered: Sequence[Wanted]) -> tuple[Sample 
     left = [each for each in left if compiler_order(each.compiler) >= compiler_order(bad.toolkit.compiler)]
     while left:
         wanted = left.pop()
-        result = try_toolkit(session, wanted)
+        result = try_toolkit(session, wanted, keep)
         if isinstance(result, Sample):
             return result, untried
         untried.append(result)
@@ -118,7 +123,8 @@ def newest_sentence(result: Confirmation) -> str:
 def confirmation_sentence(result: Confirmation) -> str:
     sides = f"{result.good.label} to {result.bad.label} on {result.arch}"
     if not result.reproduced:
-        return f"Not reproduced: built again, the change from {sides} is no regression."
+        how = "replayed" if result.replayed_on else "built"
+        return f"Not reproduced: {how} again, the change from {sides} is no regression."
     return f"Reproduced from {sides}: {result.change}. {newest_sentence(result)}"
 
 
@@ -127,7 +133,11 @@ def confirmation_blocks(result: Confirmation) -> list[Block]:
     rows = [[side, each.label, each.figure] for side, each in samples.items() if each]
     return [
         Paragraph(confirmation_sentence(result)),
-        Table("Built again", ["side", "toolkit", "result"], rows),
+        Table(
+            f"Replayed on {result.replayed_on}" if result.replayed_on else "Built again",
+            ["side", "toolkit", "result"],
+            rows,
+        ),
         *(Paragraph(f"Not as recorded: {mismatch}.") for mismatch in result.mismatches),
         *(Paragraph(f"{each.label} {each.why}.") for each in result.untried if each.lasting),
         *(Paragraph(f"{each.label} was not tried: {each.why}") for each in result.untried if not each.lasting),

@@ -10,6 +10,8 @@ from ..blame.result import Blame, blame_blocks, blame_sentence
 from ..diff.result import Differences, differences_blocks
 from ..rebuild.samples import Sample
 from ..reduce import Reduction, reduction_blocks
+from ..replay.model import Replay
+from ..replay.report import kernel_blocks
 from ..timing import Timing, timing_blocks
 from ..workarounds import Workaround, Workarounds, workaround_blocks
 from .bisection import Bisection, bisection_blocks, bisection_sentence
@@ -43,6 +45,8 @@ class Investigation(BaseModel, frozen=True):
     workarounds: Workarounds | None = None
     reduction: Reduction | None = None
     timing: Timing | None = None
+    replays: tuple[Replay, ...] = ()
+    """The latest of the program on each card, narrowed to the finding's kernel."""
     problems: dict[str, str] = {}
     """By step: why it could not be done, or not in full, this time. Never stored."""
     outdated: dict[str, str] = {}
@@ -104,6 +108,8 @@ class Investigation(BaseModel, frozen=True):
         }
         result = getattr(self, step)
         blocks: list[Block] = [] if result is None else list(renderers[step](result))
+        if step == "timing":
+            blocks += [block for replay in self.replays for block in kernel_blocks(replay)]
         if step in self.problems:
             blocks.append(Paragraph(f"{'Not done in full' if blocks else 'Not done'}: {self.problems[step]}"))
         if step in self.outdated:

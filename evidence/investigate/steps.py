@@ -2,12 +2,14 @@
 
 import contextlib
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
+from ...analysis.rules import REPLAYED_KINDS
 from ...collector.build.progress import SILENT, Progress
 from ...collector.toolkits import Toolkit, Wanted, installed, obtain
 from ...collector.toolkits.package import PackageSource
@@ -19,20 +21,27 @@ from ...config.runners import RunnerChoice
 from ...db.database import Database
 from ...db.evidence import EvidenceKey, load_steps, store_step
 from ...db.finding_record import Finding
-from ...db.findings import load_finding
+from ...db.findings import findings_by_id, load_finding
 from ...db.toolkits import load_toolkits
 from ..blame.search import blame
 from ..diff.find import find_differences
 from ..rebuild.regression import Regression, evidence_key, load_regression, sides_of
 from ..rebuild.session import RebuildSession, Trial, open_session
 from ..reduce import reduce as reduce_source
+from ..replay.here import Program
+from ..replay.stored import replays_of_finding
 from ..workarounds import find_workarounds
 from .bisected_builds import has_builds_of, store_trials
 from .bisection import bisect
 from .confirm import confirm
 from .investigation import TITLES, Investigation
+from .replay_answers import REPLAYED_STEPS, replayed_steps
+from .replaying import program_to_replay, replay_finding, require_replayed_kind
 
 DEFAULT_BUDGET = 300
+
+_Opening = Callable[[str], contextlib.AbstractContextManager[RebuildSession]]
+"""Opens a session for a finding's id."""
 
 _DOING = {
     # First, since the others then compare the two builds that it ends with.
@@ -47,11 +56,14 @@ _DOING = {
 
 def stored_investigation(connection: Connection, finding: Finding, arch: str | None = None) -> Investigation:
     """Reads the stored steps. It never compiles, and needs no network."""
-    steps = load_steps(connection, evidence_key(finding, arch))
-    stored = Investigation.from_steps(finding.id, sides_of(finding, arch).arch, steps)
+    steps, arch = load_steps(connection, evidence_key(finding, arch)), sides_of(finding, arch).arch
+    if finding.kind in REPLAYED_KINDS:
+        steps |= replayed_steps(connection, finding, arch)
+    stored = Investigation.from_steps(finding.id, arch, steps)
+    replays = tuple(each for each in replays_of_finding(connection, finding) if each.finding is None)
     published = [each for each in load_toolkits(connection).values() if each.source in get_args(PackageSource)]
     known = [(toolkit.version, toolkit.compiler) for toolkit in published]
-    return stored.model_copy(update={"outdated": _outdated(stored, known)})
+    return stored.model_copy(update={"outdated": _outdated(stored, known), "replays": replays})
 
 
 def investigate(
@@ -62,6 +74,7 @@ def investigate(
     reduce: bool = False,
     budget: float = DEFAULT_BUDGET,
     again: bool = False,
+    program: Program | None = None,
     jobs: int | None = None,
     config: Path | None = None,
     runner: RunnerChoice | None = None,
@@ -70,7 +83,54 @@ def investigate(
     """`finding` is an id or the start of one, and `budget` the seconds for `reduce`. `again` redoes stored steps.
 
     A step that the machine or the network prevents is named in the result's `problems`, and the others go on.
+    `program` is replayed for a finding about run time or output. By default it is the one in ptxwatch.toml.
     """
+    with database.read() as connection:
+        row = load_finding(connection, finding)
+    opening = partial(open_session, database, arch=arch, jobs=jobs, config=config, runner=runner, progress=progress)
+    if program:
+        require_replayed_kind(row)
+    if row.kind not in REPLAYED_KINDS:
+        return _by_compiling(database, row.id, arch, reduce, budget, again, opening)
+    if reduce:
+        raise InputError(f"{row.id} is about {row.kind}. It is not reduced, as each cut would take a replay")
+    problems = _by_replaying(database, row, arch, again, program, config, opening)
+    with database.read() as connection:
+        if not any(each.status != "superseded" for each in findings_by_id(connection, [row.id])):
+            return stored_investigation(connection, row, arch)
+    result = _by_compiling(database, row.id, arch, reduce, budget, again, opening)
+    return result.model_copy(update={"problems": problems | result.problems})
+
+
+def _by_replaying(
+    database: Database,
+    finding: Finding,
+    arch: str | None,
+    again: bool,
+    program: Program | None,
+    config: Path | None,
+    opening: _Opening,
+) -> dict[str, str]:
+    """One replay answers all of REPLAYED_STEPS. If it cannot be made, that is a problem of the first that is due."""
+    with database.read() as connection:
+        regression = load_regression(connection, finding, arch)
+        known = stored_investigation(connection, finding, arch)
+    offered, answered = on_offer()
+    due = [step for step in REPLAYED_STEPS if step in _due(known, regression, offered, answered, False, again)]
+    if not due:
+        return {}
+    try:
+        program = program_to_replay(finding, regression.arch, program, config)
+        with opening(finding.id) as session:
+            replay_finding(database, session, program, offered, answered)
+    except WorkError as error:
+        return {due[0]: str(error)}
+    return {}
+
+
+def _by_compiling(
+    database: Database, finding: str, arch: str | None, reduce: bool, budget: float, again: bool, opening: _Opening
+) -> Investigation:
     bisected = False
     while True:
         with database.read() as connection:
@@ -84,13 +144,13 @@ def investigate(
             steps.discard("bisection")
         elif unstored:
             steps.add("bisection")
+        if regression.about_a_run:
+            steps.difference_update(REPLAYED_STEPS)
         if not steps:
             return known.model_copy(update={"outdated": {}})
         work = _Work(database, known, offered, answered, budget, again, arch)
         try:
-            with open_session(
-                database, row.id, arch=arch, jobs=jobs, config=config, runner=runner, progress=progress
-            ) as session:
+            with opening(row.id) as session:
                 work.run(session, steps)
         except WorkError as error:
             if known.confirmation is None:
@@ -98,7 +158,7 @@ def investigate(
             return known.model_copy(update={"problems": {step: str(error) for step in TITLES if step in steps}})
         if not work.sides_moved:
             return work.result
-        finding, bisected = row.id, True
+        bisected = True
 
 
 def _due(

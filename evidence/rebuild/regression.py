@@ -1,14 +1,19 @@
 """One finding on one arch, as something to measure again: its two builds, and how to tell good from bad."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from sqlalchemy import Connection
 
 from ...analysis.findings.contexts import Contexts
+from ...analysis.findings.replayed import replayed_series
 from ...analysis.rules import (
     MAJOR,
     MINOR,
     NONE,
+    REPLAYED_KINDS,
     RULES,
     Change,
     Context,
@@ -20,18 +25,21 @@ from ...analysis.rules import (
     rule_of,
 )
 from ...analysis.rules.pairing import NamedKernel, pair_kernels
+from ...analysis.rules.run_time import milliseconds_text
 from ...collector.names import kernel_name
 from ...common.arch import parse_arch
 from ...common.errors import InputError, unknown
 from ...config.settings import CaseSettings
-from ...db.builds import BuildResult
+from ...db.builds import BuildResult, load_builds
 from ...db.cases import load_cases
 from ...db.evidence import EvidenceKey
 from ...db.finding_record import Finding, RegressedArch, Side
 from ...db.kernels import kernel_key, load_kernels
-from ...db.measurements import kernel_figures
-from ...db.metrics import METRICS, BuildOutcome, CompileCost, KernelFigures, ModuleFigures, pick
+from ...db.measurements import code_hashes, kernel_figures
+from ...db.metrics import METRICS, BuildOutcome, CompileCost, KernelFigures, ModuleFigures, RunFigures, pick
 from ...db.records import Measurement
+from ...db.schema import builds
+from ...db.toolkits import load_toolkits
 from .observation import Observation, Unjudged
 from .stored_build import BuildInputs, load_inputs
 
@@ -47,6 +55,8 @@ class Regression:
     """One for each name that the kernel has had. Empty for a finding about a module or a build."""
     family: str | None
     settings: CaseSettings = field(default_factory=CaseSettings)
+    replayed: Mapping[str | None, RunFigures] = field(default_factory=dict)
+    """For a finding about run time or output: what was measured of its kernel, by the hash of the machine code."""
 
     @property
     def arch(self) -> str:
@@ -81,6 +91,16 @@ class Regression:
     @property
     def about_module(self) -> bool:
         return self.record is ModuleFigures
+
+    @property
+    def about_a_run(self) -> bool:
+        return self.record is RunFigures
+
+    def judged(self, observation: Observation) -> Figures | None:
+        """What the rule reads. A compile shows no time, so it has one only if it gives code that was timed."""
+        if self.about_a_run and not isinstance(observation.figures, RunFigures):
+            return self.replayed.get(observation.unjudged.code_hash)
+        return observation.figures
 
     def kernel_in(self, result: BuildResult) -> Measurement | None:
         """The finding's kernel. None if it is about none, or the build has no such kernel or several like it."""
@@ -117,19 +137,20 @@ class Regression:
         return Observation(status=status, reason=reason, figures=pick(self.record, side.figures))
 
     def severity(self, before: Observation, after: Observation) -> Severity:
-        if before.figures is None or after.figures is None:
+        old, new = self.judged(before), self.judged(after)
+        if old is None or new is None:
             return NONE
-        return judge_step(before.figures, after.figures, self.context).loss(self.kind)
+        return judge_step(old, new, self.context).loss(self.kind)
 
     def regressed(self, before: Observation, after: Observation) -> bool | None:
         """Whether the step shows this regression. None if either side could not be measured."""
-        if before.figures is None or after.figures is None:
+        if self.judged(before) is None or self.judged(after) is None:
             return None
         return self.severity(before, after) >= (MINOR if self.finding.severity == str(MINOR) else MAJOR)
 
     def change(self, before: Observation, after: Observation) -> Change:
         """The change as the judge tells it, with both halves of a trade. Both sides must have figures."""
-        step = judge_step(before.figures, after.figures, self.context)
+        step = judge_step(self.judged(before), self.judged(after), self.context)
         return step.change(self.kind) or self.own_change(before, after)
 
     def own_change(self, before: Observation, after: Observation) -> Change:
@@ -138,22 +159,31 @@ class Regression:
             same = all(total.before == total.after for total in local_totals(before.kernel, after.kernel))
         else:
             same = self.agree(before, after)
-        return Change("no change") if same else self.rule.describe(before.figures, after.figures, self.context)
+        return (
+            Change("no change") if same else self.rule.describe(self.judged(before), self.judged(after), self.context)
+        )
 
     def agree(self, one: Observation, other: Observation) -> bool:
         """Whether both were measured, and are alike in all that the finding is about."""
-        if one.figures is None or other.figures is None:
+        first, second = self.judged(one), self.judged(other)
+        if first is None or second is None:
             return False
-        return all(getattr(one.figures, name) == getattr(other.figures, name) for name in self.rule.watched)
+        return all(getattr(first, name) == getattr(second, name) for name in self.rule.watched)
 
     def figure(self, observation: Observation) -> str:
         """What the finding is about, as in `156 registers`, or why that is unknown."""
-        figures, builds = observation.figures, observation.status == "ok"
+        figures, is_built = self.judged(observation), observation.status == "ok"
+        if isinstance(figures, RunFigures):
+            outputs = "other outputs" if figures.other_outputs else "the first outputs"
+            measured = f"{milliseconds_text(figures.milliseconds)} ms a launch" if figures.milliseconds else outputs
+            return f"{measured} on {figures.card}"
+        if self.about_a_run and observation.figures:
+            return "not replayed"
         if isinstance(figures, KernelFigures):
             return self._kernel_figure(figures)
         if isinstance(figures, ModuleFigures) and figures.constant_bytes is not None:
-            return f"{figures.constant_bytes:,} bytes of constants" + ("" if builds else "; fails to build")
-        if not builds:
+            return f"{figures.constant_bytes:,} bytes of constants" + ("" if is_built else "; fails to build")
+        if not is_built:
             return ": ".join(filter(None, [observation.status, observation.reason]))
         if isinstance(figures, BuildOutcome):
             return "builds" if figures.has_kernels else "builds, with no kernels"
@@ -227,4 +257,18 @@ def load_regression(connection: Connection, finding: Finding, arch: str | None =
         frozenset(member.key for member in members),
         family,
         case.settings,
+        _replayed(connection, finding, good, bad) if finding.kind in REPLAYED_KINDS else {},
     )
+
+
+def _replayed(connection: Connection, finding: Finding, good: Side, bad: Side) -> dict[str | None, RunFigures]:
+    """Of the lane that has both sides."""
+    stored = load_builds(connection, load_toolkits(connection), builds.c.revision_id == finding.revision_id)
+    series = replayed_series(connection, stored, load_kernels(connection, finding.case)).get(finding.history or "", {})
+    sides = {side.build: pick(RunFigures, side.figures) for side in (good, bad)}
+    lanes: dict[str | None, dict[int, Any]] = defaultdict(dict)
+    for point in (point for points in series.values() for point in points):
+        lanes[point.producer][point.build.id] = point.figures
+    own = next((lane for lane in lanes.values() if sides.items() <= lane.items()), {})
+    hashes = code_hashes(connection, finding.history or "", [*own, *sides])
+    return {hashes[build]: figures for build, figures in (*own.items(), *sides.items()) if hashes.get(build)}

@@ -63,7 +63,7 @@ def _builds_to_replay(connection: Connection, run_id: int) -> list[StoredBuild]:
     """By revision, arch and toolkit. A program is one variant of a case, so only the first of each is taken."""
     matrix = matrix_of(connection, run_id)
     query = select(revisions.c.id, cases.c.name).join_from(revisions, cases)
-    names = dict(connection.execute(query.where(revisions.c.id.in_(matrix.revision_ids))).tuples().all())
+    names = dict(connection.execute(query.where(revisions.c.id.in_(matrix.revision_ids))).all())
     first = {names[revision]: revision for revision in reversed(matrix.revision_ids)}
     found = load_builds(
         connection,

@@ -20,6 +20,8 @@ class ReplayedCubin(BaseModel, frozen=True):
     blocks_per_sm: int | None = None
     error: str | None = None
     """Why it did not run."""
+    faulted: bool = False
+    """It was loaded, and then faulted or hung, with nothing in the replay to excuse that."""
     batches: tuple[Spread, ...] = ()
     """Two where the first showed any difference. None if it did other work than the program's own launch."""
     outputs: Outputs | None = None

@@ -14,6 +14,8 @@ _MOST_NAMED = 8
 
 
 def replay_blocks(replay: Replay) -> list[Block]:
+    if replay.finding and any(kernel.replayed for kernel in replay.kernels):
+        return kernel_blocks(replay)
     blocks: list[Block] = [
         Paragraph(f"{device_sentence(replay.device, replay.time)} Outputs are held to the program's own.")
     ]
@@ -25,6 +27,16 @@ def replay_blocks(replay: Replay) -> list[Block]:
     if skipped := _skipped(replay.kernels):
         blocks.append(ItemList("Not replayed", skipped))
     return [*blocks, *map(Paragraph, [*replay.problems, *_warnings(replay, timed), *_estimates(replay, timed)])]
+
+
+def kernel_blocks(replay: Replay) -> list[Block]:
+    """For a replay of one finding's kernel, which says nothing of the whole program."""
+    blocks: list[Block] = [Paragraph(device_sentence(replay.device, replay.time))]
+    if replay.earlier_build:
+        blocks.append(Paragraph(EARLIER_BUILD))
+    for kernel in (each for each in replay.kernels if each.replayed):
+        blocks += [_table(kernel), *map(Paragraph, _remarks(kernel))]
+    return blocks
 
 
 def _table(kernel: ReplayedKernel) -> Table:

@@ -132,5 +132,6 @@ def _cubin(ours: PackedCubin, theirs: _Row, excuse: str | None) -> ReplayedCubin
     known |= theirs.model_dump(exclude={"batches"}) | {"error": ours.error or theirs.error}
     if theirs.outputs == "different" and excuse:
         known |= {"outputs": None, "differing_bytes": None, "error": f"it gave other outputs, but {excuse}"}
+    known["faulted"] = bool(theirs.error) and theirs.registers is not None and not excuse
     did_the_work = known["outputs"] not in (None, "different")
     return ReplayedCubin(**known, batches=tuple(map(spread, theirs.batches)) if did_the_work else ())

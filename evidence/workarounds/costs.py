@@ -20,8 +20,11 @@ class Cost(NamedTuple):
     is_major: bool = False
 
 
-def costs_of(session: RebuildSession, kind: Kind, trial: Trial) -> list[Cost]:
-    """The finding's own kernel comes first. Where the bad build has no kernels, the good one stands in for it."""
+def costs_of(session: RebuildSession, kind: Kind, trial: Trial, *, timed: bool = False) -> list[Cost]:
+    """The finding's own kernel comes first. Where the bad build has no kernels, the good one stands in for it.
+
+    If that kernel is `timed`, its own figures are no cost: the time says what they come to.
+    """
     regression, after = session.regression, trial.compiled.result
     before = (session.bad if session.bad.compiled.result.figures.measurements else session.good).compiled.result
     edited = kind != "toolkit"
@@ -30,9 +33,9 @@ def costs_of(session: RebuildSession, kind: Kind, trial: Trial) -> list[Cost]:
     for new, old in pair_kernels(_named(before), _named(after)).items():
         kernel, name = after.figures.measurements[new], after.names[new].brief
         figures = kernel_figures(before.figures.measurements[old]), kernel_figures(kernel)
-        costs = list(
-            _kernel_costs(*figures, Context.of(regression.settings, name, regression.arch, edited=edited), kind)
-        )
+        context = Context.of(regression.settings, name, regression.arch, edited=edited)
+        costs = [] if timed and kernel is own_kernel else list(_kernel_costs(*figures, context, kind))
+        costs += _lost_launches(*figures, context, kind)
         if kernel is own_kernel:
             own = costs
         elif costs:
@@ -62,6 +65,9 @@ def _kernel_costs(before: KernelFigures, after: KernelFigures, context: Context,
         severity = max(loss.severity, registers_alone) if loss.kind == "registers" else loss.severity
         is_forced_spill = loss.kind == "local memory" and kind in _REGISTER_LIMITS
         yield Cost(loss.change.sentence(), severity >= MAJOR or is_forced_spill)
+
+
+def _lost_launches(before: KernelFigures, after: KernelFigures, context: Context, kind: Kind) -> Iterator[Cost]:
     fit, limit = occupancy_of(before, context), after.max_threads
     if kind == "launch bounds" and context.block_size is None and fit and limit and limit < fit.max_block_size:
         yield Cost(f"blocks of more than {limit} threads no longer launch")

@@ -16,7 +16,7 @@ _PRICES: dict[Kind, str] = {
     "optimisation": "all of the case is optimised less",
 }
 """Costs that no figure shows."""
-_LEAST_HELP = 0.25
+LEAST_HELP = 0.25
 
 
 class Assessment(NamedTuple):
@@ -42,7 +42,7 @@ def judge(session: RebuildSession, kind: Kind, trial: Trial, price: str | None =
     if bad_warps is not None and warps is not None and bad_warps < (good_warps or 0):
         helps = warps > bad_warps
     else:
-        helps = (recovered or 0) >= _LEAST_HELP and regression.severity(bad, seen) < MAJOR
+        helps = (recovered or 0) >= LEAST_HELP and regression.severity(bad, seen) < MAJOR
     # Under a library's new tuning the rules call any figure minor, which must not pass for a fix.
     is_better = not regression.agree(seen, bad) and (helps or recovered is None or won > 0)
     fixes = is_better and not regression.regressed(good, seen)
@@ -50,12 +50,16 @@ def judge(session: RebuildSession, kind: Kind, trial: Trial, price: str | None =
         return Assessment("no gain", effect, recovered)
 
     costs = costs_of(session, kind, trial)
-    if price := price or _PRICES.get(kind):
+    if price := price_of(kind, price):
         costs.append(Cost(price))
     outcome: Outcome = "fixes" if fixes else "helps"
     if any(cost.is_major for cost in costs):
         outcome = "trades"
     return Assessment(outcome, effect, recovered, tuple(cost.text for cost in costs))
+
+
+def price_of(kind: Kind, own: str | None) -> str | None:
+    return own or _PRICES.get(kind)
 
 
 def rank(session: RebuildSession, workaround: Workaround) -> tuple[float, ...]:

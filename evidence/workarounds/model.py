@@ -54,6 +54,8 @@ class Workarounds(BaseModel, frozen=True):
     """The labels of the investigation's `destinations` when these were tried."""
     costs_complete: bool = False
     """False in results stored by version 0.1, whose costs left out whatever the good build had too."""
+    replayed_on: str | None = None
+    """The card, if they were judged by a replay and not by their figures."""
 
     @property
     def useful(self) -> tuple[Workaround, ...]:

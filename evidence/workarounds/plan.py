@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from ...analysis.rules import block_size_of, demand_of, occupancy_of
+from ...analysis.rules import REPLAYED_KINDS, block_size_of, demand_of, occupancy_of
 from ...analysis.rules.occupancy import register_steps
 from ...collector.compilers import compiler_of
 from ...collector.names import kernel_name
@@ -71,7 +71,7 @@ def plan(session: RebuildSession, other_toolkits: Sequence[Toolkit]) -> Workarou
 
     def in_source(chosen: Sequence[Definition]) -> list[Candidate]:
         # An array goes to the stack when a loop over it is no longer unrolled.
-        pragmas = (ROLLED, UNROLLED) if regression.kind == "local memory" else (ROLLED,)
+        pragmas = (ROLLED, UNROLLED) if regression.kind in ("local memory", *REPLAYED_KINDS) else (ROLLED,)
         loops = [[c for each in chosen for c in loop_changes(each, program.macros, pragma)] for pragma in pragmas]
         return _in_turns([*loops, [change for each in chosen for change in noinline_changes(each)]])
 
@@ -126,7 +126,7 @@ def _caps(session: RebuildSession) -> list[Candidate]:
         steps = register_steps(regression.arch, demand, block_size_of(good, regression.context))
         tops = [step.last for step in steps if step.warps and step.last >= demand.registers] or [demand.registers]
         now = bad.registers or 0
-        if regression.kind == "registers":
+        if regression.kind == "registers" or (regression.kind in REPLAYED_KINDS and now > demand.registers):
             caps = [top for top in tops if top < now][:_MOST_CAPS] or [demand.registers]
         else:
             caps = [*[top for top in tops if top > now][: _MOST_CAPS - 1], MAX_REGISTERS]

@@ -12,7 +12,7 @@ from ..rebuild.edits import Edit, edited
 from ..rebuild.session import RebuildSession, Trial
 from ..rebuild.stored_build import same_toolkit
 from .candidate import Candidate
-from .judge import judge, rank
+from .judge import Assessment, judge, rank
 from .model import Workaround, Workarounds
 from .names import under_its_own_name
 from .patches import unified_diff
@@ -37,8 +37,8 @@ def find_workarounds(
         return Workarounds(notes=("The regression does not show here, so no workaround could be judged.",))
     deadline = time.monotonic() + seconds
     near, far, notes = plan(session, other_toolkits)
-    everything = list(_distinct([*near, *far]))
-    chosen = everything if len(everything) <= tries else list(_distinct(near))[:tries]
+    everything = list(distinct([*near, *far]))
+    chosen = everything if len(everything) <= tries else list(distinct(near))[:tries]
     session.notice(f"Trying {counted(len(chosen), 'workaround')}")
 
     def attempt(candidate: Candidate) -> Workaround | None:
@@ -61,7 +61,7 @@ def try_again(session: RebuildSession, workaround: Workaround) -> Trial:
     return _build(session, toolkit, workaround.edits, workaround.flags)
 
 
-def _distinct(candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+def distinct(candidates: Sequence[Candidate]) -> Iterator[Candidate]:
     names: Counter[str] = Counter()
     by_change = {(each.edits, each.flags, each.name if each.toolkit else None): each for each in candidates}
     for each in by_change.values():
@@ -80,9 +80,16 @@ def _build(session: RebuildSession, toolkit: Toolkit, edits: Sequence[Edit], fla
 
 
 def _compiled(session: RebuildSession, candidate: Candidate) -> Workaround:
+    trial = build_candidate(session, candidate)
+    return workaround_of(session, candidate, trial, judge(session, candidate.kind, trial, candidate.price))
+
+
+def build_candidate(session: RebuildSession, candidate: Candidate) -> Trial:
     trial = _build(session, candidate.toolkit or session.bad.toolkit, candidate.edits, candidate.flags)
-    if candidate.kind == "name":
-        trial = under_its_own_name(session, trial, candidate)
+    return under_its_own_name(session, trial, candidate) if candidate.kind == "name" else trial
+
+
+def workaround_of(session: RebuildSession, candidate: Candidate, trial: Trial, assessment: Assessment) -> Workaround:
     patch, folder = unified_diff(files_of(session), candidate.edits, session.regression.bad.recipe.directory)
     return Workaround(
         name=candidate.name,
@@ -94,5 +101,5 @@ def _compiled(session: RebuildSession, candidate: Candidate) -> Workaround:
         flags=candidate.flags,
         toolkit=trial.toolkit.record,
         observation=trial.observation,
-        **judge(session, candidate.kind, trial, candidate.price)._asdict(),
+        **assessment._asdict(),
     )

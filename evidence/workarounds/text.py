@@ -29,11 +29,16 @@ def _summary(result: Workarounds, aim: str) -> str:
         parts.append(f"None {aim} without a cost of its own.")
     if len(result.useful) > _MOST_ROWS:
         parts.append(f"The table shows {_MOST_ROWS} of the {len(result.useful)} that gain something.")
-    for outcome, lead in (("no gain", "No gain from"), ("fails", "No figures from")):
+    for outcome, lead in (
+        ("no gain", "No gain from"),
+        ("fails", "No like result from" if result.replayed_on else "No figures from"),
+    ):
         if counts[outcome]:
             names = listed(each.name for each in result.tried if each.outcome == outcome)
             parts.append(f"{lead} {counts[outcome]}: {names}.")
-    if result.useful:
+    if result.replayed_on:
+        parts.append(f"They were judged by a replay of the finding's kernel on {result.replayed_on}.")
+    elif result.useful:
         parts.append("These are the compiler's figures; only a run on a GPU tells which is fastest.")
     return " ".join(parts)
 

@@ -1,15 +1,26 @@
 """Made-up figures, stored and judged by the real code, for tests of the rules."""
 
+import uuid
 from dataclasses import replace
 
 from ptxwatch.analysis.findings.analyse import analyse
 from ptxwatch.config.settings import CaseSettings
 from ptxwatch.db.builds import BuildResult, Slot, build_key, store_build
 from ptxwatch.db.cases import store_case, store_revision
+from ptxwatch.db.database import now
 from ptxwatch.db.findings import load_findings
+from ptxwatch.db.kernels import kernel_key
 from ptxwatch.db.records import Figures, KernelName, Measurement, Module, ToolkitRecord
 from ptxwatch.db.runs import Matrix, start_run
+from ptxwatch.db.timings import builds_on, find_revision
 from ptxwatch.db.toolkits import store_toolkit, toolkit_key
+from ptxwatch.evidence.replay.build_pack import packed_revision
+from ptxwatch.evidence.replay.judge import steps_of
+from ptxwatch.evidence.replay.model import Replay, ReplayedCubin, ReplayedKernel, ReplayedLaunch
+from ptxwatch.evidence.replay.pack import ReplayManifest
+from ptxwatch.evidence.replay.stored import store_replay
+from ptxwatch.evidence.timing.model import Device
+from ptxwatch.evidence.timing.results import spread
 
 _ZEROS = (
     "stack cumulative_stack spill_stores spill_loads callee_stack callee_spill_stores callee_spill_loads smem barriers"
@@ -74,3 +85,34 @@ class History:
     def finding(self):
         (only,) = self.findings()
         return only
+
+    def replay(self, times, name="k", case="c", revision="r1", arch="sm_80", card="NVIDIA H200", block=256, **launch):
+        """`times` maps toolkits to milliseconds, to a pair for the two batches, to "other outputs" or to "faults"."""
+        rows = [
+            _replayed_cubin(
+                toolkit, build_key(case, "default", revision, toolkit_key(toolkit_record(toolkit)), arch), t
+            )
+            for toolkit, t in times.items()
+        ]
+        shape = {"grid": (8, 1, 1), "block": (block, 1, 1), "dynamic_smem": 0, "shared": False} | launch
+        control = next(row for row in rows if row.batches)
+        launches = (ReplayedLaunch(ordinal=1, stands_for=1, rows=tuple(rows), control=control, **shape),)
+        where = {"name": name, "case": case, "key": kernel_key(case, "k.cu", f"{name}()"), "arch": arch}
+        replayed = ReplayedKernel(**where, replayed=launches, steps=tuple(steps_of(launches)))
+        device = Device(name=card, arch=arch, sms=1, cuda="13.0", driver=None)
+        replay = Replay(device=device, time=now(), pack=uuid.uuid4().hex, status=0, kernels=(replayed,))
+        with self.database.read() as connection:
+            revision_id = find_revision(connection, case, "default", revision)
+            packed = packed_revision(connection, revision_id, builds_on(connection, revision_id, [arch]))
+        store_replay(self.database, ReplayManifest(processor="", comparers={}, revisions=(packed,), kernels=()), replay)
+        return self
+
+
+def _replayed_cubin(toolkit, build, time):
+    known = {"label": toolkit, "toolkit": toolkit, "build": build}
+    if time == "faults":
+        return ReplayedCubin(**known, error="an illegal address", faulted=True)
+    if time == "other outputs":
+        return ReplayedCubin(**known, outputs="different", differing_bytes=8)
+    medians = time if isinstance(time, tuple) else (time, time)
+    return ReplayedCubin(**known, outputs="identical", batches=tuple(spread([each] * 10) for each in medians))

@@ -273,7 +273,7 @@ def main(expectations: str, code: str, work: str) -> int:
             (1, 1): "both toolkits",
         }
         changes = f"the failure shows under {where[good['reported failure'], bad['reported failure']]}"
-    print(f"\n{'REPRODUCED' if risen else 'NOT REPRODUCED'}: {changes}")
+    print(f"\n{'REPRODUCED' if risen else 'NOT REPRODUCED'}: {changes}{expected['caveat']}")
     return 0 if risen else NOT_REPRODUCED
 
 
