@@ -7,6 +7,7 @@ from typing import Any
 from ...collector.sources.flags import read_flags
 from ...collector.toolkits import Toolkit, Wanted
 from ...common.errors import InputError, WorkError
+from ...common.versions import version_order
 from ...db.recipe import Recipe
 from ..blame.parts import assembler_for, ptx_of
 from ..investigate.investigation import Investigation
@@ -17,8 +18,20 @@ from .needed import files_read, folders_used, without_unused_macros
 from .privacy import Scrubber
 from .products import products, stems
 from .proof import Proof, prove
-from .script import PROGRAMS, ptx_builds, ptx_steps, ptxas_options, script_files, shell_words, source_builds, steps_of
+from .script import (
+    Commands,
+    ptx_builds,
+    ptx_commands,
+    ptx_steps,
+    ptxas_options,
+    script_files,
+    source_builds,
+    source_commands,
+)
 from .sources import SourceAnonymizer, Tree, needed_units
+
+_FIRST_ARCHIVED = (11, 4)
+"""NVIDIA's archives have no older nvcc."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +40,7 @@ class RunnablePart:
     proof: Proof
     toolkits: Mapping[str, Toolkit]
     """What repro.sh was run with, by side."""
-    commands: Sequence[str]
+    commands: Commands
     flags: Sequence[str]
     """Those of the user's that the commands have."""
     notes: Sequence[str]
@@ -74,8 +87,7 @@ def with_source(session: RebuildSession, known: Investigation, scrubber: Scrubbe
     proof = prove(session, files, sides)
     if not proof.reproduced:
         raise _unproved(proof)
-    program = PROGRAMS[toolkit.compiler]
-    commands = [f"{program} {shell_words(words, '$OUT')}" for _, words in steps_of(source.recipe, toolkit, arch)]
+    commands = source_commands(source.recipe, toolkit, arch)
     notes += _disagreements(expected["source"], proof)
     flags = [" ".join(flag.words) for unit in source.recipe.units for flag in read_flags(unit.flags)]
     return RunnablePart(files, proof, sides, commands, flags, notes, source, reduced, patches)
@@ -114,14 +126,29 @@ def ptx_only(
         if proof.reproduced:
             break
         if not origins:
+            _require_fit_stand_ins(session, sides, expected, proof)
             raise _unproved(proof, "It may take more than the PTX: try without --no-source. ")
-    commands = [
-        f"${side.upper()}/bin/{'nvlink' if name == 'link' else 'ptxas'} {shell_words(words, '$OUT')}"
-        for side in sides
-        for name, words in steps[side]
-    ]
+    commands = ptx_commands(steps)
     flags = [option for unit in recipe.units for option in ptxas_options(unit.flags)]
     return RunnablePart(files, proof, sides, commands, flags, [*notes, *_disagreements(expected, proof)])
+
+
+def _require_fit_stand_ins(
+    session: RebuildSession, sides: Mapping[str, Toolkit], expected: Mapping[str, Any], proof: Proof
+) -> None:
+    """A later release's ptxas may have the regression already, or no longer."""
+    for index, (side, trial) in enumerate({"good": session.good, "bad": session.bad}.items()):
+        own, stand_in, read = trial.toolkit, sides[side], proof.figures.get(side, {})
+        measured = {name: expected["figures"][name][index] for name in expected["watched"]}
+        differing = [f"{name} {read[name]:,}, not {n:,}" for name, n in measured.items() if read.get(name, n) != n]
+        if stand_in.version != own.version and differing:
+            archived = version_order(own.release) >= _FIRST_ARCHIVED
+            advice = f", or first get its nvcc: `ptxwatch toolkits install {own.release}:nvcc`" if archived else ""
+            raise WorkError(
+                f"nothing was written. A bundle without source needs the ptxas of {own.title}, which cannot be run "
+                f"alone. That of {stand_in.title} is the nearest, and it gives {differing[0]}. "
+                f"Export with the source{advice}."
+            )
 
 
 def _what_is_assembled(session: RebuildSession, same_ptx: bool) -> str:

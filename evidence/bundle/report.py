@@ -1,6 +1,5 @@
 """What a report says, apart from how it is shown."""
 
-import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -151,8 +150,7 @@ def _archs(session: RebuildSession) -> Table:
 
 
 def _commands(session: RebuildSession, contents: RunnablePart) -> Iterator[Block]:
-    where = posixpath.normpath(f"source/{contents.source.recipe.directory}") if contents.source else "the bundle"
-    yield Listing(f"Run in {where}, with an empty environment", "\n".join(contents.commands), "sh")
+    yield Listing(contents.commands.how, "\n".join(contents.commands.lines), "sh")
     sides = [session.good.toolkit_as_run, session.bad.toolkit_as_run]
     rows: list[Sequence[object]] = [
         ["compiler", *(side.title for side in sides)],

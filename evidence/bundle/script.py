@@ -1,26 +1,26 @@
 """Writes repro.sh: the very commands that were measured, in front of a part that is the same in every bundle."""
 
+import posixpath
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ...collector.compilers import COMPILERS, Toolkit, compiler_of
 from ...collector.compilers.nvrtc import NVRTC_PROGRAM
 from ...collector.sources.flags import read_flags
 from ...collector.toolkits.on_demand import header_packages
-from ...common.compilers import NVCC, NVRTC
+from ...common.compilers import NVCC
 from ...common.versions import version_order
 from ...config.libraries import LIBRARIES
 from ...db.recipe import Recipe
 from .archive import Files
 
-PROGRAMS = {NVCC: "nvcc", NVRTC: "python3 $BUNDLE/repro/nvrtc.py $LIBNVRTC"}
-"""How the reader of a report starts each compiler."""
-
 _SHIPPED = Path(__file__).parent / "shipped"
 _OUT = Path("/\0")
 """Stands for the script's "$out". No flag can hold a NUL."""
+_PASTED_OUT = '"$OUT"'
 _FOR_PTXAS = {
     ("-G", "--device-debug"): ("-g", "--dont-merge-basicblocks", "--return-at-end"),
     ("-lineinfo", "--generate-line-info"): ("--generate-line-info",),
@@ -30,6 +30,13 @@ _SAME_IN_PTXAS = ("maxrregcount", "fmad", "Ofc", "Ofast-compile")
 
 Step = tuple[str, list[str]]
 """A name, and the words after the program."""
+
+
+class Commands(NamedTuple):
+    """What the reader of a report pastes into a shell."""
+
+    how: str
+    lines: Sequence[str]
 
 
 def steps_of(recipe: Recipe, toolkit: Toolkit, arch: str) -> list[Step]:
@@ -71,6 +78,33 @@ def shell_words(words: Sequence[str], out: str = '"$out"') -> str:
         return out.join(shlex.quote(part) if part else "" for part in word.split(str(_OUT))) or "''"
 
     return " ".join(map(quoted, words))
+
+
+def source_commands(recipe: Recipe, toolkit: Toolkit, arch: str) -> Commands:
+    where = posixpath.normpath(f"source/{recipe.directory}")
+    steps = steps_of(recipe, toolkit, arch)
+    lines, program, given = [_making_folders(steps)], "nvcc", "either toolkit's nvcc on PATH"
+    if toolkit.compiler != NVCC:
+        lines.append("LIBNVRTC=${LIBNVRTC:-/usr/local/cuda/lib64/libnvrtc.so}")
+        driver = posixpath.relpath("/repro/nvrtc.py", f"/{where}")
+        program = f'LD_LIBRARY_PATH=$(dirname "$LIBNVRTC") CUDA_CACHE_DISABLE=1 python3 {driver} "$LIBNVRTC"'
+        given = "LIBNVRTC set to either toolkit's libnvrtc.so"
+    lines += [f"{program} {shell_words(words, _PASTED_OUT)}" for _, words in steps]
+    return Commands(f"Run in {where}, with {given}", lines)
+
+
+def ptx_commands(sides: Mapping[str, Sequence[Step]]) -> Commands:
+    lines = [
+        f'"${side.upper()}"/bin/{"nvlink" if name == "link" else "ptxas"} {shell_words(words, _PASTED_OUT)}'
+        for side, steps in sides.items()
+        for name, words in steps
+    ]
+    how = "Run in the bundle, with GOOD and BAD set to the toolkits' folders"
+    return Commands(how, [_making_folders(sides["good"]), *lines])
+
+
+def _making_folders(steps: Sequence[Step]) -> str:
+    return f"OUT=$(mktemp -d) && mkdir {' '.join(f'{_PASTED_OUT}/{name}' for name, _ in steps)}"
 
 
 def source_builds(codes: Mapping[str, Recipe], toolkit: Toolkit, arch: str) -> list[str]:

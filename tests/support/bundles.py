@@ -1,8 +1,10 @@
 """Bundles of tiny kernels, and their repro.sh as a reader would run it."""
 
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 from ptxwatch.collector.toolkits import installed
 from ptxwatch.collector.toolkits.wanted import Wanted
@@ -50,6 +52,19 @@ def repro(bundle, *arguments, status, env=None, cwd="/"):
         [bundle / "repro.sh", *map(os.fspath, arguments)], cwd=cwd, env=variables, capture_output=True, text=True
     )
     assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def pasted(bundle, **variables):
+    """What the report's exact commands print, in the folder that it names."""
+    chapter = (bundle / "REPORT.md").read_text().partition("## Exact commands")[2]
+    where, commands = re.search(r"(?s)Run in (.+?), with .*?```sh\n(.*?)```", chapter).groups()
+    variables["PATH"] = f"{variables.get('PATH', '/nowhere')}:{Path(sys.executable).parent}:/usr/bin:/bin"
+    folder = bundle if where == "the bundle" else bundle / where
+    done = subprocess.run(
+        ["sh", "-ec", commands], cwd=folder, env={"TMPDIR": bundle.parent} | variables, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
 
 

@@ -265,6 +265,8 @@ def main(expectations: str, code: str, work: str) -> int:
     # Half, so that a later toolkit whose figure has moved a little still counts, and a small step does not.
     risen = [name for name in expected["watched"] if share(bad[name] - good[name], *reported[name]) >= 0.5]
     changes = ", ".join(f"{name} {good[name]} -> {bad[name]}" for name in risen or expected["watched"])
+    if not risen and any(share(bad[name] - good[name], *reported[name]) > 0 for name in expected["watched"]):
+        changes += ". A smaller rise is still there, of less than half the reported one"
     if expected["about"] == "build":
         where = {
             (0, 0): "neither toolkit",

@@ -1,10 +1,14 @@
 """Each kind of finding under nvcc. Making a bundle runs its repro.sh, and notes any figure that it reads otherwise."""
 
+import json
+import re
+
 import pytest
-from bundles import NEW, repro, root, texts, unpacked, write
+from bundles import NEW, pasted, repro, root, texts, unpacked, write
 from command_line import ptxwatch
 from ptxwatch.common.errors import InputError
 from ptxwatch.common.locations import cache_folder
+from real_toolkits import toolkit
 
 CONFIGURATION = """
 [cases.linked]
@@ -54,7 +58,18 @@ def test_a_callees_stack_in_another_module_of_a_link(project):
     place, bundle = unpacked(project, "local memory", "linked")
     assert bundle.sources == ("linked/kernel.cu", "linked/pick.cu") and not bundle.notes
     assert "REPRODUCED: stack 0 -> " in texts(place)["REPORT.txt"]
+    bad = toolkit("12.9")
+    assert "nvlink info" in pasted(
+        place, PATH=bad.program.parent, NVCC_PREPEND_FLAGS=f"-ccbin {bad.host_compiler_path}"
+    )
     assert not [name for name, text in texts(place).items() if str(cache_folder()) in text or str(project) in text]
+
+
+def test_the_commands_for_ptx_run_as_pasted(project):
+    place, _ = unpacked(project, "local memory", "linked", no_source=True)
+    said = pasted(place, GOOD=root("12.0"), BAD=root("12.9"))
+    measured = json.loads(texts(place)["repro/expected.json"])["ptx"]["figures"]["stack"]
+    assert [int(size) for size in re.findall(r"nvlink info.* (\d+) stack", said)] == measured
 
 
 def test_constant_memory_takes_one_module_and_the_headers_that_it_reads(project):
