@@ -95,11 +95,11 @@ def install(
 def run_with_toolkit(
     command: Annotated[list[str], typer.Argument(metavar="COMMAND...", help="The program, with its arguments.")],
     spec: Annotated[
-        str | None, typer.Option("--toolkit", help="Default: the newest nvcc among the project's toolkits.")
+        str | None, typer.Option("--toolkit", help="Default: the first nvcc that the project names, else the newest.")
     ] = None,
     needs: Annotated[
         list[str] | None,
-        typer.Option("--needs", metavar="LIBRARY", help="A library that the project links, such as cublas."),
+        typer.Option("--needs", metavar="LIBRARY", help="A library to fetch besides the project's needs."),
     ] = None,
     config: Config = None,
 ) -> None:
@@ -109,16 +109,14 @@ def run_with_toolkit(
     Example:
       ptxwatch toolkits exec --toolkit 12.9 cmake -B build
     """
-    from ..collector.toolkits import obtain, resolve
-    from ..collector.toolkits.build_systems import newest_nvcc, run_with, variables_for
+    from ..collector.toolkits.build_systems import run_with, variables_for
     from ..config.libraries import parse_need
     from ..config.project import load_project
     from .progress import TerminalProgress
 
     libraries = [parse_need(name) for given in needs or () for name in given.split(",")]
-    wanted = newest_nvcc(resolve([spec] if spec else load_project(config)[0].toolkits))
     with TerminalProgress() as progress:
-        variables = variables_for(obtain(wanted, progress.downloading), libraries, progress.downloading)
+        variables = variables_for(load_project(config)[0], spec, libraries, progress.downloading)
     raise typer.Exit(run_with(variables, command))
 
 

@@ -10,23 +10,36 @@ from pathlib import Path
 from ...common.compilers import NVCC
 from ...common.errors import InputError, WorkError
 from ...config.libraries import to_fetch
+from ...config.project import Project
 from ..compilers import Toolkit
 from .contents import DownloadProgress
+from .install import obtain
 from .newer_gcc import newest_accepted
 from .on_demand import header_folders, library_folders
+from .specs import resolve
 from .wanted import Wanted
 
 _OLDEST_GCC = 7
 
 
-def newest_nvcc(wanted: Sequence[Wanted]) -> Wanted:
-    usable = [each for each in wanted if each.compiler == NVCC and not each.image]
+def variables_for(
+    project: Project, spec: str | None, needs: Sequence[str], progress: DownloadProgress | None = None
+) -> dict[str, str]:
+    toolkit = obtain(nvcc_to_configure_with([spec] if spec else project.toolkits), progress)
+    of_project = project.compile_commands.needs if project.compile_commands else ()
+    return _variables(toolkit, [*of_project, *needs], progress)
+
+
+def nvcc_to_configure_with(specs: Sequence[str]) -> Wanted:
+    """The first that is named singly: the newest may drop an arch, or bring flags that the others lack."""
+    singly = [wanted[0] for spec in specs if len(wanted := resolve([spec])) == 1]
+    usable = [each for each in (*singly, *reversed(resolve(specs))) if each.compiler == NVCC and not each.image]
     if not usable:
         raise InputError("a build system needs an nvcc on this machine. Name one, as in --toolkit 12.9.")
-    return usable[-1]
+    return usable[0]
 
 
-def variables_for(toolkit: Toolkit, needs: Sequence[str], progress: DownloadProgress | None = None) -> dict[str, str]:
+def _variables(toolkit: Toolkit, needs: Sequence[str], progress: DownloadProgress | None) -> dict[str, str]:
     """What build systems look for CUDA by. The runtime, and the libraries in `needs`, are fetched if need be."""
     root = toolkit.folders[0]
     if toolkit.fetches_parts:

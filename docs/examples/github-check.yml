@@ -37,8 +37,8 @@ jobs:
           path: ~/.cache/ptxwatch
           key: ptxwatch-${{ hashFiles('ptxwatch.toml', 'ptxwatch-baseline.toml') }}
           restore-keys: ptxwatch-
-      # For a CMake project. Add your own options, and `--needs cublas` or the like before `cmake`.
-      - run: if grep -qs compile_commands ptxwatch.toml && [ -f CMakeLists.txt ]; then ptxwatch toolkits exec cmake -B build; fi
+      # For a CMake project. Add your own options.
+      - run: if grep -qsE '^\[?compile_commands' ptxwatch.toml && [ -f CMakeLists.txt ]; then ptxwatch toolkits exec cmake -B build; fi
       - run: ptxwatch check --runner host --format github --markdown "$GITHUB_STEP_SUMMARY" --junit ptxwatch-check.xml
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

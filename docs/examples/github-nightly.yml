@@ -56,6 +56,8 @@ jobs:
           name: ptxwatch-database
           run-id: ${{ needs.last-night.outputs.run }}
           github-token: ${{ github.token }}
+      # For a CMake project. Add your own options.
+      - run: if grep -qsE '^\[?compile_commands' ptxwatch.toml && [ -f CMakeLists.txt ]; then ptxwatch toolkits exec cmake -B build; fi
       # It compiles in the machine's Docker, as `image:` toolkits must. For private images, `docker login` first.
       - run: ptxwatch nightly --shard ${{ matrix.shard }}/${{ strategy.job-total }}
         timeout-minutes: 330
