@@ -18,6 +18,11 @@ _VENDORED = re.compile(r"(?:third|3rd)[_-]?party|extern(?:als?)?|vendor|_?deps|s
 _MARKS_OF_OUTPUT = {"CMakeCache.txt", "meson-private", "pyvenv.cfg", "conda-meta"}
 _BUILD_FILE = re.compile(r"CMakeLists\.txt|(?:GNU)?[Mm]akefile|meson\.build|setup\.py|.+\.(?:cmake|mk)")
 _INCLUDED = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".cu", ".inl", ".inc", ".ipp", ".tpp")
+# CUDA's headers whose names libraries also use: CUTLASS has an mma.h of its own, and includes both.
+_OF_CUDA = (
+    *("mma.h", "cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h"),
+    *("cooperative_groups.h", "math_constants.h", "math_functions.h", "vector_types.h", "vector_functions.h"),
+)
 _FLAG = re.compile(
     r"(?<![\w-])--?(use_fast_math|expt-relaxed-constexpr|(?:expt-)?extended-lambda|extra-device-vectorization"
     r"|maxrregcount=\d+)\b"
@@ -117,7 +122,7 @@ def _include_folders(
             if not (quoted and scanner.read(folder / found)):
                 fitting = [file for file in by_name.get(Path(name).name, ()) if f"/{file}".endswith(f"/{name}")]
                 # A folder that holds a `math.h` of the project's own must not be put before the system's.
-                if not fitting or (not quoted and any((system / name).is_file() for system in SYSTEM_FOLDERS)):
+                if not fitting or (not quoted and _comes_with_a_toolkit(name)):
                     continue
                 bases = {file.parents[len(Path(name).parts) - 1]: file for file in fitting}
                 base = max(bases, key=lambda base: (len(os.path.commonpath([base, here])), uses[base]))
@@ -127,6 +132,10 @@ def _include_folders(
                 included.add(found)
                 pending.append(found)
     return [str(base) for base, _ in uses.most_common()], included
+
+
+def _comes_with_a_toolkit(name: str) -> bool:
+    return name in _OF_CUDA or any((system / name).is_file() for system in SYSTEM_FOLDERS)
 
 
 def _names_in(path: Path, scanner: IncludeScanner) -> Iterator[tuple[str, bool]]:
