@@ -124,7 +124,7 @@ def _tell_of_tile_kernels(cases: Sequence[Case]) -> None:
     if tiled:
         warn(
             f"Tile kernels are left out of {counted(len(tiled), 'case')} with --enable-tile, such as {min(tiled)}: "
-            "only __global__ kernels are measured."
+            "only __global__ kernels are built. `ptxwatch import` reads them from your own build's binary."
         )
 
 

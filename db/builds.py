@@ -121,6 +121,12 @@ def load_builds(
     return sorted(stored, key=lambda build: (build.toolkit.order, build.id))
 
 
+def count_with_flag(connection: Connection, build_ids: Iterable[int], flag: str) -> int:
+    """How many of the builds have `flag` in a command."""
+    query = "SELECT count(*) FROM json_each(?) AS given JOIN builds ON builds.id = given.value WHERE instr(command, ?)"
+    return connection.exec_driver_sql(query, (as_json(list(build_ids)), flag)).scalar_one()
+
+
 def usual_seconds(connection: Connection, case_id: int) -> float:
     """How long a variant's latest builds took; 0 if it has none."""
     return connection.scalar(_USUAL_SECONDS, {"case": case_id}) or 0

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from ...common.compilers import NVCC
 from ...common.errors import InputError
 from ...common.text import counted, listed
+from ...db.builds import count_with_flag
 from ...db.cases import StoredCase, load_cases
 from ...db.measurements import load_compile_costs, load_module_figures
 from ...db.records import LINKED
@@ -125,7 +126,7 @@ def compare_matched(
             *_cost_changes(connection, matched.pairs, cases, contexts),
         ],
         skipped=matched.skipped,
-        notes=_notes(matched, kernels, ages),
+        notes=[*_notes(matched, kernels, ages), *_on_tile_kernels(connection, matched.pairs)],
         cases=cases,
         asked=asked or list(cases),
         outdated=[cases[case_id] for case_id in outdated],
@@ -166,6 +167,12 @@ def _cost_changes(
 def module_sentence(module: str, step: Step) -> str:
     (verdict,) = step.losses + step.gains
     return verdict.change.sentence("" if module == LINKED else f" in {module}")
+
+
+def _on_tile_kernels(connection: Connection, pairs: Sequence[BuildPair]) -> list[str]:
+    if tiled := count_with_flag(connection, (pair.after.id for pair in pairs), "-enable-tile "):
+        return [f"Not compared: the tile kernels of {counted(tiled, 'build')} with --enable-tile, which are not built."]
+    return []
 
 
 def _notes(matched: Matched, kernels: ComparedKernels, ages: Mapping[int, int]) -> list[str]:

@@ -100,3 +100,10 @@ def test_where_nothing_builds_the_first_error_is_shown(history):
     text = text_of(verdict_of(history.add({"12.9": missing, "13.0": missing})))
     assert "nothing was compared" in text
     assert "missing.h: No such file or directory (1 file)\n  in k.cu:1" in text
+
+
+@pytest.mark.parametrize(("flag", "notes"), [("--enable-tile", 1), ("-lineinfo", 0)])
+def test_a_comparison_says_that_tile_kernels_are_left_out(history, flag, notes):
+    result = replace(built(kernel()), command=f"nvcc -cubin {flag} k.cu")
+    with history.add({"13.4": result, "13.5": result}).database.read() as connection:
+        assert sum("tile kernels" in note for note in compare(connection, "13.4", "13.5").direct.notes) == notes
