@@ -1,8 +1,9 @@
 """The names of compilers, their order, and the one way to name a toolkit to a reader."""
 
+from collections.abc import Mapping
 from typing import Final, Literal
 
-from .versions import version_order
+from .versions import release_of, version_order
 
 CompilerName = Literal["nvcc", "nvrtc"]
 """Those that ptxwatch runs. Imported figures may be from others, such as `clang`."""
@@ -33,3 +34,11 @@ def toolkit_title(name: str, compiler: str, *, brief: bool = False) -> str:
     if brief and compiler == NVCC:
         return number
     return f"{compiler_title(compiler)} {number}"
+
+
+def title_among(name: str | None, other_compilers: Mapping[str, str]) -> str | None:
+    """The brief title of a toolkit that a finding names. `other_compilers` has those that are not nvcc, by release."""
+    if not name or not other_compilers:
+        return name
+    release = release_of(name.partition(" ")[0].partition(":")[0])
+    return toolkit_title(name, other_compilers.get(release, NVCC), brief=True)

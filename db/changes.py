@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, get_args
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 from sqlalchemy.dialects.sqlite import insert
 
+from ..common.compilers import title_among
 from .builds import StoredBuild, load_builds
 from .cases import is_current_revision
 from .damage import decoding
@@ -49,6 +50,7 @@ class News:
     last_good: str | None = None
     first_bad: str | None = None
     fixed_in: str | None = None
+    other_compilers: Mapping[str, str] | None = None
     state: str | None = None
     bug: str | None = None
     why: str | None = None
@@ -70,6 +72,7 @@ class News:
             last_good=finding.last_good,
             first_bad=finding.first_bad,
             fixed_in=finding.fixed_in,
+            other_compilers=finding.other_compilers or None,
             state=finding.state,
             bug=finding.bug,
             why=why,
@@ -84,6 +87,9 @@ class News:
     def subject_label(self) -> str:
         """Empty for news of the whole night."""
         return label_subject(self.case, self.variant, self.kernel) if self.case and self.variant else ""
+
+    def title_of(self, toolkit: str | None) -> str | None:
+        return title_among(toolkit, self.other_compilers or {})
 
     def as_json(self) -> Json:
         return asdict(self)

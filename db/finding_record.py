@@ -1,9 +1,10 @@
 """A finding as one typed record, and its JSON form, which docs/findings.md describes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from ..common.compilers import NVCC, title_among, toolkit_title
 from .labels import label_case, label_subject
 
 SERIOUS = ("critical", "major")
@@ -28,7 +29,11 @@ class Side:
     figures: Mapping[str, Any]
     """By name. Which there are depends on the kind of finding."""
     compiler: str | None = None
-    """Minor findings and improvements leave it out."""
+    """Minor findings and improvements leave it out if it is nvcc."""
+
+    @property
+    def title(self) -> str:
+        return toolkit_title(self.toolkit, self.compiler or NVCC, brief=True)
 
     def as_json(self) -> Json:
         fields: Json = {"build": self.build, "toolkit": self.toolkit, "version": self.version}
@@ -222,6 +227,8 @@ class Finding:
     """An improvement has this in place of `last_good`, `first_bad` and `fixed_in`."""
     weight: str | None = None
     """The severity of the regression that an improvement mirrors."""
+    other_compilers: Mapping[str, str] = field(default_factory=dict)
+    """Of the toolkits that it names, by release, where that is not nvcc."""
 
     state: str
     """The triage state while it is open, and its status after that."""
@@ -253,6 +260,10 @@ class Finding:
     def lead(self) -> RegressedArch:
         """The detail of the arch that the summary speaks of."""
         return next(arch for arch in self.regressed if arch.arch == self.arch)
+
+    def title_of(self, toolkit: str | None) -> str | None:
+        """For a reader: its `first_bad`, `newest` or the like."""
+        return title_among(toolkit, self.other_compilers)
 
     def on(self, arch: str | None) -> ArchDetail | None:
         return next((detail for detail in self.per_arch if detail.arch == arch), None)
@@ -298,6 +309,8 @@ class Finding:
             fields["measured"] = self.measured._asdict()
         if self.improved_in is not None:
             fields["improved_in"], fields["weight"] = self.improved_in, self.weight
+        if self.other_compilers:
+            fields["other_compilers"] = self.other_compilers
         return fields
 
     @classmethod

@@ -1,6 +1,7 @@
 """What an import tells its user."""
 
 from ..common.blocks import Block, Item, ItemList, Paragraph
+from ..common.compilers import NVCC, toolkit_title
 from ..common.text import counted, shortened
 from .imports import ImportedBuild, ImportReport
 
@@ -14,7 +15,7 @@ def import_blocks(report: ImportReport, labelled: bool) -> list[Block]:
     """`labelled` is whether the user said which revision or commit it was."""
     where = f"case {report.case}, revision {report.revision}"
     title = f"Imported into {where}:" if report.changed else f"Nothing new: {where} has all of that already."
-    lines = [f"CUDA {build.version}, {build.arch}: {_outcome(build)}" for build in report.builds]
+    lines = [f"{_toolkit(build)}, {build.arch}: {_outcome(build)}" for build in report.builds]
     if code := report.device_code:
         parts = ", ".join(f"{arch} {size:,}" for arch, size in code.by_arch.items())
         lines.append(f"device code: {code.total:,} bytes ({parts})")
@@ -27,6 +28,10 @@ def import_blocks(report: ImportReport, labelled: bool) -> list[Block]:
     if report.changed and not labelled:
         notes.append("Imports of one case with no --revision are taken to have the same source and flags.")
     return [ItemList(title, items), *map(Paragraph, notes)]
+
+
+def _toolkit(build: ImportedBuild) -> str:
+    return f"CUDA {build.version}" if build.compiler == NVCC else toolkit_title(build.version, build.compiler)
 
 
 def _outcome(build: ImportedBuild) -> str:

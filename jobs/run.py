@@ -363,7 +363,7 @@ def _build_and_judge(
         for done, (job, result) in enumerate(finished, 1):
             name = job.slot.case
             if isinstance(result, WorkError):
-                faults.setdefault(str(result), []).append(f"{name} under {job.toolkit.release} for {job.slot.arch}")
+                faults.setdefault(str(result), []).append(f"{name} under {job.toolkit.title} for {job.slot.arch}")
             else:
                 with database.write() as connection:
                     store_build(connection, report.run_id, job.slot, result)

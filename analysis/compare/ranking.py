@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ...common.compilers import toolkit_title
 from ...common.text import counted, listed
 from ...db.builds import StoredBuild
 from ...db.toolkits import StoredToolkit
@@ -68,6 +69,10 @@ class RankedToolkit(NamedTuple):
     minor: int | None
     gaps: list[str]
     shortfalls: list[str]
+
+    @property
+    def title(self) -> str:
+        return toolkit_title(self.toolkit, self.compiler, brief=True)
 
 
 @dataclass(frozen=True)

@@ -124,13 +124,14 @@ def ranking_sections(ranking: Ranking) -> list[Block]:
         f"Under {compiler_title(ranking.compiler)}: {counted(ranking.builds, 'build')} on {', '.join(ranking.archs)}, "
         f"{counted(ranking.kernels, 'kernel')} judged"
     )
-    columns = ["rank", "toolkit", "built", "missing", "critical", "major", "minor"]
-    blocks: list[Block] = [Table(title, columns, [[getattr(row, name) for name in columns] for row in ranking.rows])]
+    counts = ["built", "missing", "critical", "major", "minor"]
+    rows = [[row.rank, row.title, *(getattr(row, name) for name in counts)] for row in ranking.rows]
+    blocks: list[Block] = [Table(title, ["rank", "toolkit", *counts], rows)]
     blocks += [Paragraph(ranking.verdict), Paragraph("Only device code was built, and nothing was timed.")]
     if ranking.kernels_left_out:
         blocks.append(Paragraph(f"Left out: {counted(ranking.kernels_left_out, 'kernel')} that not all have alike."))
     if ranking.built_by_none:
         blocks.append(Paragraph(f"Left out: {counted(ranking.built_by_none, 'build')} that no toolkit has made."))
-    if reasons := [[row.toolkit, text] for row in ranking.rows for text in (*row.gaps, *row.shortfalls)]:
+    if reasons := [[row.title, text] for row in ranking.rows for text in (*row.gaps, *row.shortfalls)]:
         blocks.append(Table("Reasons", ["toolkit", "what is missing, and the worst shortfalls"], reasons))
     return blocks

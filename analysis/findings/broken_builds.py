@@ -44,7 +44,7 @@ def _failures(connection: Connection, findings: Sequence[Finding]) -> dict[str, 
 
 def _item(group: Sequence[Finding], failed: Sequence[FailedBuild]) -> Item:
     first, *others = group
-    details = [f"no longer builds in {first.first_bad}"]
+    details = [f"no longer builds in {first.title_of(first.first_bad)}"]
     for cause in group_by_cause(failed)[:_MOST_NAMES]:
         details += [f"{cause.headline}, in {listed(cause.places or cause.cases, 3)}", *cause.advice(_MOST_NAMES)]
     details.append(_where(first))

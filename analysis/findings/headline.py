@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from ...common.compilers import toolkit_title
 from ..rules import Change, Context, judge_step
 from ..rules.launch import LAUNCH_RULE
 from .episodes import Episode, judge_of
@@ -29,11 +30,11 @@ def headline_of(episode: Episode, kind: str, context: Context, improvement: bool
     now = _change(start, episode.latest, kind, context)
     if now == first:
         return Headline(first.sentence(began), first.size, major_at=first.major_at)
-    newest = _number(episode.latest, beside=episode.first_bad)
+    newest = _title(episode.latest, beside=episode.first_bad)
     if now.text == first.text:
         sentence = now.sentence(f"{began}; in {newest}" if now.effects else began)
     else:
-        today = now.sentence(f" from {_number(start, beside=episode.latest)} to {newest}")
+        today = now.sentence(f" from {_title(start, beside=episode.latest)} to {newest}")
         sentence = f"{today}; it began with {first.text}{began}"
     return Headline(sentence, now.size, of_latest=True, major_at=now.major_at)
 
@@ -42,7 +43,7 @@ def _never_launched(episode: Episode, context: Context) -> Headline:
     latest = episode.latest
     figures: Any = latest.figures
     change = LAUNCH_RULE.describe(figures, figures, context)
-    sentence = change.sentence(f" in {_number(latest, beside=episode.first_bad)}")
+    sentence = change.sentence(f" in {_title(latest, beside=episode.first_bad)}")
     return Headline(f"{sentence}; no earlier toolkit launches it", change.size)
 
 
@@ -53,10 +54,10 @@ def _start_of(episode: Episode, kind: str, context: Context, improvement: bool) 
 
 
 def _where_it_began(episode: Episode) -> str:
-    first_bad = _number(episode.first_bad, beside=episode.last_good)
+    first_bad = _title(episode.first_bad, beside=episode.last_good)
     if episode.before.figures == episode.last_good.figures:
         return f" in {first_bad}"
-    return f" in steps from {_number(episode.before, beside=episode.first_bad)} to {first_bad}"
+    return f" in steps from {_title(episode.before, beside=episode.first_bad)} to {first_bad}"
 
 
 def _change(before: Point, after: Point, kind: str, context: Context) -> Change:
@@ -66,5 +67,6 @@ def _change(before: Point, after: Point, kind: str, context: Context) -> Change:
     return change
 
 
-def _number(point: Point, beside: Point) -> str:
-    return point.build.toolkit.number_beside(beside.build.toolkit)
+def _title(point: Point, beside: Point) -> str:
+    toolkit = point.build.toolkit
+    return toolkit_title(toolkit.number_beside(beside.build.toolkit), toolkit.compiler, brief=True)

@@ -37,7 +37,8 @@ def news_of(finding: Finding, last: LastFindingNews | None, triage: TriageState,
     if how := worse_than(known, finding, contexts):
         return News.about(finding, "worse", why=how)
     if triage.state == "new" and _release(finding.first_bad) < _release(last.news.first_bad):
-        return News.about(finding, "earlier", why=f"it was reported as beginning in {last.news.first_bad}")
+        reported = last.news.title_of(last.news.first_bad)
+        return News.about(finding, "earlier", why=f"it was reported as beginning in {reported}")
     return None
 
 

@@ -104,8 +104,10 @@ def verdict_of(finding: Finding, arch: ArchDetail) -> str:
 def arch_story(arch: ArchDetail) -> str:
     if isinstance(arch, OtherArch):
         return _WHY_NOT_REGRESSED[arch.verdict]
+    fixed_by = (arch.fixed and arch.fixed.compiler) or NVCC
+    fixed_in = arch.fixed_in and toolkit_title(arch.fixed_in, fixed_by, brief=True)
     endings = {
-        "fixed": f"; fixed in {arch.fixed_in}" if arch.fixed_in else "; since undone",
+        "fixed": f"; fixed in {fixed_in}" if fixed_in else "; since undone",
         "dropped": "; newer toolkits do not build this arch",
         "ended": "; nvcc does not show it",
     }
@@ -130,13 +132,13 @@ def as_on_arch(finding: Finding, arch: str | None) -> Finding:
 
 def _moved_figures(before: Side | None, after: Side) -> str:
     if before is None:
-        return f"from {after.toolkit} on"
+        return f"from {after.title} on"
     moved = [
         f"{label.partition(',')[0]} {_text(name, before.figures)} -> {_text(name, after.figures)}"
         for name, label in _LABELS.items()
         if before.figures.get(name) != after.figures.get(name)
     ]
-    return f"{', '.join(moved)} from {before.toolkit} to {after.toolkit}"
+    return f"{', '.join(moved)} from {before.title} to {after.title}"
 
 
 def finding_blocks(finding: Finding, comparison: Table) -> list[Block]:

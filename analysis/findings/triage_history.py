@@ -37,6 +37,6 @@ def triage_history(connection: Connection, finding: str) -> list[HistoryEvent]:
 
 def _note(news: News) -> str:
     if news.change in ("fixed", "past"):
-        return f"fixed in {news.fixed_in}"
+        return f"fixed in {news.title_of(news.fixed_in)}"
     word = "found" if news.change == "new" else news.change
     return f"{word}: {news.why or news.summary}"

@@ -20,11 +20,11 @@ def subject_label(row: Mapping[str, Any]) -> str:
 def standing(finding: Finding) -> str:
     """Where the finding stands today."""
     if finding.is_improvement:
-        return f"holds in {finding.newest}"
+        return f"holds in {finding.title_of(finding.newest)}"
     if finding.status == "open":
-        return f"still there in {finding.newest}"
+        return f"still there in {finding.title_of(finding.newest)}"
     if finding.status == "fixed":
-        return f"fixed in {finding.fixed_in}" if finding.fixed_in else "since undone"
+        return f"fixed in {finding.title_of(finding.fixed_in)}" if finding.fixed_in else "since undone"
     if finding.status == "ended":
         return f"under NVRTC up to {finding.newest}; nvcc does not show it"
     return "gone from the present source"

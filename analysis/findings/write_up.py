@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...common.arch import arch_order
+from ...common.compilers import NVCC
 from ...common.versions import version_order
 from ...db.cases import StoredCase
 from ...db.finding_record import (
@@ -74,6 +75,7 @@ def write_finding(
         archs=shown.archs,
         per_arch=per_arch,
         newest=lead.latest.build.toolkit.release,
+        other_compilers=_other_compilers(occurrences, lead),
     )
     if history in revision.replayed:
         finding.measured = measured_across(subject, shown, revision.replayed[history])
@@ -89,6 +91,15 @@ def write_finding(
         finding.last_good, finding.first_bad, finding.fixed_in = span.last_good, span.first_bad, span.fixed_in
         finding.episodes = [occurrence.span for occurrence in occurrences]
     return finding
+
+
+def _other_compilers(occurrences: Sequence[Occurrence], lead: Episode) -> dict[str, str]:
+    """Where two compilers have one release, it means that of the leading episode's earlier point."""
+    compilers = {}
+    for episode in (*(each for occurrence in occurrences for each in occurrence.by_arch.values()), lead):
+        for point in filter(None, (episode.fixed, episode.latest, episode.first_bad, episode.last_good)):
+            compilers[point.build.toolkit.release] = point.build.toolkit.compiler
+    return {release: compiler for release, compiler in compilers.items() if compiler != NVCC}
 
 
 def _add_block_sizes(finding: Finding, subject: Subject, occurrence: Occurrence, headline: Headline) -> None:
@@ -151,7 +162,8 @@ def _brief_arch_detail(subject: Subject, occurrence: Occurrence, arch: str) -> R
 def _brief_side(subject: Subject, point: Point) -> Side:
     toolkit = point.build.toolkit
     figures = {name: getattr(point.figures, name) for name in subject.rule.watched}
-    return Side(point.build.id, toolkit.release, toolkit.version, figures)
+    compiler = None if toolkit.compiler == NVCC else toolkit.compiler
+    return Side(point.build.id, toolkit.release, toolkit.version, figures, compiler)
 
 
 def _side(subject: Subject, point: Point) -> Side:

@@ -145,20 +145,21 @@ def _details(finding: Finding) -> Any:
         return f"{side.version}:{side.compiler}" if side.compiler else side.version
 
     def episode(span: EpisodeSpan) -> html.Div:
-        return html.Div(f"from {span.first_bad}" + (f", fixed in {span.fixed_in}" if span.fixed_in else ""))
+        fixed = f", fixed in {finding.title_of(span.fixed_in)}" if span.fixed_in else ""
+        return html.Div(f"from {finding.title_of(span.first_bad)}{fixed}")
 
     before, after = finding.lead.good or finding.lead.before, finding.lead.after
     both = None
     if before:
         href = links.compare(toolkit(before), toolkit(after), arch=finding.arch)
-        both = link(f"{before.toolkit} with {after.toolkit}", href)
+        both = link(f"{before.title} with {after.title}", href)
     block_size = finding.block_size or "not declared"
     pairs = [
         ("Arch", finding.arch),
-        ("Last good", finding.last_good),
-        ("First bad", finding.first_bad),
-        ("Fixed in", finding.fixed_in),
-        ("Improved in", finding.improved_in),
+        ("Last good", finding.title_of(finding.last_good)),
+        ("First bad", finding.title_of(finding.first_bad)),
+        ("Fixed in", finding.title_of(finding.fixed_in)),
+        ("Improved in", finding.title_of(finding.improved_in)),
         ("Episodes", [*map(episode, finding.episodes)] if len(finding.episodes) > 1 else None),
         ("Block size", block_size if finding.history else None),
         ("Module", finding.module and name(finding.module)),

@@ -111,6 +111,10 @@ def _change(finding: Finding) -> list[Any]:
     return [sentence(finding.summary, 300), html.P(" · ".join(remarks), className="about")]
 
 
+def _began(finding: Finding) -> str | None:
+    return finding.title_of(finding.first_bad or finding.improved_in)
+
+
 def _state(finding: Finding) -> Any:
     return "" if finding.is_improvement else badge(finding.state)
 
@@ -126,7 +130,7 @@ def _columns(arch: str | None) -> tuple[Column, ...]:
         Column("case", "Case", lambda finding: html.Span(clip(finding.case_label, 60), className="case")),
         Column("summary", "Change", _change, sortable=False, class_name="story"),
         Column("kind", "Kind", lambda finding: finding.kind, class_name="optional nowrap"),
-        Column("toolkit", "Toolkit", lambda finding: finding.first_bad or finding.improved_in, class_name="optional"),
+        Column("toolkit", "Toolkit", _began, class_name="optional"),
         Column("archs", "Archs", lambda finding: " ".join(finding.archs), class_name="archs"),
         Column("state", "State", _state),
     )

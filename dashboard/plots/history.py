@@ -59,9 +59,8 @@ def history_figure(
     cells = [c for c in (*kernel.cells, *kernel.overlaid) if c["arch"] == arch] if kernel.overlaid else kernel.cells
     placed = [(places[cell["toolkit_label"]], cell) for cell in cells]
     names = [toolkit.title for toolkit in kernel.toolkits]
-    ticks = [toolkit.label for toolkit in kernel.toolkits]
     by = "variant" if kernel.overlaid else "arch"
-    drawn = _figure(placed, names, ticks, by, metric, link, height)
+    drawn = _figure(placed, names, by, metric, link, height)
     marks, notes = _marks(placed, by, kernel.findings if findings is None else findings, metric)
     drawn["data"] += marks
     drawn["layout"]["annotations"] = notes
@@ -77,16 +76,14 @@ def revisions_figure(history: RevisionHistory, metric: str = "registers", link: 
     places = {revision.id: place for place, revision in enumerate(history.revisions)}
     placed = [(places[cell["revision_id"]], cell) for cell in history.cells]
     names = [revision.label for revision in history.revisions]
-    return _figure(placed, names, names, "arch", metric, link, 280)
+    return _figure(placed, names, "arch", metric, link, 280)
 
 
-def _figure(
-    placed: Placed, names: Sequence[str], ticks: Sequence[str], by: str, metric: str, link: Link | None, height: int
-) -> Figure:
+def _figure(placed: Placed, names: Sequence[str], by: str, metric: str, link: Link | None, height: int) -> Figure:
     lines, gaps = _lines(placed, names, by, metric, link), _gaps(placed, names, by, metric, link)
     values = [cell[metric] for _, cell in placed if cell.get(metric) is not None]
     layout = {
-        "xaxis": places_axis(ticks, anchor="y2" if gaps else "y"),
+        "xaxis": places_axis(names, anchor="y2" if gaps else "y"),
         "yaxis": _value_axis(metric, values) | {"domain": [28 / height if gaps else 0, 1]},
     }
     if gaps:

@@ -53,8 +53,9 @@ def summary_of(
         yield "Last good", span.last_good.label
         yield "First bad", span.first_bad.label + doubt
     else:
-        yield "Last good", f"{regression.finding.last_good}, of the toolkits that were measured"
-        yield "First bad", f"{regression.finding.first_bad}, of the toolkits that were measured"
+        finding = regression.finding
+        yield "Last good", f"{finding.title_of(finding.last_good)}, of the toolkits that were measured"
+        yield "First bad", f"{finding.title_of(finding.first_bad)}, of the toolkits that were measured"
     if confirmed := known.confirmation:
         sentence = newest_sentence(confirmed)
         if confirmed.newest and confirmed.newest.verdict != "unknown":

@@ -116,8 +116,8 @@ def _cells(change: News) -> list[str | None]:
 def _story(change: News, longest_part: int) -> str:
     """Each part is cut by itself, so that a long summary does not push the error out."""
     if change.change == "worse":
-        return f"{_cut(change.why or '', longest_part)} (began in {change.first_bad})"
-    fixed = change.fixed_in and f"fixed in {change.fixed_in}"
+        return f"{_cut(change.why or '', longest_part)} (began in {change.title_of(change.first_bad)})"
+    fixed = change.fixed_in and f"fixed in {change.title_of(change.fixed_in)}"
     return "; ".join(_cut(part, longest_part) for part in (change.summary, change.why, fixed) if part)
 
 

@@ -37,7 +37,7 @@ def test_from_the_overview_to_a_triaged_finding_and_its_bundle(page, serve, boid
     good, bad = sides.before.figures["registers"], sides.after.figures["registers"]
     page.visit(serve(boids / "ptxwatch.db"))
     expect(page.locator(".heat .worse.serious").first).to_have_text(str(bad))
-    page.locator(".items.spread a", has_text=f"registers {good} → {bad} in 11.3").click()
+    page.locator(".items.spread a", has_text=f"registers {good} → {bad} in NVRTC 11.3").click()
 
     expect(page).to_have_title("flock · ptxwatch")
     expect(page.locator(".sides tbody tr").first.locator("td")).to_contain_text(["registers", str(good), str(bad)])

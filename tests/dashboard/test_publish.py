@@ -47,7 +47,7 @@ def test_it_works_from_a_sub_path(real_site, page):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             page.goto(f"http://127.0.0.1:{server.server_port}/project/")
-            page.get_by_role("link", name=re.compile("registers.*in 11.3")).first.click()
+            page.get_by_role("link", name=re.compile("registers.*in NVRTC 11.3")).first.click()
             expect(page.locator(".annotation-text")).to_have_text("first bad")
         finally:
             server.shutdown()

@@ -65,3 +65,13 @@ def test_a_stored_reason_names_every_kernel_that_ptxas_refused(history):
     with history.database.read() as connection:
         (build,) = load_builds(connection, load_toolkits(connection))
     assert build.reason == "Entry function 'a' is too large; also refused: b"
+
+
+def test_a_finding_names_the_compiler_of_each_toolkit(history):
+    history.add({"11.2:nvrtc": 32, "11.3:nvrtc": 200, "11.8:nvrtc": 32}, case="mended")
+    history.add({"11.2:nvrtc": 32, "11.3:nvrtc": 200, "12.0:nvrtc": 200, "12.0": 200, "12.9": 200}, case="lasting")
+    text = told(history)
+    assert text.count("registers 32 -> 200 in NVRTC 11.3") == 2
+    assert "fixed in NVRTC 11.8" in text
+    assert "still there in 12.9" in text
+    assert {finding.first_bad for finding in history.findings() if finding.is_serious} == {"11.3"}

@@ -39,7 +39,7 @@ def test_a_failed_delivery_is_sent_the_next_night_and_a_quiet_night_is_silent(bu
     hook.status = 200
     assert tell(built) == tell(built, hook) == []
     (message,) = hook.received
-    assert "no longer builds in 11.3" in message["text"]
+    assert "no longer builds in NVRTC 11.3" in message["text"]
 
     size = (built / "ptxwatch.db").stat().st_size
     night = ptxwatch("nightly", cwd=built, env=env)
