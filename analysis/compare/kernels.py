@@ -12,7 +12,7 @@ from ...db.metrics import METRICS, SIZES, KernelFigures
 from ..findings.contexts import Contexts
 from ..rules import MAJOR, Context, Step, Verdict, judge_step
 from ..rules.across_archs import judge_arch_step
-from ..rules.pairing import pair_kernels
+from ..rules.pairing import is_rewritten, pair_kernels
 from . import queries
 from .queries import FELL, ROSE, SAME, UNKNOWN, BuildPair, Difference, KernelPair, Movement, Pairs
 
@@ -152,9 +152,12 @@ def _steps(
     # On another GPU, the same figures may not fit.
     across_archs = any(pair.before.arch != pair.after.arch for pair in pairs.builds)
     alike: dict[tuple[str, bool, Context], list[Difference]] = defaultdict(list)
+    rewritten = _rewritten(connection, pairs.renamed)
     for difference in queries.differing(connection, pairs, every=across_archs):
         build = pairs.builds[difference.kernel.place].after
         context = contexts.of(build.case_id, histories[difference.kernel.kernel_id], build.arch, edited=edited)
+        if difference.kernel in rewritten:
+            context = context._replace(rewritten=True)
         alike[difference.costs, build.toolkit.imported, context].append(difference)
     firsts = {differences[0].kernel: (context, differences) for (_, _, context), differences in alike.items()}
     steps = []
@@ -162,6 +165,15 @@ def _steps(
         context, differences = firsts[kernel]
         steps.append((judge_pair(before, after, pairs.builds[kernel.place], context), context, differences))
     return sorted(steps, key=lambda each: lead.weight if (lead := each[0].lead) else (), reverse=True)
+
+
+def _rewritten(connection: Connection, renamed: Sequence[KernelPair]) -> set[KernelPair]:
+    names = queries.kernel_names(connection, (id_ for each in renamed for id_ in (each.before, each.after) if id_))
+    return {
+        each
+        for each in renamed
+        if each.before and each.after and is_rewritten(names[each.before].family, names[each.after].family)
+    }
 
 
 def figures_of(

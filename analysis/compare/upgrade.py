@@ -73,6 +73,8 @@ class Coverage(NamedTuple):
     otherwise_left_out: int
     """Those of the first side's builds that have no counterpart, and those with figures from unlike tools."""
     archs: Sequence[str]
+    pruned: int = 0
+    """Those of `only_before` that are CUB's or Thrust's own. A newer library builds fewer that it would not launch."""
 
     @property
     def not_compared(self) -> int:
@@ -80,8 +82,8 @@ class Coverage(NamedTuple):
 
     @property
     def is_most(self) -> bool:
-        """Whether at least half of each side's kernels were compared."""
-        return self.compared >= max(self.only_before, self.only_after) + self.otherwise_left_out
+        """Whether at least half of each side's kernels were compared, but for those that a library pruned."""
+        return self.compared >= max(self.only_before - self.pruned, self.only_after) + self.otherwise_left_out
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,7 @@ class UpgradeVerdict:
     coverage: Coverage
     host: HostCheck | None
     """None if only device code was built."""
+    imported: bool
     timed: Timed
 
     @property
@@ -148,7 +151,7 @@ def upgrade_verdict(
     """`problems` are the work that a run for this answer could not do."""
     comparison = answer.direct
     findings = queries.serious_findings(connection) if comparison.move.of == "toolkit" else {}
-    coverage = _coverage(comparison)
+    coverage = _coverage(connection, comparison)
     uncompared = _uncompared_cases(comparison)
     skipped = [each for each in comparison.skipped if not each.dropped]
     replayed = list(replayed_pairs(connection, comparison.kernels.pairs.builds))
@@ -165,6 +168,7 @@ def upgrade_verdict(
         coverage=coverage,
         host=host,
         timed=_timed(comparison, findings, replayed),
+        imported=comparison.after.imported,
     )
 
 
@@ -260,13 +264,17 @@ def _subject(comparison: Comparison, pair: ReplayedPair) -> str:
     return label_subject(case.name, case.variant, pair.kernel)
 
 
-def _coverage(comparison: Comparison) -> Coverage:
+def _coverage(connection: Connection, comparison: Comparison) -> Coverage:
     kernels = comparison.kernels
     unmatched = sum(each.kernels for each in comparison.skipped)
     unmatched += sum(change.kernels for change in comparison.builds)
     archs = _in_order(build.arch for pair in kernels.pairs.builds for build in pair)
     lost = sum(kernel.after is None for kernel in kernels.one_sided)
-    return Coverage(kernels.compared, lost, len(kernels.one_sided) - lost, unmatched + kernels.other_producer, archs)
+    gone = [each.pair.kernel_id for each in kernels.listed["lost"]] if comparison.move.of == "toolkit" else []
+    names = queries.kernel_names(connection, gone)
+    pruned = sum(names[kernel_id].family is not None for kernel_id in gone)
+    added = len(kernels.one_sided) - lost
+    return Coverage(kernels.compared, lost, added, unmatched + kernels.other_producer, archs, pruned)
 
 
 def _uncompared_cases(comparison: Comparison) -> Mapping[int, str]:

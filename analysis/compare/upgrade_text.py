@@ -52,7 +52,8 @@ def coverage_sentence(verdict: UpgradeVerdict) -> str:
     if coverage.compared:
         text += f", on {listed(coverage.archs)}"
     parts = {
-        f"only in {move.before.title}": coverage.only_before,
+        f"only in {move.before.title}": coverage.only_before - coverage.pruned,
+        f"only in {move.before.title}'s CUB and Thrust": coverage.pruned,
         f"only in {move.after.title}": coverage.only_after,
         "with no figures to compare them with": coverage.otherwise_left_out,
     }
@@ -66,7 +67,9 @@ def coverage_sentence(verdict: UpgradeVerdict) -> str:
 def limits(verdict: UpgradeVerdict) -> list[str]:
     """Whether host code was checked, and whether anything was timed."""
     host, timed = verdict.host, verdict.timed.kernels
-    if host is None:
+    if verdict.imported:
+        lines = ["Only device code is known, from what was imported. Host code was not checked."]
+    elif host is None:
         advice = " `ptxwatch compare --build` checks host code too." if verdict.move.of == "toolkit" else ""
         lines = [f"Only device code was built.{advice}"]
     else:
@@ -95,7 +98,10 @@ def _reasons(verdict: UpgradeVerdict) -> list[str]:
         reasons.append(f"{listed(verdict.dropped_archs)} dropped")
     if verdict.losses.total:
         reasons.append(f"{verdict.losses.total:,} major {'loss' if verdict.losses.total == 1 else 'losses'}")
-    return reasons or [*verdict.gaps[:1]] or ["nothing that was checked breaks, and there is no major loss"]
+    if reasons or verdict.gaps:
+        return reasons or [verdict.gaps[0]]
+    unsettled = ["see what is not settled"] if verdict.open_launches else []
+    return ["nothing that was checked breaks, and there is no major loss", *unsettled]
 
 
 def _cause_item(cause: Cause) -> Item:

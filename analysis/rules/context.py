@@ -22,6 +22,8 @@ class Context(NamedTuple):
     constant_share: float
     block_size_was_seen: bool = False
     """It is then how the kernel was launched once. An edit may have changed that since, along with its bounds."""
+    rewritten: bool = False
+    """The library does this job with another kernel on each side of the step."""
 
     @classmethod
     def of(

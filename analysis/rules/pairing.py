@@ -9,6 +9,10 @@ from typing import NamedTuple
 _DIGEST = re.compile(r" \[[0-9a-f]{8}\]$")
 # cub::DeviceRadixSortOnesweepKernel<int, double, offset32>
 _OFFSET_WIDTH = re.compile(r"\boffset(?:32|64)>$")
+# cub::for_each::static_kernel<unary_transform_f<float, float, app::Scale<2>>, offset64>
+_TRANSFORM = re.compile(r"[\w:]+<(?:unary|binary)_transform_f<(.*)>, (offset\d+)>")
+# cub::DeviceSelectSweepKernel<float, long, int, app::Positive, offset32>
+_COUNTS_OF_A_SELECTION = re.compile(r"(?:(?<=<)|(?<=, ))(?:int|long), ")
 
 
 class NamedKernel(NamedTuple):
@@ -72,13 +76,24 @@ def pair_kernels(
 ) -> dict[int, int]:
     """The index in `before` of each kernel of `after` that was there already.
 
-    Between just two builds, a library's kernel that is left over also stays itself with offsets of another width.
+    Between just two builds, a library's kernel that is left over also stays itself with offsets of another width, or
+    where another kernel now does its job.
     """
     paired = _pairs(before, after, edited)
-    old_left = sorted(set(range(len(before))) - set(paired.values()))
-    new_left = [index for index in range(len(after)) if index not in paired]
-    old, new = [_of_any_width(before[i]) for i in old_left], [_of_any_width(after[i]) for i in new_left]
-    return paired | {new_left[b]: old_left[a] for b, a in _pairs(old, new, edited=False).items()}
+    for loosened in (_of_any_width, _by_its_job):
+        old_left = sorted(set(range(len(before))) - set(paired.values()))
+        new_left = [index for index in range(len(after)) if index not in paired]
+        old, new = (
+            [_with_family(before[i], loosened) for i in old_left],
+            [_with_family(after[i], loosened) for i in new_left],
+        )
+        paired |= {new_left[b]: old_left[a] for b, a in _pairs(old, new, edited=False).items()}
+    return paired
+
+
+def is_rewritten(before: str | None, after: str | None) -> bool:
+    """Of the families of two kernels that were paired."""
+    return before is not None and after is not None and before.partition("<")[0] != after.partition("<")[0]
 
 
 def _pairs(before: Sequence[NamedKernel], after: Sequence[NamedKernel], edited: bool) -> dict[int, int]:
@@ -86,8 +101,33 @@ def _pairs(before: Sequence[NamedKernel], after: Sequence[NamedKernel], edited: 
     return {new: old for (_, old), (_, new) in pairs}
 
 
-def _of_any_width(kernel: NamedKernel) -> NamedKernel:
-    return kernel._replace(family=kernel.family and _OFFSET_WIDTH.sub("offset>", kernel.family))
+def _with_family(kernel: NamedKernel, loosened: Callable[[str], str]) -> NamedKernel:
+    return kernel._replace(family=kernel.family and loosened(kernel.family))
+
+
+def _of_any_width(family: str) -> str:
+    return _OFFSET_WIDTH.sub("offset>", family)
+
+
+def _by_its_job(family: str) -> str:
+    """A transform was a for-each before 12.9, and a selection has since gained types for its counts."""
+    if transform := _TRANSFORM.fullmatch(family):
+        return f"cub::transform_kernel<{', '.join(dict.fromkeys(_arguments(transform[1])))}, {transform[2]}>"
+    if family.startswith(("cub::DeviceSelectSweepKernel<", "cub::DeviceCompactInitKernel<")):
+        return _COUNTS_OF_A_SELECTION.sub("", family)
+    return family
+
+
+def _arguments(text: str) -> list[str]:
+    arguments: list[str] = []
+    depth = 0
+    for piece in text.split(", "):
+        if depth:
+            arguments[-1] += f", {piece}"
+        else:
+            arguments.append(piece)
+        depth += sum(map(piece.count, "<(")) - sum(map(piece.count, ">)"))
+    return arguments
 
 
 def _by_name(builds: Sequence[Sequence[NamedKernel]]) -> list[_Group]:

@@ -65,7 +65,8 @@ def _cost(resource: str, lean: KernelFigures, heavy: KernelFigures, context: Con
 
 def _retuned(before: KernelFigures, after: KernelFigures, context: Context) -> bool:
     """A library that picks another block or tile size trades occupancy for work per thread, and means to."""
-    return context.may_be_retuned and any(getattr(before, name) != getattr(after, name) for name in ("smem", *BOUNDS))
+    reshaped = any(getattr(before, name) != getattr(after, name) for name in ("smem", *BOUNDS))
+    return context.may_be_retuned and (reshaped or context.rewritten)
 
 
 def resource_severity(resource: str, before: KernelFigures, after: KernelFigures, context: Context) -> Severity:

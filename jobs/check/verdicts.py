@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from ...analysis.rules import CRITICAL, MAJOR, MINOR, Context, Severity, Step, judge_launch, judge_step
 from ...analysis.rules.local_memory import LOCAL_FIGURES
-from ...analysis.rules.pairing import without_parameters
+from ...analysis.rules.pairing import is_rewritten, without_parameters
 from ...common.text import listed
 from ...config.budgets import Budgets, constant_limit, limits_of
 from ...config.settings import CaseSettings
@@ -169,7 +169,8 @@ class Gate:
         else:
             if (before.module, before.name) != (kernel.module, kernel.name):
                 yield _Remark("renamed", "kernel", f"was {before.name} in {before.module}")
-            step = judge_step(before.figures, kernel.figures, context)
+            rewritten = is_rewritten(before.family, kernel.family)
+            step = judge_step(before.figures, kernel.figures, context._replace(rewritten=rewritten))
             anchor = past.anchors.get(at)
             yield from self._losses(step, anchor and judge_step(anchor.kernel.figures, kernel.figures, context))
             yield from _gains(step)

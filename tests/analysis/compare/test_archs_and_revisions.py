@@ -86,3 +86,28 @@ def test_a_library_kernel_with_wider_offsets_is_paired_and_the_rest_is_listed(hi
     asked = Asked(history.add({"12.0": side(32, kernel("gone", 77)), "12.9": side(64)}), "12.0", "12.9")
     assert [asked.summary[name] for name in ("compared", "paired", "lost", "added")] == [1, 1, 1, 0]
     assert "registers 77, stack 0 bytes" in asked.text
+
+
+def of_a_library(*kernels):
+    return built(*kernels, families={each.symbol: each.symbol for each in kernels})
+
+
+@pytest.mark.parametrize(("spills", "outcome"), [(0, "clear"), (400, "worse")])
+def test_a_transform_is_followed_to_its_new_kernel_which_may_take_registers_but_not_spill(history, spills, outcome):
+    old = "cub::for_each::static_kernel<unary_transform_f<float, float, Scale<{}, 1>>, offset64>"
+    new = "cub::transform_kernel<float, Scale<{}, 1>, offset64>"
+    before = of_a_library(kernel(old.format(2), 20), kernel(old.format(3), 20))
+    after = of_a_library(kernel(new.format(2), 100, spill_stores=spills), kernel(new.format(4), 20))
+    asked = Asked(history.add({"12.0": before, "12.9": after}), "12.0", "12.9")
+    assert [asked.summary[name] for name in ("paired", "lost", "added")] == [1, 1, 1]
+    assert asked.verdict.outcome == outcome
+
+
+def test_kernels_that_a_library_prunes_leave_no_gap_but_new_ones_and_the_users_own_do(history):
+    kept, others = kernel("cub::Onesweep<int>"), [kernel(f"cub::Upsweep<{number}>") for number in range(3)]
+    history.add({"12.0": of_a_library(kept, *others), "12.9": of_a_library(kept)})
+    pruned = Asked(history, "12.0", "12.9").verdict
+    assert (pruned.outcome, pruned.coverage.not_compared) == ("clear", 3)
+    assert Asked(history, "12.9", "12.0").verdict.outcome == "incomplete"
+    history.add({"12.0": built(kernel("a"), kernel("b"), kernel("c"), kernel("d")), "12.9": built(kernel("a"))})
+    assert Asked(history, "12.0", "12.9").verdict.outcome == "incomplete"
