@@ -134,7 +134,8 @@ def _gateway(folder: Path, patience: int, login: str | None) -> Any:
 
 def _netrc_login() -> str | None:
     """What requests sends for the downloads, and rattler by itself does not."""
-    from requests.utils import get_netrc_auth
+    # Not `requests.utils`: when threads import a package and its module at once, one of them sees it half made.
+    import requests
 
-    login = get_netrc_auth(channel()) if "://" in channel() else None
+    login = requests.utils.get_netrc_auth(channel()) if "://" in channel() else None
     return base64.b64encode(":".join(login).encode()).decode() if login else None
