@@ -26,16 +26,18 @@ def constants(
     from ..analysis.kernels import listings
     from ..analysis.kernels.constants.compiler_made import compiler_made_blocks
     from ..analysis.kernels.constants.stored import constant_budgets
-    from ..analysis.kernels.constants.text import case_sections, overview
+    from ..analysis.kernels.constants.text import case_sections, no_budget_sentence, overview
+    from ..analysis.kernels.failures import present_failures
 
     with reading(db) as connection:
         selection = listings.select(connection, [] if case is None else [case], toolkits or (), archs or ())
         found = constant_budgets(connection, selection)
+        failed = 0 if found else present_failures(connection).builds
     made = compiler_made_blocks([kernel for each in found for kernel in each.compiler_made], each_build=bool(case))
     if output_format == "json":
         print_json_rows(record for each in found for record in each.records())
     elif not found:
-        notice("No stored build uses constant memory." if case is None else f"No stored build of {case} matches.")
+        notice(no_budget_sentence(failed) if case is None else f"No stored build of {case} matches.")
     elif case is None:
         print_blocks([*overview({each.label: each.budgets for each in found}), *made], output_format)
     else:

@@ -30,14 +30,17 @@ class Uncovered(NamedTuple):
     dropped: Sequence[str]
     """A sentence for each arch that the newest toolkit does not build."""
 
-    def blocks(self) -> list[Block]:
-        blocks: list[Block] = []
+    def sentences(self) -> list[str]:
+        said = []
         if self.nothing_because:
-            blocks.append(Paragraph(f"Nothing was compared: {self.nothing_because}."))
+            said.append(f"Nothing was compared: {self.nothing_because}")
         elif self.cases:
             names = listed(self.cases, _MOST_NAMES)
-            blocks.append(Paragraph(f"Not compared on any arch: {counted(len(self.cases), 'case')} ({names})."))
-        blocks += [Paragraph(f"{sentence}.") for sentence in self.dropped]
+            said.append(f"Not compared on any arch: {counted(len(self.cases), 'case')} ({names})")
+        return [f"{sentence}." for sentence in [*said, *self.dropped]]
+
+    def blocks(self) -> list[Block]:
+        blocks: list[Block] = [Paragraph(sentence) for sentence in self.sentences()]
         items = [Item(cause.headline, cause.details(_MOST_NAMES)) for cause in self.failures[:_MOST_CAUSES]]
         if rest := self.failures[_MOST_CAUSES:]:
             items.append(Item(f"and {counted(len(rest), 'more cause')}, which `ptxwatch results` shows"))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from ...common.text import listed
 from ...db.builds import load_builds
@@ -27,13 +27,6 @@ class Failures(NamedTuple):
 
 def present_failures(connection: Connection) -> Failures:
     return _failures(connection, builds.c.revision_id.in_(select(revisions.c.id).where(is_current_revision())))
-
-
-def has_two_results(connection: Connection) -> bool:
-    """Whether some present source has been built under two toolkits for one arch."""
-    query = select(builds.c.revision_id).join(revisions).where(is_current_revision(), builds.c.status == "ok")
-    query = query.group_by(builds.c.revision_id, builds.c.arch).having(func.count() > 1)
-    return connection.execute(query.limit(1)).first() is not None
 
 
 def failures_in(connection: Connection, matrix: Matrix) -> Failures:

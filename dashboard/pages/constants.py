@@ -8,10 +8,10 @@ from dash import html
 from ...analysis.kernels import listings
 from ...analysis.kernels.constants.budget import Budget
 from ...analysis.kernels.constants.stored import CaseBudgets, constant_budgets
-from ...analysis.kernels.constants.text import case_sections, failing_toolkits, room, tightest_of
+from ...analysis.kernels.constants.text import case_sections, failing_toolkits, no_budget_sentence, room, tightest_of
 from ...analysis.kernels.failures import present_failures
 from ...common.arch import arch_order
-from ...common.text import counted, percent
+from ...common.text import percent
 from ...db.metrics import CONSTANT_LIMIT
 from ...db.results import Selection
 from .. import links
@@ -49,14 +49,11 @@ def render(view: View[Query]) -> list[Any]:
 
 
 def _nothing(view: View[Query]) -> Any:
-    if failed := present_failures(view.connection).builds:
-        why = [
-            f"{counted(failed, 'build')} failed, and what they use is not known. ",
-            ui.link("See why.", links.runs()),
-        ]
-        return ui.empty("No constant memory was measured", why)
+    failed = present_failures(view.connection).builds
+    if not failed:
+        return ui.empty("Nothing uses constant memory", no_budget_sentence(failed))
     return ui.empty(
-        "Nothing uses constant memory", "No stored build has __constant__ data of its own or from a library."
+        "No constant memory was measured", [no_budget_sentence(failed), " ", ui.link("See why.", links.runs())]
     )
 
 

@@ -7,9 +7,10 @@ from typing import Any
 from dash import html
 from sqlalchemy import Row
 
+from ...analysis.findings.coverage import current_revisions, find_uncovered
 from ...analysis.findings.search import Filter, search_findings, serious_counts
 from ...analysis.findings.wording import archs_label, standing
-from ...analysis.kernels.failures import has_two_results, present_failures
+from ...analysis.kernels.failures import present_failures
 from ...analysis.kernels.overview_queries import built_places, kernel_count
 from ...common.arch import arch_order, parse_arch
 from ...common.errors import unknown
@@ -50,9 +51,7 @@ def render(view: View[Query]) -> list[Any]:
     parts = [
         heading("Overview", " · ".join(filter(None, scope))),
         _tiles(still_open, toolkits, run),
-        columns(
-            _worst(view, worst, still_open, toolkits), [news_card(connection, run), _by_toolkit(still_open)], aside=True
-        ),
+        columns(_worst(view, worst, still_open), [news_card(connection, run), _by_toolkit(still_open)], aside=True),
     ]
     if not places:
         return parts
@@ -85,30 +84,38 @@ def _tiles(still_open: Sequence[Row], toolkits: Sequence[StoredToolkit], run: Ro
         began = f"{counted(count(release=newest.release), 'open regression')} began there"
         tiles.append(("Newest toolkit", newest.title, began, links.findings(toolkit=newest.release)))
     progress = counted(run.stored, "build") if run.finished else f"not finished: {run.stored:,} of {run.planned:,}"
-    troubles = [f"{run.failed:,} failed"] * bool(run.failed) + [counted(len(run.problems), "problem")] * bool(
-        run.problems
-    )
-    return stats(*tiles, ("Last run", when(run.started), ", ".join([progress, *troubles]), links.runs(run.id)))
+    if run.failed:
+        progress += f", {run.failed:,} failed"
+    if run.problems:
+        progress += f", {counted(len(run.problems), 'problem')}"
+    return stats(*tiles, ("Last run", when(run.started), progress, links.runs(run.id)))
 
 
-def _worst(
-    view: View[Query], worst: Sequence[Finding], still_open: Sequence[Row], toolkits: Sequence[StoredToolkit]
-) -> Any:
+def _worst(view: View[Query], worst: Sequence[Finding], still_open: Sequence[Row]) -> Any:
     title, total = "Worst open findings", sum(row.findings for row in still_open)
     if worst:
         everything = link(f"See all {total:,}", links.findings(state="open"))
         items = [html.Li(_finding(finding)) for finding in worst]
         return card(title, html.Ul(items, className="items spread"), actions=[everything])
-    if len(toolkits) < 2:
-        why = "A finding is a change from one toolkit to another, and there are not yet two."
-        return card(title, empty("Nothing to compare yet", why, "ptxwatch run --toolkit 12.9 --toolkit latest"))
-    rest = link("minor findings and improvements", links.findings(severity="all"))
-    headline = "Every open regression has been accepted" if total else "No open major or critical regression"
-    if not (failures := present_failures(view.connection)).builds:
-        return card(title, empty(headline, ["Only device code was built. See the ", rest, "."]))
-    headline = f"{headline} in what built" if has_two_results(view.connection) else "Nothing was compared"
-    why = [f"{counted(failures.builds, 'build')} failed: {clip(failures.causes[0].headline, 300)}. "]
-    return card(title, empty(headline, [*why, link("See the failures.", links.runs())]))
+    return card(title, _no_finding(view, some_accepted=total > 0))
+
+
+def _no_finding(view: View[Query], some_accepted: bool) -> Any:
+    uncovered = find_uncovered(view.connection, current_revisions(view.connection, ()))
+    failures = present_failures(view.connection)
+    headline = "Every open regression has been accepted" if some_accepted else "No open major or critical regression"
+    if uncovered.nothing_because:
+        headline = "No answer yet"
+    elif failures.builds or uncovered.cases:
+        headline += " in what was compared"
+    why: list[Any] = [f"{clip(each, 400)} " for each in uncovered.sentences()]
+    if failures.builds:
+        why.append(f"{counted(failures.builds, 'build')} failed: {clip(failures.causes[0].headline, 300)}. ")
+        why.append(link("See the failures.", links.runs()))
+    elif not uncovered.nothing_because:
+        rest = link("minor findings and improvements", links.findings(severity="all"))
+        why += ["Only device code was built. See the ", rest, "."]
+    return empty(headline, why)
 
 
 def _finding(finding: Finding) -> html.A:

@@ -36,6 +36,6 @@ def graph(figure: Any, key: str, label: str, height: int = 320) -> html.Div:
     """
     shown = themed(figure)
     # The reader's zoom outlives new results, but not a change of subject.
-    shown["layout"].setdefault("uirevision", label)
+    shown["layout"].setdefault("uirevision", clip(label, 300))
     plot = dcc.Graph({"graph": key}, figure=shown, config=CONFIG, responsive=True, style={"height": height})
     return html.Div(plot, className="graph", role="figure", **attributes(aria_label=clip(label, 300)))

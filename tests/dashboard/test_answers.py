@@ -50,7 +50,9 @@ def test_when_every_build_failed_no_page_says_that_all_is_well(page, serve, hist
     page.visit(server, links.constants())
     expect(page.get_by_role("heading", name="No constant memory was measured")).to_be_visible()
     page.get_by_role("link", name="Overview", exact=True).click()
-    expect(page.locator(".empty")).to_contain_text("Nothing was compared2 builds failed: ")
+    expect(page.locator(".empty")).to_contain_text(
+        "Nothing was compared: no build gave a kernel's figures. 2 builds failed"
+    )
     page.get_by_role("link", name="See the failures.").click()
     causes = page.locator(".card", has_text="Failures by cause").get_by_role("listitem")
     expect(causes).to_contain_text(['under 12.0, 12.1, identifier "x" is undefined (1 file)in k.cu:3, on sm_80'])
@@ -75,8 +77,8 @@ def test_any_two_builds_of_a_kernel_are_compared(page, serve, boids):
     page.visit(serve(boids / "ptxwatch.db"), "/kernels?q=flock")
     page.get_by_role("link", name="flock").first.click()
     card = page.locator("#diff")
-    card.get_by_label("From").select_option(label="12.0 on sm_90")
-    expect(card).to_contain_text("From 12.0 on sm_90 to ")
+    card.get_by_label("From").select_option(label="nvcc 12.0 on sm_90")
+    expect(card).to_contain_text("From nvcc 12.0 on sm_90 to ")
     card.get_by_role("button", name="Compare the instructions").click()
     expect(card).to_contain_text("Instructions by class", timeout=120_000)
     expect(card.locator(".listing .added").first).to_be_attached()

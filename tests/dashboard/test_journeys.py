@@ -52,7 +52,8 @@ def test_from_the_overview_to_a_triaged_finding_and_its_bundle(page, serve, boid
     page.keyboard.press("Enter")
     expect(page.locator(".entries li").first).to_contain_text("Hurts the hot loop.")
     expect(page.get_by_label("Note")).to_have_value("")
-    assert {"state": "reported", "bug": "5123456"}.items() <= worst_finding(boids / "ptxwatch.db").items()
+    triaged = worst_finding(boids / "ptxwatch.db")
+    assert (triaged.state, triaged.bug) == ("reported", "5123456")
 
     page.get_by_role("button", name="Export evidence").click()
     expect(page.locator(".job progress")).to_be_visible()
@@ -67,8 +68,8 @@ def test_from_the_overview_to_a_triaged_finding_and_its_bundle(page, serve, boid
 
     expect(page.locator(".answer")).to_contain_text("Cause: the front end")
     page.get_by_role("link", name="Workarounds").click()
-    expect(page.locator(".listing .added")).to_contain_text("#pragma unroll")
-    patch = downloaded(page, page.locator(".listing").get_by_role("link", name="Download"))
+    expect(page.locator("details[open] .added")).to_contain_text("#pragma unroll")
+    patch = downloaded(page, page.locator("details[open]").get_by_role("link", name="Download"))
     assert patch.read_text().startswith(("--- ", "diff "))
 
     page.context.grant_permissions(["clipboard-read"])
@@ -157,7 +158,7 @@ def test_jobs_wait_their_turn_and_a_failure_says_why(page, serve, database, hist
 
     monkeypatch.setattr("ptxwatch.dashboard.jobs.investigate", stuck)
     monkeypatch.setattr("ptxwatch.evidence.bundle.export.investigate", stuck)
-    history.add({"12.0": 32, "12.1": 128})
+    history.add({"12.0": 32, "12.1": 128}).with_sources()
     page.visit(serve(database.path), links.finding(history.finding().id))
     page.get_by_role("button", name="Investigate").click()
     expect(page.get_by_text("Downloading nvcc 12.1: 5 of 20 MB")).to_be_visible()
@@ -223,6 +224,6 @@ def test_filters_and_sorting(database, history, wanted, sort, cases):
 def test_jobs_use_the_runner_that_the_server_was_given(boids):
     (finding,) = rows("findings", "--case=boids:default", cwd=boids)
     with Database(boids / "ptxwatch.db") as database, closing(Jobs(database, runner="docker")) as jobs:
-        job = jobs.submit(FindingTask(task="investigate", finding=finding.id, arch="sm_80"))
+        job = jobs.submit(FindingTask(task="investigate", finding=finding["id"], arch="sm_80"))
         wait_until(lambda: not job.active)
     assert (job.state, "cannot compile in containers" in job.messages[0]) == ("failed", True)

@@ -39,7 +39,7 @@ def page_text(server, link, **options):
 
 @pytest.fixture
 def finding(history):
-    return history.add({"12.0": 32, "12.1": 128}).finding().id
+    return history.add({"12.0": 32, "12.1": 128}).with_sources().finding().id
 
 
 @pytest.mark.parametrize(

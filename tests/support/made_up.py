@@ -1,7 +1,7 @@
 """Made-up figures, stored and judged by the real code, for tests of the rules."""
 
 import uuid
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from ptxwatch.analysis.findings.analyse import analyse
 from ptxwatch.config.settings import CaseSettings
@@ -10,8 +10,10 @@ from ptxwatch.db.cases import store_case, store_revision
 from ptxwatch.db.database import now
 from ptxwatch.db.findings import load_findings
 from ptxwatch.db.kernels import kernel_key
+from ptxwatch.db.recipe import Recipe, Unit
 from ptxwatch.db.records import Figures, KernelName, Measurement, Module, ToolkitRecord
 from ptxwatch.db.runs import Matrix, start_run
+from ptxwatch.db.schema import revisions
 from ptxwatch.db.timings import builds_on, find_revision
 from ptxwatch.db.toolkits import store_toolkit, toolkit_key
 from ptxwatch.evidence.replay.build_pack import packed_revision
@@ -76,6 +78,12 @@ class History:
                     connection, run_id, Slot(key, case, revision_id, store_toolkit(connection, record), arch), result
                 )
         analyse(self.database, [case])
+        return self
+
+    def with_sources(self):
+        """Revisions with no recipe count as imported."""
+        with self.database.write() as connection:
+            connection.execute(revisions.update().values(recipe=asdict(Recipe((Unit("k.cu"),), {}))))
         return self
 
     def findings(self, everything=False):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from ....common.blocks import Block, Paragraph, Table
-from ....common.text import listed
+from ....common.text import counted, listed
 from ....db.metrics import CONSTANT_LIMIT
 from .budget import Budget, Share
 
@@ -19,8 +19,14 @@ def room(budget: Budget) -> tuple[bool, int]:
 
 
 def tightest_of(budgets: Sequence[Budget]) -> Budget:
-    """Of equals, the newest."""
-    return min(reversed(budgets), key=room)
+    """Of equals, one that the linker counted, and then the newest."""
+    return min(reversed(budgets), key=lambda budget: (room(budget), budget.headroom is None))
+
+
+def no_budget_sentence(failed_builds: int) -> str:
+    if failed_builds:
+        return f"{counted(failed_builds, 'build')} failed, so their constant memory is not known. No other uses any."
+    return "No stored build has __constant__ data of its own or from a library."
 
 
 def overview(by_case: Mapping[str, Sequence[Budget]]) -> list[Block]:

@@ -83,7 +83,7 @@ def test_an_arch_that_no_disassembler_reads_gets_its_arrays_from_ptx(database, m
     assert "no spills" in report.notes[0]
 
 
-def test_lines_are_kept_until_the_build_is_replaced(database, measured, monkeypatch, tmp_path):
+def test_lines_are_kept_through_a_rebuild_with_the_same_figures(database, measured, monkeypatch, tmp_path):
     rows = measured("11.3", "sm_80")
     report = lines_of(database, rows["both"])
     assert lines_of(database, rows["plain"]).local == ()
@@ -93,7 +93,7 @@ def test_lines_are_kept_until_the_build_is_replaced(database, measured, monkeypa
     assert not (tmp_path / "empty").exists()
     measured("11.3", "sm_80", rebuild=True)
     with database.read() as connection:
-        assert api.stored_lines(connection, rows["both"]["build"], rows["both"]["history"]) is None
+        assert api.stored_lines(connection, rows["both"]["build"], rows["both"]["history"]) == report
 
 
 def test_a_build_that_is_not_the_recorded_one_says_so(database, measured):

@@ -7,7 +7,7 @@ from ptxwatch.collector.toolkits import Wanted, resolve
 from ptxwatch.common.errors import WorkError
 from ptxwatch.evidence.blame import search as blaming
 from ptxwatch.evidence.blame.search import blame
-from ptxwatch.evidence.diff import find as differences
+from ptxwatch.evidence.diff import machine_code
 from ptxwatch.evidence.diff.find import find_differences
 from ptxwatch.evidence.investigate.bisection import bisect, bisection_sentence
 from ptxwatch.evidence.investigate.confirm import confirm, newest_sentence
@@ -150,7 +150,7 @@ def test_without_a_disassembler_the_ptx_is_still_compared(frame, monkeypatch):
     def offline(*_):
         raise WorkError("no network")
 
-    monkeypatch.setattr(differences, "obtain_disassembler", offline)
+    monkeypatch.setattr(machine_code, "obtain_disassembler", offline)
     changed, lack = find_differences(frame)
     assert (changed.ptx.instructions.good, changed.ptx.instructions.bad) == (13, 55)
     assert changed.sass is None
