@@ -38,6 +38,7 @@ RESULTS: Columns = {
     **_typed("string", "host_compiler std origin reason command"),
     **_typed("Float64", "compile_seconds cpu_seconds"),
     **_typed("Int64", "peak_memory build"),
+    "reused": "boolean",
 }
 FINDINGS: Columns = {
     "id": "string",

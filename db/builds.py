@@ -50,6 +50,15 @@ class Slot:
     origin: Origin = "built"
 
 
+class CitedLine(NamedTuple):
+    """A line of the case's own that a message of the build names."""
+
+    position: int
+    """Among the lines that hold code. A comment does not change it."""
+    file: str
+    number: int
+
+
 @dataclass(frozen=True)
 class BuildResult:
     """What a compile or an import gives, to be stored."""
@@ -79,6 +88,11 @@ class BuildResult:
     """The limit that ended it: `time` or `memory`."""
     provisional: bool = False
     """Stopped by a limit beside other builds, so perhaps only by their load."""
+    text_key: str | None = None
+    """Equal for builds with the same preprocessed text, flags, toolkit and arch. None if it is not to be reused."""
+    cited_lines: tuple[CitedLine, ...] = ()
+    reused: bool = False
+    """It was not compiled. Its figures and its cost are those of an earlier build with its `text_key`."""
     reads: Reads = field(default=Reads(), compare=False)
 
 

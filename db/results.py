@@ -70,6 +70,7 @@ def _all_results() -> Select[Any]:
         is_current_revision().label("current"),
         func.coalesce(builds.c.host_compiler, toolkits.c.host_compiler).label("host_compiler"),
         *builds.c["std", "origin", "reason", "compile_seconds", "cpu_seconds", "peak_memory", "command"],
+        builds.c.reused.is_(True).label("reused"),
         builds.c.id.label("build"),
         builds.c.toolkit_id,
         builds.c.revision_id,

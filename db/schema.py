@@ -174,6 +174,9 @@ builds = Table(
     Column("time_limit", Float),
     Column("repeated_alone", Boolean),
     Column("device_code", Json),
+    Column("text_key", Text),
+    Column("cited_lines", Json),
+    Column("reused", Boolean),
 )
 
 modules = Table(

@@ -21,6 +21,7 @@ from ..collector.build.idle_toolkits import idle_toolkits
 from ..collector.build.plan import BuildPlan, make_plan
 from ..collector.build.progress import SILENT, Progress
 from ..collector.build.provision import checked_archs, provision, supply_jobs
+from ..collector.build.reuse.stored import store_reused
 from ..collector.build.runners import open_runner, require_engine
 from ..collector.build.shard import Shard
 from ..collector.cases import Case, Overrides, database_at, gather_cases
@@ -39,7 +40,7 @@ from ..common.text import counted
 from ..config.libraries import to_fetch
 from ..config.project import PROJECT_FILE, Project, load_project
 from ..config.runners import RunnerChoice
-from ..db.builds import BuildResult, store_build
+from ..db.builds import BuildResult, Slot, store_build
 from ..db.cases import case_locations
 from ..db.commits import Checkout, store_checkouts
 from ..db.database import Database, exists
@@ -107,6 +108,8 @@ class RunReport:
     stored: Counter[str] = field(default_factory=Counter)
     """This run's builds, by status."""
     compiled: int = 0
+    reused: int = 0
+    """The builds that took an earlier one's figures. They are among the `ok` ones."""
     problems: list[str] = field(default_factory=list)
     """The work that could not be done. A build that fails is a result, and is not here."""
     experiment_findings: list[Finding] = field(default_factory=list)
@@ -126,7 +129,8 @@ class RunReport:
             yield experiment_overview(connection, self.experiment_findings, list(revision_ids.values()))
 
     def summary(self) -> str:
-        counts = [f"{count:,} {status}" for status, count in self.stored.most_common()]
+        notes = {"ok": f" ({self.reused:,} reused)"} if self.reused else {}
+        counts = [f"{count:,} {status}{notes.get(status, '')}" for status, count in self.stored.most_common()]
         counts.append(f"{self.unchanged:,} unchanged")
         text = f"{counted(self.stored.total() + self.unchanged, 'build')}: {', '.join(counts)}."
         if set(self.stored) - {"ok", "unsupported"}:
@@ -362,13 +366,11 @@ def _build_and_judge(
     with closing(growth.finished(plan.jobs, executor)) as finished, _noting_abandonment(report):
         for done, (job, result) in enumerate(finished, 1):
             name = job.slot.case
+            if not isinstance(result, WorkError):
+                result = _stored(database, report, job.slot, result)
             if isinstance(result, WorkError):
                 faults.setdefault(str(result), []).append(f"{name} under {job.toolkit.title} for {job.slot.arch}")
             else:
-                with database.write() as connection:
-                    store_build(connection, report.run_id, job.slot, result)
-                report.stored[result.status] += 1
-                report.compiled += 1
                 if result.reason and HOW_TO_ASK in result.reason and result.reason not in hints:
                     hints.add(result.reason)
                     progress.notice(f"{name}: {result.reason}")
@@ -384,6 +386,19 @@ def _build_and_judge(
         report.problems.append(f"gave up with {untried:,} builds untried; the next run goes on from here")
     plan.partial.update(left)
     return judged
+
+
+def _stored(database: Database, report: RunReport, slot: Slot, result: BuildResult) -> BuildResult | WorkError:
+    with database.write() as connection:
+        if not result.reused:
+            store_build(connection, report.run_id, slot, result)
+            report.compiled += 1
+        elif store_reused(connection, report.run_id, slot, result):
+            report.reused += 1
+        else:
+            return WorkError("the stored build with the same text was removed during the run")
+    report.stored[result.status] += 1
+    return result
 
 
 @contextmanager

@@ -83,12 +83,12 @@ def _header_edited(command: Sequence[object], folder: Path, builds: Sequence[Bar
     under_xargs(variants, lambda build: build.line("-M"))
     including = {build.place[:2] for build in variants if header.name in (build.out / "log").read_text().split()}
     expected = {build.place for build in builds if build.place[:2] in including}
-    header.write_text(header.read_text() + "\n// Edited.\n")
+    header.write_text(header.read_text() + "\nstruct Edited;\n")
     if (started := _compilers_started(command, folder)) is None:
         run(command, folder)
     built = _built_last(folder).keys()
-    exact = bool(expected) and built == expected and (started is None or started.count("nvcc") == len(expected))
-    ours = f"{len(built)} builds" + ("" if started is None else f", {started.count('nvcc')} starts of nvcc")
+    exact = bool(expected) and built == expected and (started is None or started.count("cicc") == len(expected))
+    ours = f"{len(built)} builds" + ("" if started is None else f", {started.count('cicc')} starts of the front end")
     against = f"nvcc -M: {len(expected)} of {len(builds)} include it"
     return Row("one header edited", ours, against, "the same" if exact else "others", "only those", exact)
 

@@ -3,9 +3,11 @@
 import shlex
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ...common.errors import WorkError
 from ...common.text import listed
@@ -13,9 +15,11 @@ from ...containers.runner import PYTHON, Command, CommandResult, Runner
 from ...db.builds import BuildResult
 from ...db.recipe import Recipe, Unit
 from ...db.records import LINKED, Figures, KernelName, Measurement, Module
+from ...db.same_text import KnownTexts
 from ..compilers import FailedStep, Toolkit, compile_command, compiler_of, link_command, outputs
 from ..compilers.failures import Failure, classify
-from ..compilers.included import Included, included_before_error, missing_in, run_traced
+from ..compilers.included import Included, entered_in, included_before_error, missing_in, run_traced
+from ..compilers.preprocess import preprocess
 from ..compilers.standards import newest_flags, standard_used
 from ..names import kernel_name
 from ..readers.figures import ModuleOutput, read_linked, read_module
@@ -26,6 +30,7 @@ from ..toolkits.on_demand import ensure_libnvvm, header_folders
 from ..toolkits.soundness import require_sound
 from .library_constants import mark_library_constants
 from .reads import live_state, sorted_reads
+from .reuse.text import Text, setup_key
 
 
 @dataclass(frozen=True)
@@ -58,19 +63,30 @@ def build(
     arch: str,
     timeout: float = 600,
     parts: Parts | None = None,
+    known_texts: KnownTexts | None = None,
 ) -> Compiled:
     """`sources` is a folder that holds the recipe's files. `timeout` is for each command.
 
     The build counts only if its `reads` have nothing foreign. Raises WorkError if a live header is not the recipe's.
+    A build with one of the `known_texts` is not compiled. Its result is `reused`, and `store_reused` completes it.
     """
     if reason := compiler_of(toolkit).why_not_tried(toolkit, recipe):
         return Compiled(BuildResult("unsupported", reason))
     before = live_state(recipe)
     _require_unchanged([path for path, changed_at in before.items() if changed_at is None])
 
-    def attempt(toolkit: Toolkit) -> Compiled:
+    @contextmanager
+    def begun(toolkit: Toolkit) -> Iterator[_Build]:
         with tempfile.TemporaryDirectory(dir=runner.scratch, prefix="", ignore_cleanup_errors=True) as out:
-            return _Build(runner, recipe, sources, toolkit, arch, timeout, Path(out)).run(parts or Parts())
+            yield _Build(runner, recipe, sources, toolkit, arch, timeout, Path(out))
+
+    def attempt(toolkit: Toolkit) -> Compiled:
+        if known_texts:
+            with begun(toolkit) as trial:
+                if reused := trial.reused(known_texts):
+                    return Compiled(reused, toolkit=toolkit)
+        with begun(toolkit) as whole:
+            return whole.run(parts or Parts())
 
     compiled = with_fitting_gcc(toolkit, newest_flags(recipe.units), attempt, _errors_of)
     _require_unchanged([path for path, changed_at in live_state(recipe).items() if changed_at != before[path]])
@@ -106,6 +122,13 @@ def distinct_names(measurements: Sequence[Measurement]) -> tuple[KernelName, ...
     )
 
 
+class _Step(NamedTuple):
+    unit: Unit | None
+    """None for the link."""
+    command: Command
+    out: Path
+
+
 class _Build:
     def __init__(
         self, runner: Runner, recipe: Recipe, sources: Path, toolkit: Toolkit, arch: str, timeout: float, out: Path
@@ -113,6 +136,7 @@ class _Build:
         self._runner, self._recipe, self._toolkit, self._arch = runner, recipe, toolkit, arch
         self._sources, self._timeout, self._out = sources, timeout, out
         self._cwd = sources / recipe.directory
+        self._folders = [out / str(index) for index in range(len(recipe.units))]
         self._commands: list[Command] = []
         self._outcomes: list[CommandResult] = []
         self._modules: list[ModuleOutput] = []
@@ -120,13 +144,54 @@ class _Build:
         self._included: dict[str, list[Included]] = {}
 
     def run(self, parts: Parts) -> Compiled:
+        for unit, command, out in self._steps(parts):
+            self._step(unit, command, out)
+            if self._failure and self._failure.status != "failed":
+                break
+        result = self._result()
+        if result.status == "ok" and parts == Parts():
+            result = self._with_text_key(result)
+        return Compiled(result, tuple(self._modules), self._included, self._toolkit)
+
+    def reused(self, known: KnownTexts) -> BuildResult | None:
+        """Runs nothing but the preprocessor. None if the text is not a known one."""
+        recipe, toolkit = self._recipe, self._toolkit
+        setup = setup_key(recipe, toolkit, self._arch)
+        if not any(key.startswith(setup) for key in known):
+            return None
+        log, included = "", []
+        for unit, command, out in self._steps(Parts()):
+            self._commands.append(command)
+            if unit and compiler_of(toolkit).has_host_compiler:
+                if (messages := preprocess(self._runner, command)) is None:
+                    return None
+                log += messages
+                included += entered_in(out)
+        text = self._text(log)
+        if text is None or (key := text.key()) not in known:
+            return None
+        return BuildResult(
+            "ok",
+            command=self._script(),
+            log=log,
+            text_key=key,
+            cited_lines=text.lines_at(known[key]),
+            reused=True,
+            reads=sorted_reads(included, (), recipe, self._sources, toolkit),
+        )
+
+    def _steps(self, parts: Parts) -> Iterator[_Step]:
         recipe, toolkit = self._recipe, self._toolkit
         common = {"arch": self._arch, "cwd": self._cwd, "timeout": self._timeout}
-        folders = [self._out / str(index) for index in range(len(recipe.units))]
+
+        def step(unit: Unit | None, command: Command, out: Path) -> _Step:
+            out.mkdir(exist_ok=True)
+            return _Step(unit, replace(command, reads=(*command.reads, self._sources, *map(Path, recipe.outside))), out)
+
         supplied = supply(recipe, toolkit)
         if parts.linker:
             supply(replace(recipe, libraries=()), parts.linker)
-        for index, (unit, out) in enumerate(zip(recipe.units, folders, strict=True)):
+        for index, (unit, out) in enumerate(zip(recipe.units, self._folders, strict=True)):
             source, flags = unit.source, [*unit.flags, *supplied]
             if parts.ptx:
                 out.mkdir()
@@ -135,22 +200,32 @@ class _Build:
             command = compile_command(
                 toolkit, source=source, flags=flags, out=out, relocatable=recipe.separate, **common
             )
-            self._step(unit, command, out)
-            if self._failure and self._failure.status != "failed":
-                break
+            yield step(unit, command, out)
         if recipe.separate and not self._failure:
-            out, objects = self._out / "link", [folder / "module.o" for folder in folders]
+            out, objects = self._out / "link", [folder / "module.o" for folder in self._folders]
             link = link_command(
                 parts.linker or toolkit, objects=objects, flags=recipe.units[0].flags, out=out, **common
             )
-            self._step(None, link, out)
-        return Compiled(self._result(), tuple(self._modules), self._included, toolkit)
+            yield step(None, link, out)
+
+    def _text(self, log: str) -> Text | None:
+        setup = setup_key(self._recipe, self._toolkit, self._arch)
+        if compiler_of(self._toolkit).has_host_compiler:
+            return Text.preprocessed(self._recipe, setup, self._folders, log)
+        return Text.without_comments(self._recipe, setup, self._sources)
+
+    def _with_text_key(self, result: BuildResult) -> BuildResult:
+        """A kernel that only its symbol tells from another has another name in each copy of the sources."""
+        named = zip(result.figures.measurements, result.names, strict=True)
+        if any(name != kernel_name(measurement.symbol) for measurement, name in named):
+            return result
+        text = self._text(result.log or "")
+        if text is None or (cited := text.cited(result.log or "")) is None:
+            return result
+        return replace(result, text_key=text.key(), cited_lines=cited)
 
     def _step(self, unit: Unit | None, command: Command, out: Path) -> None:
-        """`unit` is None for the link."""
         name = unit.source if unit else LINKED
-        out.mkdir(exist_ok=True)
-        command = replace(command, reads=(*command.reads, self._sources, *map(Path, self._recipe.outside)))
         outcome = self._compile(unit, command, out) if unit else self._runner.run(command)
         cubin, ptx = outputs(out)
         if name.endswith(".ptx"):
@@ -203,7 +278,7 @@ class _Build:
 
     def _result(self) -> BuildResult:
         figures = self._figures()
-        products = {unit.source: self._out / str(index) for index, unit in enumerate(self._recipe.units)}
+        products = {unit.source: out for unit, out in zip(self._recipe.units, self._folders, strict=True)}
         own_folders = [self._sources, *map(Path, self._recipe.outside)]
         figures = replace(figures, modules=mark_library_constants(figures.modules, products, own_folders))
         status, reason, stopped_by = self._failure or ("ok", None, None)

@@ -61,7 +61,7 @@ def run_job(job: BuildJob, runner: Runner) -> Finished:
 def _build_from_whole_copy(job: BuildJob, runner: Runner) -> BuildResult:
     recipe, content_of = job.revision.recipe, job.revision.contents.__getitem__
     sources = snapshot(recipe, content_of)
-    result = build(runner, recipe, sources, job.toolkit, job.slot.arch, job.timeout).result
+    result = build(runner, recipe, sources, job.toolkit, job.slot.arch, job.timeout, known_texts=job.known_texts).result
     if not is_whole(recipe, content_of, sources):
         raise WorkError(f"something changed the copy of the sources in {sources} while it was being compiled")
     return result

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection
 
@@ -13,6 +13,7 @@ from ...db.builds import Slot, StoredBuild, build_key, load_builds, usual_second
 from ...db.cases import store_case, store_revision
 from ...db.recipe import Recipe
 from ...db.runs import Matrix
+from ...db.same_text import KnownTexts, load_known_texts
 from ...db.schema import builds
 from ...db.toolkits import load_toolkits, store_toolkit, toolkit_key
 from ..cases import Case
@@ -30,6 +31,8 @@ class BuildJob:
     alone: bool = False
     """A limit stopped it last time. It now gets the machine to itself, and what happens then counts."""
     expected_seconds: float = 0
+    known_texts: KnownTexts = field(default_factory=dict)
+    """Those of the variant's stored builds under this toolkit and arch."""
 
 
 @dataclass
@@ -75,7 +78,7 @@ def make_plan(
         revision_ids.append(revision_id)
         of_revision = load_builds(connection, stored_toolkits, builds.c.revision_id == revision_id)
         stored = {build.key: build for build in of_revision}
-        seconds = usual_seconds(connection, case_id)
+        to_build: list[BuildJob] = []
         for key, toolkit in by_key.items():
             for position, arch in enumerate(archs):
                 slot_key = build_key(case.name, case.variant, recipe.hash, key, arch)
@@ -92,10 +95,18 @@ def make_plan(
                 elif known and not rebuild and _is_final(known, timeout):
                     plan.unchanged[revision_id] += 1
                 else:
-                    plan.jobs.append(
-                        BuildJob(slot, revision, toolkit, timeout, bool(known and known.stopped_by), seconds)
-                    )
+                    to_build.append(BuildJob(slot, revision, toolkit, timeout, bool(known and known.stopped_by)))
+        plan.jobs += _with_history(connection, case_id, to_build, reuse=not rebuild) if to_build else []
     return plan
+
+
+def _with_history(connection: Connection, case_id: int, jobs: Sequence[BuildJob], *, reuse: bool) -> list[BuildJob]:
+    seconds = usual_seconds(connection, case_id)
+    texts = load_known_texts(connection, case_id) if reuse else {}
+    return [
+        replace(job, expected_seconds=seconds, known_texts=texts.get((job.slot.toolkit_id, job.slot.arch), {}))
+        for job in jobs
+    ]
 
 
 def why_not_tried(case: Case, recipe: Recipe, toolkit: Toolkit, arch: str) -> str | None:

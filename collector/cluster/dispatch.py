@@ -179,7 +179,7 @@ class Dispatcher:
 
     def _build(self, member: Member, job: BuildJob) -> None:
         recipe = job.revision.recipe
-        what = job.slot, recipe.hash, job.timeout, job.alone, library_versions(job.toolkit, recipe)
+        what = job.slot, recipe.hash, job.timeout, job.alone, library_versions(job.toolkit, recipe), job.known_texts
         self._ask(member, partial(self._built, member, job), Session.build, *what)
 
     def _ask(self, member: Member, then: Callable[[Any], None], method: Callable[..., Any], *arguments: Any) -> None:

@@ -12,6 +12,7 @@ from ...containers.runner import Runner
 from ...db.builds import BuildResult, Slot
 from ...db.recipe import Recipe
 from ...db.records import ToolkitRecord
+from ...db.same_text import KnownTexts
 from ..build.execute import BuildJob, run_job
 from ..build.runners import open_runner
 from ..sources.revision import Revision
@@ -95,7 +96,9 @@ class Session:
         snapshot(recipe, contents.__getitem__)
         self._recipes[recipe.hash] = Revision(recipe, contents), outside
 
-    def build(self, slot: Slot, revision: str, timeout: float, alone: bool, libraries: list[str]) -> BuildResult:
+    def build(
+        self, slot: Slot, revision: str, timeout: float, alone: bool, libraries: list[str], known_texts: KnownTexts
+    ) -> BuildResult:
         if slot.toolkit_id not in self._toolkits or revision not in self._recipes:
             raise Ended("the worker was restarted")
         (toolkit, runner), (frozen, outside) = self._toolkits[slot.toolkit_id], self._recipes[revision]
@@ -109,7 +112,7 @@ class Session:
             raise Unlike(f"{_WHOSE} {', '.join(libraries)} of {names}, and this machine has {', '.join(here)}")
         _require_files(outside)
         with _floor.entered(alone):
-            _, result = run_job(BuildJob(slot, frozen, toolkit, timeout, alone), runner)
+            _, result = run_job(BuildJob(slot, frozen, toolkit, timeout, alone, known_texts=known_texts), runner)
         # A compiler that we killed looks like one that crashed.
         self._require_open()
         _require_files(outside)

@@ -42,7 +42,7 @@ def run_traced(runner: Runner, toolkit: Toolkit, command: Command, out: Path) ->
     """Runs a command of `compile_command`."""
     if compiler_of(toolkit).has_host_compiler:
         outcome = runner.run(command)
-        return Traced(outcome, _entered_in(out))
+        return Traced(outcome, entered_in(out))
     # NVRTC's front end prints each file as it opens it, so that even a crash leaves the list.
     outcome = runner.run(replace(command, argv=(*command.argv, "-Xcudafe", "-H")))
     included, log = [], []
@@ -62,14 +62,14 @@ def included_before_error(
     arguments = ["-E", f"-arch={arch}", *flags, "-x", "cu", as_operand(source)]
     again = tool_command(toolkit, arguments, cwd=command.cwd, out=out, timeout=command.timeout)
     runner.run(replace(again, reads=command.reads, stdout=out / "stopped.ii"))
-    return _entered_in(out)
+    return entered_in(out)
 
 
 def missing_in(log: str) -> list[str]:
     return ["".join(names) for names in _MISSING.findall(log)]
 
 
-def _entered_in(out: Path) -> list[Included]:
+def entered_in(out: Path) -> list[Included]:
     """nvcc keeps the preprocessed source, whose line markers name every file."""
     entered: dict[tuple[bytes, bytes], None] = {}
     for path in out.glob("*.ii"):

@@ -36,7 +36,7 @@ def render(view: View[Query]) -> list[Any]:
         ("Host compiler", build["host_compiler"] or toolkit.host_compiler),
         ("C++ standard", build["std"]),
         ("Revision", ui.name(build["revision"][:SHORT_HASH])),
-        ("Origin", build["origin"]),
+        ("Origin", "an earlier build of the same preprocessed text" if build["reused"] else build["origin"]),
         ("Run", ui.link(f"Run {build['run_id']}", links.runs(build["run_id"]))),
         ("Compile time", None if seconds is None else f"{seconds:,.2f} s"),
         ("Peak memory", None if memory is None else f"{memory / 2**20:,.0f} MiB"),

@@ -22,6 +22,7 @@ def upgrade() -> None:
     _keep_time_limits()
     _keep_costs()
     _keep_host_compilers()
+    _keep_texts()
     _fill_judged_figures()
     _keep_asked_headers()
     _keep_order()
@@ -133,6 +134,12 @@ def _keep_costs() -> None:
 def _keep_host_compilers() -> None:
     """In the first format, a build always had its toolkit's."""
     op.add_column("builds", sa.Column("host_compiler", sa.Text()))
+
+
+def _keep_texts() -> None:
+    op.add_column("builds", sa.Column("text_key", sa.Text()))
+    op.add_column("builds", sa.Column("cited_lines", sa.JSON(none_as_null=True)))
+    op.add_column("builds", sa.Column("reused", sa.Boolean()))
 
 
 def _fill_judged_figures() -> None:

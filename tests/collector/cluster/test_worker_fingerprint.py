@@ -48,10 +48,10 @@ def test_a_header_outside_the_snapshot_must_be_the_same(session, tmp_path):
     header = tmp_path / "site.h"
     header.write_text("#define N 1\n")
     revision = equipped(session, tmp_path, f'#define A "{header}"\n#define A "{header}" //\n#include A\n{SMALL_KERNEL}')
-    assert session.build(SLOT, revision.recipe.hash, 60, False, []).status == "ok"
+    assert session.build(SLOT, revision.recipe.hash, 60, False, [], {}).status == "ok"
     header.write_text("#error another version\n")
     with pytest.raises(Unlike, match=r"site\.h .* is different here"):
-        session.build(SLOT, revision.recipe.hash, 60, False, [])
+        session.build(SLOT, revision.recipe.hash, 60, False, [], {})
     header.unlink()
     with pytest.raises(Unlike, match=r"site\.h .* is missing here"):
         session.receive(revision.recipe, revision.contents, outside_digests(revision))
@@ -60,7 +60,7 @@ def test_a_header_outside_the_snapshot_must_be_the_same(session, tmp_path):
 def test_other_library_headers_and_a_closed_session_give_no_result(session, tmp_path):
     revision = equipped(session, tmp_path)
     with pytest.raises(Unlike, match=r"coordinator has 12\.0\.1"):
-        session.build(SLOT, revision.recipe.hash, 60, False, ["12.0.1"])
+        session.build(SLOT, revision.recipe.hash, 60, False, ["12.0.1"], {})
     session.close()
     with pytest.raises(Ended):
-        session.build(SLOT, revision.recipe.hash, 60, False, [])
+        session.build(SLOT, revision.recipe.hash, 60, False, [], {})

@@ -1,0 +1,115 @@
+"""What a build's front end reads, as a key that comments and blank lines do not change."""
+
+import hashlib
+import mmap
+import os
+import posixpath
+import re
+from collections.abc import Iterable
+from itertools import zip_longest
+from pathlib import Path
+
+from ....db.builds import CitedLine
+from ....db.recipe import Recipe, digest
+from ....db.toolkits import toolkit_key
+from ...compilers import Toolkit
+from ...sources.comments import code_lines
+from ...sources.flags import CONTROLS, PTXAS_CONTROLS, read_flags
+from .citations import SourceLine, cited_in, preprocessor_lines
+
+# # 12 "include/grid.cuh" 2 3
+_OWN_MARKER = re.compile(rb'\n# (\d+) "([^/\n].*)"(?: [12])?( 3)?(?: 4)?(?=\n)')
+_OTHER_MARKER = re.compile(rb'\n# \d+ "/')
+# The front end fills these in, after the preprocessor. A raw string's blank lines are part of it.
+_NEEDS_ITS_LINES = re.compile(rb'__builtin_(?:LINE|COLUMN)|source_location|R"([^\s()]{0,16})\((?!.*\)\1")')
+_MACRO_OF_A_LINE = re.compile(rb"__LINE__|\bassert\b|#\s*(?:line|\d)")
+_FLAGS_THAT_KEEP_LINES = frozenset(["-G", "--device-debug", "-src-in-ptx", "--source-in-ptx"])
+
+
+def setup_key(recipe: Recipe, toolkit: Toolkit, arch: str) -> str:
+    """All but the text. It begins the text's key, so a build with other flags need not even be preprocessed."""
+    flags = [flag for unit in recipe.units for flag in read_flags(unit.flags)]
+    controls = [recipe.place_of(flag.value or "") for flag in flags if flag.name in (CONTROLS, PTXAS_CONTROLS)]
+    how = [vars(unit) for unit in recipe.units], recipe.separate, [recipe.files.get(place) for place in controls]
+    return digest(how, toolkit_key(toolkit.record), toolkit.newer_gcc, arch)[:16]
+
+
+def _may_name_a_line(source: bytes) -> bool:
+    return bool(_MACRO_OF_A_LINE.search(source) or _NEEDS_ITS_LINES.search(source))
+
+
+class Text:
+    """The case's own lines count by their order, and not by their numbers, unless the code can depend on those."""
+
+    def __init__(self, recipe: Recipe, setup: str) -> None:
+        self._flags = [flag for unit in recipe.units for flag in unit.flags]
+        self._setup = setup
+        self._code, self._numbering = hashlib.sha256(), hashlib.sha256()
+        self._lines: dict[SourceLine, int] = {}
+        """Each own line that holds code, with its position among them. Equal texts have equal positions."""
+        self.needs_its_lines = not _FLAGS_THAT_KEEP_LINES.isdisjoint(self._flags)
+
+    @classmethod
+    def preprocessed(cls, recipe: Recipe, setup: str, folders: Iterable[Path], log: str) -> "Text | None":
+        """From what nvcc kept of each unit, and the preprocessor's messages, which a `#warning` alone changes."""
+        text = cls(recipe, setup)
+        for folder in folders:
+            paths = sorted(folder.glob("*.ii"))
+            if not (paths and all(map(text._add_preprocessed, paths))):
+                return None
+        text._code.update(digest([re.sub(r"\d+|\|.*|\s", "", line) for line in preprocessor_lines(log)]).encode())
+        return text
+
+    @classmethod
+    def without_comments(cls, recipe: Recipe, setup: str, sources: Path) -> "Text":
+        """For a compiler whose preprocessor cannot be run alone: every file that the build could read."""
+        text = cls(recipe, setup)
+        text._code.update(digest(recipe.twins, recipe.live).encode())
+        text.needs_its_lines |= _may_name_a_line(os.fsencode(" ".join(text._flags)))
+        for place in recipe.files:
+            lines = list(code_lines((sources / place).read_bytes()))
+            text.needs_its_lines |= _may_name_a_line(b"\n".join(line for _, line in lines))
+            text._code.update(os.fsencode(f"\n#{place}"))
+            text._numbering.update(repr([number for number, _ in lines]).encode())
+            text._add_lines(posixpath.relpath(f"/{place}", f"/{recipe.directory}"), lines)
+        return text
+
+    def key(self) -> str:
+        return self._setup + digest(self._code.hexdigest(), self.needs_its_lines and self._numbering.hexdigest())[:32]
+
+    def cited(self, log: str) -> tuple[CitedLine, ...] | None:
+        """The lines that a build's messages name. None if one could move without the text telling."""
+        cited = set() if self.needs_its_lines else cited_in(log)
+        if not cited <= self._lines.keys():
+            return None
+        return tuple(sorted(CitedLine(self._lines[line], *line) for line in cited))
+
+    def lines_at(self, positions: Iterable[int]) -> tuple[CitedLine, ...]:
+        lines = list(self._lines)
+        return tuple(CitedLine(position, *lines[position]) for position in positions)
+
+    def _add_preprocessed(self, path: Path) -> bool:
+        """The copy's files have relative names, and all others are hashed as they stand. False if it names no file."""
+        if not path.stat().st_size:
+            return False
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            markers = list(_OWN_MARKER.finditer(content))
+            for marker, following in zip_longest(markers, markers[1:]):
+                end = following.start() if following else len(content)
+                other = _OTHER_MARKER.search(content, marker.end(), end)
+                self._add_own(marker, content[marker.end() + 1 : other.start() if other else end])
+                if other:
+                    self._code.update(content[other.start() : end])
+        return bool(markers)
+
+    def _add_own(self, marker: re.Match[bytes], text: bytes) -> None:
+        self.needs_its_lines |= bool(_NEEDS_ITS_LINES.search(text))
+        self._numbering.update(marker[0] + text)
+        lines = [(number, line) for number, line in enumerate(text.split(b"\n"), int(marker[1])) if line.strip()]
+        self._add_lines(os.fsdecode(marker[2]), lines, is_system=bool(marker[3]))
+
+    def _add_lines(self, file: str, lines: Iterable[tuple[int, bytes]], is_system: bool = False) -> None:
+        name, plain = os.fsencode(file), posixpath.normpath(file)
+        for number, line in lines:
+            position = self._lines.setdefault(SourceLine(plain, number), len(self._lines))
+            self._code.update(b"\n%s %d %d %s" % (name, is_system, position, line))
