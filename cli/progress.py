@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Column
 
 from ..collector.build.progress import Progress
-from ..common.text import counted, listed, one_line, rough_time, terminal_text
+from ..common.text import listed, one_line, rough_time, terminal_text
 from ..db.finding_record import Finding
 
 _SECONDS_BETWEEN_LINES = 15
@@ -55,14 +55,12 @@ class TerminalProgress(Progress):
         self._bars.update(self._download, description=text, completed=done, total=total, visible=done < total)
 
     def building(self, done: int, total: int) -> None:
-        if not done:
-            self.notice(f"Compiling {counted(total, 'build')}")
         self._count = f"{done:,} of {total:,} builds"
         text = self._count + self._work
         self._bars.update(self._builds, description=text, completed=done, total=total, visible=done < total)
 
-    def working(self, builds: Sequence[str], seconds_left: float) -> None:
-        self._work = f", {rough_time(seconds_left)} left"
+    def working(self, builds: Sequence[str], seconds_left: float | None) -> None:
+        self._work = "" if seconds_left is None else f", {rough_time(seconds_left)} left"
         if builds:
             self._work += f": {one_line(listed(builds, _MOST_BUILDS_NAMED))}"
         self._bars.update(self._builds, description=self._count + self._work)

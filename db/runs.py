@@ -2,13 +2,14 @@
 
 import uuid
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from sqlalchemy import Connection, func, select
 
 from .database import now
 from .order import position_after
 from .schema import cases, runs
+from .toolkits import load_toolkits
 
 BISECTION = "bisection"
 """The kind of run that stores what an investigation built."""
@@ -29,6 +30,16 @@ def start_run(connection: Connection, kind: str, matrix: Matrix, planned: int = 
     position = position_after(connection.scalar(select(func.max(runs.c.position))))
     statement = runs.insert().values(**row, matrix=asdict(matrix), planned=planned, position=position)
     return connection.execute(statement).lastrowid
+
+
+def widen_run(
+    connection: Connection, run_id: int, toolkit_ids: Sequence[int], more_planned: int, runner: str | None
+) -> None:
+    """For the toolkits that a run takes up as it goes."""
+    matrix, stored = matrix_of(connection, run_id), load_toolkits(connection)
+    ids = sorted({*matrix.toolkit_ids, *toolkit_ids}, key=lambda id_: (stored[id_].order, id_))
+    values = {"matrix": asdict(replace(matrix, toolkit_ids=ids)), "planned": runs.c.planned + more_planned}
+    connection.execute(runs.update().filter_by(id=run_id).values(**values, runner=func.coalesce(runs.c.runner, runner)))
 
 
 def note_scope(connection: Connection, run_id: int, project: str | None, *, is_narrowed: bool, is_shard: bool) -> None:

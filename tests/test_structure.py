@@ -37,7 +37,7 @@ PACKAGES = {
     "collector": "corpus names readers sources compile_commands git compilers toolkits build imports cluster",
     "analysis": "rules findings compare kernels",
     "evidence": "syntax rebuild lines diff blame workarounds reduce timing replay investigate bundle",
-    "jobs": "check nightly upgrade",
+    "jobs": "run check nightly upgrade",
 }
 
 

@@ -1,6 +1,6 @@
 """Runs a plan's jobs on this machine's cores."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import replace
@@ -14,6 +14,8 @@ from .order import starting_order
 from .plan import BuildJob
 
 Finished = tuple[BuildJob, BuildResult | WorkError]
+Started = Callable[[BuildJob], None]
+"""Told of each job as it begins, from any thread."""
 
 MOST_FAULTS_IN_A_ROW = 8
 """After these, it is the machine that is broken."""
@@ -23,10 +25,12 @@ class Abandoned(WorkError):
     """No more jobs can be run. Those that ended before it stand."""
 
 
-def execute(jobs: Sequence[BuildJob], runner: Runner, workers: int) -> Generator[Finished, None, None]:
+def execute(
+    jobs: Sequence[BuildJob], runner: Runner, workers: int, started: Started
+) -> Generator[Finished, None, None]:
     """Yields each job as it ends. Closing the iterator drops those not begun; closing the runner stops the rest."""
     faults_in_a_row = 0
-    with closing(_in_threads(jobs, runner, workers)) as finished:
+    with closing(_in_threads(jobs, runner, workers, started)) as finished:
         for job, result in finished:
             yield job, result
             faults_in_a_row = faults_in_a_row + 1 if isinstance(result, WorkError) else 0
@@ -34,16 +38,22 @@ def execute(jobs: Sequence[BuildJob], runner: Runner, workers: int) -> Generator
                 return
 
 
-def _in_threads(jobs: Sequence[BuildJob], runner: Runner, workers: int) -> Generator[Finished, None, None]:
+def _in_threads(
+    jobs: Sequence[BuildJob], runner: Runner, workers: int, started: Started
+) -> Generator[Finished, None, None]:
+    def run(job: BuildJob) -> Finished:
+        started(job)
+        return run_job(job, runner)
+
     pool = ThreadPoolExecutor(workers, thread_name_prefix="build")
     together = [job for job in jobs if not job.alone]
     order = starting_order([job.expected_seconds for job in together], workers)
     try:
-        for future in as_completed(pool.submit(run_job, together[index], runner) for index in order):
+        for future in as_completed(pool.submit(run, together[index]) for index in order):
             yield future.result()
         for job in jobs:
             if job.alone:
-                yield run_job(job, runner)
+                yield run(job)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

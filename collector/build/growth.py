@@ -26,7 +26,8 @@ class Growth:
 
     def finished(self, jobs: Sequence[BuildJob], execute: Execute) -> Generator[Finished, None, None]:
         """Yields the builds that count, and the faults."""
-        with closing(execute(jobs)) as finished:
+        self.held_back += [job for job in jobs if job.slot.revision_id in self.outgrown]
+        with closing(execute([job for job in jobs if job.slot.revision_id not in self.outgrown])) as finished:
             lacking: dict[int, BuildJob] = {}
             for job, result in finished:
                 outcome = self._learn_from(job, result)

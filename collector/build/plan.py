@@ -34,6 +34,10 @@ class BuildJob:
     known_texts: KnownTexts = field(default_factory=dict)
     """Those of the variant's stored builds under this toolkit and arch."""
 
+    @property
+    def title(self) -> str:
+        return f"{self.slot.case} under {self.toolkit.release} for {self.slot.arch}"
+
 
 @dataclass
 class BuildPlan:
@@ -48,6 +52,11 @@ class BuildPlan:
     """The cases with a variant that is no experiment."""
     partial: set[str] = field(default_factory=set)
     """The cases that lack builds which belong to other shards. Judging them would give false findings."""
+
+    @property
+    def busy_toolkits(self) -> list[Toolkit]:
+        """Those that have a job."""
+        return list({job.slot.toolkit_id: job.toolkit for job in self.jobs}.values())
 
 
 def make_plan(

@@ -17,11 +17,11 @@ class Progress:
     def building(self, done: int, total: int) -> None:
         pass
 
-    def working(self, builds: Sequence[str], seconds_left: float) -> None:
+    def working(self, builds: Sequence[str], seconds_left: float | None) -> None:
         """The builds that are being compiled, the oldest first. It is called from many threads, as is `downloading`."""
 
     def found(self, finding: Finding) -> None:
-        """An open major or critical finding, as soon as its case is built under the toolkits that are here."""
+        """An open major or critical finding, as soon as it is known. Toolkits that come later may add to it."""
 
 
 SILENT = Progress()

@@ -44,9 +44,8 @@ def obtained(wanted: Wanted, progress: DownloadProgress) -> Obtained:
 
 
 def split_problems(outcomes: Collection[Obtained]) -> tuple[list[Toolkit], list[str]]:
-    return [each for each in outcomes if not isinstance(each, str)], [
-        each for each in outcomes if isinstance(each, str)
-    ]
+    toolkits = [each for each in outcomes if not isinstance(each, str)]
+    return toolkits, [each for each in outcomes if isinstance(each, str)]
 
 
 def supply_jobs(plan: BuildPlan, progress: Progress) -> list[str]:

@@ -14,7 +14,7 @@ from typing import Any
 from ...common.errors import WorkError
 from ...common.text import counted
 from ...db.toolkits import toolkit_key
-from ..build.execute import MOST_FAULTS_IN_A_ROW, Abandoned, Finished
+from ..build.execute import MOST_FAULTS_IN_A_ROW, Abandoned, Finished, Started
 from ..build.plan import BuildJob
 from ..compilers import Toolkit
 from . import worker
@@ -50,9 +50,9 @@ class Dispatcher:
         self._losses: Counter[str] = Counter()
         self._told: set[str] = set()
 
-    def execute(self, jobs: Sequence[BuildJob]) -> Generator[Finished, None, None]:
+    def execute(self, jobs: Sequence[BuildJob], started: Started) -> Generator[Finished, None, None]:
         """Yields each job as it ends. A job ends in a WorkError only when no worker is left to try it."""
-        self._backlog = Backlog(jobs)
+        self._backlog, self._tell_start = Backlog(jobs), started
         self._toolkits |= {job.slot.toolkit_id: job.toolkit for job in jobs}
         self._started = last_busy = time.monotonic()
         said_waiting = False
@@ -160,6 +160,7 @@ class Dispatcher:
         revision = assignment.job.revision
         on_its_way = bool(self._jobs_of(member, revision.recipe.hash))
         member.jobs[assignment.job.slot.key] = assignment
+        self._tell_start(assignment.job)
         if revision.recipe.hash in member.revisions:
             self._build(member, assignment.job)
         elif not on_its_way:

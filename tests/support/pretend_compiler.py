@@ -7,6 +7,7 @@ from pathlib import Path
 
 from made_up import built, kernel
 from ptxwatch.analysis.findings.triage import triage
+from ptxwatch.collector.build import arrivals
 from ptxwatch.collector.compilers import Toolkit
 from ptxwatch.common.versions import version_order
 from ptxwatch.db import database
@@ -14,6 +15,8 @@ from ptxwatch.db.database import Database
 from ptxwatch.db.findings import load_findings
 from ptxwatch.jobs import run
 from ptxwatch.jobs.nightly.night import report_news
+from ptxwatch.jobs.run import request
+from ptxwatch.jobs.run.executors import Executor
 
 ARCHS = ("sm_80", "sm_90")
 
@@ -65,13 +68,15 @@ def _compile(job):
 
 def pretend(patch):
     """`patch` is a MonkeyPatch."""
-    patch.setattr(run, "resolve", lambda specs: [_Wanted(spec) for spec in specs])
-    patch.setattr(run, "with_bridge", list)
-    patch.setattr(run, "checked_archs", lambda archs, *_: list(archs))
-    patch.setattr(run, "provision", lambda wanted, _: ([_toolkit(release) for release in wanted], []))
-    patch.setattr(run, "supply_jobs", lambda *_: [])
-    patch.setattr(run, "checkouts_of", lambda cases: [None] * len(cases))
-    patch.setattr(run, "_on_this_machine", lambda *_: ("host", lambda jobs: ((job, _compile(job)) for job in jobs)))
+    patch.setattr(request, "resolve", lambda specs: [_Wanted(spec) for spec in specs])
+    patch.setattr(request, "with_bridge", list)
+    patch.setattr(request, "checked_archs", lambda archs, *_: list(archs))
+    patch.setattr(request, "checkouts_of", lambda cases: [None] * len(cases))
+    patch.setattr(arrivals, "announce_downloads", lambda *_: {})
+    patch.setattr(arrivals, "obtained", lambda release, _: _toolkit(release))
+    executor = Executor("host", lambda jobs: ((job, _compile(job)) for job in jobs))
+    patch.setattr("ptxwatch.jobs.run.round.supply_jobs", lambda *_: [])
+    patch.setattr("ptxwatch.jobs.run.round.open_executor", lambda *_: executor)
 
 
 class Clock:

@@ -46,7 +46,7 @@ class PretendLink:
         if function is worker.greet:
             answer = {toolkit_key(TOOLKITS[id_].record) for id_ in self._has[address]}
         elif (method := arguments[1].__name__) == "build":
-            slot, _, _, alone, _ = arguments[2:]
+            slot, _, _, alone, *_ = arguments[2:]
             self.calls[address, "build", slot.toolkit_id] += 1
             self._building.append((address, alone))
             answer = self._build(address, slot)
@@ -68,7 +68,9 @@ class PretendLink:
 
 
 def results(link, plan, **more):
-    ended = list(Dispatcher(link, RunnerSettings(), lambda text: None, worker_wait=0, **more).execute(plan))
+    ended = list(
+        Dispatcher(link, RunnerSettings(), lambda text: None, worker_wait=0, **more).execute(plan, lambda job: None)
+    )
     assert sorted(job.slot.key for job, _ in ended) == sorted(job.slot.key for job in plan)
     return {job.slot.key: result for job, result in ended}
 

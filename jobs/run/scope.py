@@ -6,11 +6,11 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from ..collector.cases import CORPUS, Case
-from ..collector.toolkits import Wanted
-from ..db.cases import note_all_toolkits, stored_path
-from ..db.removal import claim_cases, remove_deleted_files, remove_unlisted
-from ..db.runs import note_scope, sign_cases
+from ...collector.cases import CORPUS, Case
+from ...collector.toolkits import Wanted
+from ...db.cases import note_all_toolkits, stored_path
+from ...db.removal import claim_cases, remove_deleted_files, remove_unlisted
+from ...db.runs import note_scope, sign_cases
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from ..analysis.findings.costly_builds import unconfirmed
-from ..collector.build.execute import Finished
-from ..common.errors import WorkError
-from ..db.builds import StoredBuild, load_builds, store_build
-from ..db.database import Database
-from ..db.measurements import load_compile_costs
-from ..db.runs import matrix_of
-from ..db.schema import builds
-from ..db.toolkits import load_toolkits
+from ...analysis.findings.costly_builds import unconfirmed
+from ...collector.build.execute import Finished
+from ...common.errors import WorkError
+from ...db.builds import StoredBuild, load_builds, store_build
+from ...db.database import Database
+from ...db.measurements import load_compile_costs
+from ...db.runs import matrix_of
+from ...db.schema import builds
+from ...db.toolkits import load_toolkits
 
 
 def builds_to_repeat(connection: Connection, run_id: int) -> list[StoredBuild]:
