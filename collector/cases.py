@@ -4,6 +4,7 @@ import glob
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
@@ -70,7 +71,7 @@ def gather_cases(
     overrides: Overrides = Overrides(),
     stored_locations: Mapping[str, str | None] | None = None,
 ) -> list[Case]:
-    """`names` are `case` or `case:variant`. With no paths and no names: the project's cases, or else the corpus."""
+    """`names` are `case` or `case:variant`, or globs. By default: the project's cases, or else the corpus."""
     corpus = corpus_folders()
     databases = [database for path in paths if (database := database_at(path))]
     if len(databases) > 1:
@@ -95,7 +96,12 @@ def gather_cases(
             return list(expand(name, manifest, corpus[name], project.thresholds, overrides))
         split = [case for other, manifest in project.cases.items() if manifest.split for case in variants_of(other)]
         by_file = [*split, *from_database()]
-        if found := [case for case in by_file if matches(case.name, [name])]:
+        whole = [each for each in project.cases if not project.cases[each].split and matches(each, [name])]
+        found = [case for each in whole for case in variants_of(each)]
+        found += [case for case in by_file if matches(case.name, [name])]
+        if project.corpus or not found:  # In a project of its own, `*` does not mean the corpus too.
+            found += [case for each in corpus if matches(each, [name]) for case in variants_of(each)]
+        if found:
             return found
         raise unknown("case", name, [*project.cases, *(case.name for case in by_file), *corpus])
 
@@ -108,9 +114,11 @@ def gather_cases(
     for given in names:
         name, _, variant = (given, "", "") if given in project.cases else given.partition(":")
         variants = variants_of(name)
-        if variant and variant not in (case.variant for case in variants):
+        chosen = [case for case in variants if variant in ("", case.variant)]
+        chosen = chosen or [case for case in variants if fnmatchcase(case.variant, variant)]
+        if not chosen:
             raise unknown(f"variant of {name}:", variant, (case.variant for case in variants))
-        cases += [case for case in variants if variant in ("", case.variant)]
+        cases += chosen
     taken = {**(stored_locations or {}), **dict.fromkeys([*corpus, *project.cases, *(case.name for case in cases)])}
     for path in paths:
         if not database_at(path):

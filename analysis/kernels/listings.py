@@ -32,9 +32,8 @@ def select(
     stored = load_cases(connection) if cases else []
     case_ids = []
     for given in cases:
-        patterns = [given] if ":" in given else [f"{given}:*", f"{given}/*"]
         matches = [case.id for case in stored if given in (case.name, f"{case.name}:{case.variant}")]
-        matches = matches or [case.id for case in stored if globs.matches(f"{case.name}:{case.variant}", patterns)]
+        matches = matches or [case.id for case in stored if globs.names_variant(given, case.name, case.variant)]
         if not matches:
             choices = (f"{case.name}:{case.variant}" if ":" in given else case.name for case in stored)
             raise unknown("case", given, choices)
