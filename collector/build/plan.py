@@ -36,7 +36,7 @@ class BuildJob:
 
     @property
     def title(self) -> str:
-        return f"{self.slot.case} under {self.toolkit.release} for {self.slot.arch}"
+        return f"{self.slot.case} under {self.toolkit.title} for {self.slot.arch}"
 
 
 @dataclass

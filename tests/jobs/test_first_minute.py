@@ -49,7 +49,9 @@ def test_a_finding_is_told_and_stored_before_the_last_toolkit_has_come(server, d
     report = run_matrix(prepare(request), database, Watcher())
     assert report.summary() == "4 builds: 4 ok, 0 unchanged."
     assert [problem.partition(":")[0] for problem in report.problems] == ["toolkit 11.1 could not be had"]
-    assert named == {f"boids under {release} for {arch}" for release in TOOLKITS[1:] for arch in request.archs}
+    assert named == {
+        f"boids under NVRTC {each} for {arch}" for each in ("11.2.152", "11.3.109") for arch in request.archs
+    }
     with database.read() as connection:
         (finding,) = load_findings(connection)
         assert told == [(finding.id, [finding.id], False)]

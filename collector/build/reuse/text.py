@@ -14,7 +14,7 @@ from ....db.recipe import Recipe, digest
 from ....db.toolkits import toolkit_key
 from ...compilers import Toolkit
 from ...sources.comments import code_lines
-from ...sources.flags import CONTROLS, PTXAS_CONTROLS, read_flags
+from ...sources.flags import MACROS_FILE, PRE_INCLUDE, WITH_FILE, read_flags
 from .citations import SourceLine, cited_in, preprocessor_lines
 
 # # 12 "include/grid.cuh" 2 3
@@ -29,9 +29,11 @@ _FLAGS_THAT_KEEP_LINES = frozenset(["-G", "--device-debug", "-src-in-ptx", "--so
 def setup_key(recipe: Recipe, toolkit: Toolkit, arch: str) -> str:
     """All but the text. It begins the text's key, so a build with other flags need not even be preprocessed."""
     flags = [flag for unit in recipe.units for flag in read_flags(unit.flags)]
-    controls = [recipe.place_of(flag.value or "") for flag in flags if flag.name in (CONTROLS, PTXAS_CONTROLS)]
-    how = [vars(unit) for unit in recipe.units], recipe.separate, [recipe.files.get(place) for place in controls]
-    return digest(how, toolkit_key(toolkit.record), toolkit.newer_gcc, arch)[:16]
+    # Files of options and controls are read past the preprocessor.
+    files = [flag.value or "" for flag in flags if flag.name in set(WITH_FILE) - {PRE_INCLUDE, MACROS_FILE}]
+    contents = [recipe.files.get(recipe.place_of(file)) for file in files]
+    units = [vars(unit) for unit in recipe.units]
+    return digest(units, recipe.separate, contents, toolkit_key(toolkit.record), toolkit.newer_gcc, arch)[:16]
 
 
 def _may_name_a_line(source: bytes) -> bool:
@@ -86,7 +88,7 @@ class Text:
 
     def lines_at(self, positions: Iterable[int]) -> tuple[CitedLine, ...]:
         lines = list(self._lines)
-        return tuple(CitedLine(position, *lines[position]) for position in positions)
+        return tuple(CitedLine(position, lines[position].file, lines[position].number) for position in positions)
 
     def _add_preprocessed(self, path: Path) -> bool:
         """The copy's files have relative names, and all others are hashed as they stand. False if it names no file."""

@@ -134,6 +134,14 @@ def test_an_edit_that_is_more_than_a_comment_is_compiled(tmp_path, toolkit, befo
     assert not project.build.reused
 
 
+def test_a_changed_file_of_options_is_compiled(tmp_path):
+    (tmp_path / "options").write_text("-O3")
+    project = Project(tmp_path, "12.9", flags=(f"-Xptxas=--options-file={tmp_path / 'options'}",))
+    project.write("options", "-O0")
+    project.run()
+    assert not project.build.reused
+
+
 def test_other_flags_and_failed_builds_are_compiled(tmp_path):
     project = Project(tmp_path, "11.3")
     project.flags = ("-maxrregcount=16",)

@@ -161,9 +161,9 @@ def test_a_copy_is_mended_before_a_build_and_checked_after_it(tmp_path, monkeypa
     (copy / "a.h").write_text("#define SIZE 32")
     assert sizes(tmp_path) == [16]
 
-    def cleaned_meanwhile(*arguments):
+    def cleaned_meanwhile(*arguments, **options):
         (copy / "a.h").unlink()
-        return build(*arguments)
+        return build(*arguments, **options)
 
     build = execute.build
     monkeypatch.setattr(execute, "build", cleaned_meanwhile)
