@@ -34,6 +34,8 @@ class ReplayCommand(Model):
     rounds: Annotated[int, Field(ge=10)] | None = None
     budget: Annotated[float, Field(ge=1, lt=1e9)] | None = None
     memory: Annotated[float, Field(ge=0.001, lt=1e6)] | None = None
+    timeout: Annotated[float, Field(gt=0, lt=1e6)] = 3600
+    """Seconds for the whole program, as nobody is there to stop it."""
 
 
 class Project(Model):

@@ -22,7 +22,7 @@ from .toolkits import StoredToolkit
 
 FindingChange = Literal["new", "reopened", "worse", "earlier", "fixed", "past", "gone"]
 BuildChange = Literal["failing", "building"]
-ChangeKind = FindingChange | BuildChange | Literal["investigated", "dropped", "uncompared", "problem"]
+ChangeKind = FindingChange | BuildChange | Literal["investigated", "dropped", "untimed", "uncompared", "problem"]
 """docs/nightly.md explains them."""
 
 MATRIX_RUNS = ("run", "nightly")

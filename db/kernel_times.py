@@ -1,6 +1,7 @@
 """What replays measured of each kernel, read for the judge. `evidence/replay/model.py` has the stored form."""
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -17,7 +18,8 @@ _OF_REVISION = "SELECT result, fingerprints FROM timings WHERE revision_id = ? O
 _LATEST_OF_CASE = f"""
     SELECT result FROM timings WHERE rowid IN (
       SELECT t.rowid FROM revisions r CROSS JOIN timings t ON t.revision_id = r.id
-      WHERE r.case_id = ? AND r.position IS NOT NULL ORDER BY time DESC LIMIT {_REPLAYS_FOR_SHAPES})
+      WHERE r.case_id = ? AND (r.position IS NOT NULL OR r.id IN (SELECT value FROM json_each(?)))
+      ORDER BY time DESC LIMIT {_REPLAYS_FOR_SHAPES})
     ORDER BY time, rowid"""
 
 Json = Mapping[str, Any]
@@ -83,11 +85,14 @@ def load_kernel_times(connection: Connection, revision_id: int) -> list[KernelTi
     return list(found.values())
 
 
-def seen_launches(connection: Connection, case_id: int) -> dict[str, SeenLaunch]:
-    """By a kernel's key: of its latest replay, the launch that took the most time."""
+def seen_launches(connection: Connection, case_id: int, experiments: Sequence[int] = ()) -> dict[str, SeenLaunch]:
+    """By a kernel's key: of its latest replay, the launch that took the most time.
+
+    Only the project's own revisions count, and those in `experiments`.
+    """
     seen = {}
     with decoding("a replay"):
-        for (result,) in connection.exec_driver_sql(_LATEST_OF_CASE, (case_id,)):
+        for (result,) in connection.exec_driver_sql(_LATEST_OF_CASE, (case_id, json.dumps(list(experiments)))):
             for kernel in _replayed(from_json(result)):
                 shape = _shape(max(kernel["replayed"], key=_milliseconds))
                 seen[kernel["key"]] = SeenLaunch(kernel["arch"], shape.block_size, shape.dynamic_smem)

@@ -11,8 +11,10 @@ from ..theme import GREY, series_style
 from .parts import Figure, axis, figure, hover, label
 
 
-def occupancy_figure(arch: str, demands: Mapping[str, Demand], block_size: int | None) -> Figure:
-    """A curve for each toolkit that `demands` names. `block_size` is the one that the case declares."""
+def occupancy_figure(
+    arch: str, demands: Mapping[str, Demand], block_size: int | None, was_seen: bool = False
+) -> Figure:
+    """A curve for each toolkit that `demands` names. `block_size` is the one that was declared, or seen."""
     own = (size for demand in demands.values() for size in (demand.max_threads, demand.required_threads, block_size))
     sizes = sorted({*range(WARP_SIZE, MAX_BLOCK_SIZE + 1, WARP_SIZE), *filter(None, own)})
     traces = []
@@ -30,7 +32,8 @@ def occupancy_figure(arch: str, demands: Mapping[str, Demand], block_size: int |
     declared: dict[str, Any] = {}
     if block_size:
         line = {"type": "line", "x0": block_size, "x1": block_size, "yref": "paper", "y0": 0, "y1": 1}
-        note = {"x": block_size, "yref": "paper", "y": 1, "yanchor": "top", "text": "declared", "showarrow": False}
+        text = "seen" if was_seen else "declared"
+        note = {"x": block_size, "yref": "paper", "y": 1, "yanchor": "top", "text": text, "showarrow": False}
         declared["shapes"] = [line | {"line": {"color": GREY, "width": 1, "dash": "dash"}}]
         declared["annotations"] = [note | {"xanchor": "right" if block_size > MAX_BLOCK_SIZE / 2 else "left"}]
     return figure(

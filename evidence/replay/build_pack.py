@@ -1,13 +1,16 @@
 """Builds the pack for the builds of a run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
 from ...collector.build.configured_runner import configured_runner
+from ...collector.sources.revision import Revision
 from ...common.errors import WorkError
 from ...common.machine import usable_cores
 from ...config.project import load_project
@@ -24,7 +27,18 @@ from .pack import PackedRevision, ReplayPack
 from .packer import Candidate, ReplayPacker
 
 
-def pack_of_run(database: Database, run_id: int, how: Packing) -> ReplayPack:
+class EarlierSources(NamedTuple):
+    """Another state of the sources, whose cubins run beside the present ones."""
+
+    label: str
+    revisions: Mapping[tuple[str, str], Revision]
+    """By case and variant."""
+
+    def label_under(self, toolkit: str) -> str:
+        return f"{toolkit} at {self.label}"
+
+
+def pack_of_run(database: Database, run_id: int, how: Packing, earlier: EarlierSources | None = None) -> ReplayPack:
     """The database keeps no cubins, so each build is compiled again."""
     with database.read() as connection:
         stored = _builds_to_replay(connection, run_id)
@@ -40,15 +54,19 @@ def pack_of_run(database: Database, run_id: int, how: Packing) -> ReplayPack:
     timeout, packer = load_project(how.config)[0].timeout, ReplayPacker()
     runner = configured_runner(how.progress, list(toolkits.values()), config=how.config, choice=how.runner)
 
-    def candidate(build: StoredBuild) -> Candidate:
-        toolkit = toolkits[build.toolkit.id]
-        return Candidate(build.toolkit.title, toolkit, rebuild(runner, inputs[build.id], toolkit), build.key)
+    def candidates_of(build: StoredBuild) -> list[Candidate]:
+        toolkit, title, case = toolkits[build.toolkit.id], build.toolkit.title, packed[build.revision_id]
+        found = [Candidate(title, toolkit, rebuild(runner, inputs[build.id], toolkit), build.key)]
+        if earlier and (then := earlier.revisions.get((case.case, case.variant))):
+            sources = replace(inputs[build.id], recipe=then.recipe, contents=then.contents)
+            found.insert(0, Candidate(earlier.label_under(title), toolkit, rebuild(runner, sources, toolkit)))
+        return found
 
     how.progress.notice("Building the cubins")
     with ThreadPoolExecutor(how.jobs or usable_cores()) as threads, closing(runner):
-        built = zip(stored, threads.map(candidate, stored), strict=True)
+        built = zip(stored, threads.map(candidates_of, stored), strict=True)
         for (revision, arch), group in groupby(built, lambda pair: (pair[0].revision_id, pair[0].arch)):
-            candidates = [each for _, each in group]
+            candidates = [each for _, of_build in group for each in of_build]
             packer.add(packed[revision], arch, candidates, SetupCompiler(runner, candidates[-1].toolkit, timeout))
     return packer.pack(how.progress.downloading)
 

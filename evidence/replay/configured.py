@@ -13,7 +13,7 @@ def configured_program(config: Path | None) -> Program | None:
     project, folder = load_project(config)
     if (wanted := project.replay) is None:
         return None
-    limits = {"rounds": wanted.rounds, "budget": wanted.budget, "memory": wanted.memory}
+    limits = {"rounds": wanted.rounds, "budget": wanted.budget, "memory": wanted.memory, "timeout": wanted.timeout}
     return Program(wanted.command, folder, prints_aside=True, **limits)
 
 

@@ -26,6 +26,8 @@ class Program:
     rounds: int | None = None
     budget: float | None = None
     memory: float | None = None
+    timeout: float | None = None
+    """Seconds after which the program is stopped. What was measured until then is kept."""
 
 
 def replay_here(pack: ReplayPack, program: Program) -> tuple[ReplayManifest, Replay]:
@@ -37,11 +39,14 @@ def replay_here(pack: ReplayPack, program: Program) -> tuple[ReplayManifest, Rep
         command = [sys.executable, "-I", str(path), *options, "--", *program.command]
         with subprocess.Popen(command, cwd=program.folder, stdout=2 if program.prints_aside else None) as running:
             try:
-                running.wait()
+                running.wait(program.timeout)
+            except subprocess.TimeoutExpired:
+                pass
             except KeyboardInterrupt:
                 # The program has had the Ctrl-C too, and what was measured is still to be written.
                 with suppress(subprocess.TimeoutExpired):
                     running.wait(10)
+            finally:
                 running.send_signal(signal.SIGTERM)
         if not result.exists():
             raise WorkError(f"nothing was measured (status {running.returncode})")

@@ -16,15 +16,19 @@ from ...config.project import PROJECT_FILE, Project, load_project
 from ...config.settings import name_matches
 from ...db.commits import SHORT_COMMIT
 from ...db.database import Database
+from ..configured_replay import replay_configured
 from ..run import PreparedRun, RunRequest, prepare
 from .baseline import BASELINE_FILE, Baseline, baseline_to_replace, read_baseline, write_baseline
 from .locations import Locator
 from .other_commit import cases_at
 from .pins import pinned
+from .replayed import add_edits, add_replay, between_toolkits, earlier_sources, seen_by_name
 from .report import Entry, Report, make_report
-from .sides import build_commit, build_side, label_of, upgrade_verdicts
+from .sides import Side, build_commit, build_side, label_of, upgrade_verdicts
 from .state import State
 from .verdicts import Gate, Judgement, Policy, builds_text
+
+_EDITS_NOT_TIMED = "a baseline file holds no code, so no edit was timed. --against-commit times edits"
 
 
 @dataclass(frozen=True)
@@ -109,8 +113,13 @@ def _against_file(request: CheckRequest, checked: _CheckedProject, progress: Pro
     prepared = _prepared(request, toolkits.specs)
     with Database(prepared.db, create=True) as database:
         present = build_side(prepared, database, progress)
-    gate = Gate(_policies(prepared, checked.project), "file", request.strict, whole=not request.run.cases)
+        replayed = replay_configured(prepared, database, progress)
+        policies = _with_seen(_policies(prepared, checked.project), database, present)
+    gate = Gate(policies, "file", request.strict, whole=not request.run.cases)
     judgement, notes = gate.judge(baseline.state, present.state), toolkits.notes
+    add_replay(judgement, replayed)
+    if replayed.replay:
+        notes += [*between_toolkits(replayed.replay), _EDITS_NOT_TIMED]
     if not request.narrowed and not present.problems:
         notes += _left_behind(gate.policies, baseline.state, present.state)
     return _report(checked.baseline.name, judgement, present.problems, notes, prepared, checked, acceptable=True)
@@ -129,7 +138,14 @@ def _against_commit(request: CheckRequest, name: str, checked: _CheckedProject, 
     with cases_at(commit, checked.top, checked.config, only) as earlier, Database(prepared.db, create=True) as database:
         present = build_side(prepared, database, progress)
         before = build_commit(earlier, prepared, present, database, progress)
-    judgement, notes = gate.judge(before.state, present.state), toolkits.notes
+        sources = earlier_sources(database, f"commit {commit.hash[:SHORT_COMMIT]}", earlier)
+        replayed = replay_configured(prepared, database, progress, sources)
+        gate = replace(gate, policies=_with_seen(gate.policies, database, present))
+        judgement, notes = gate.judge(before.state, present.state), toolkits.notes
+        add_replay(judgement, replayed)
+        if replayed.replay:
+            add_edits(judgement, database, replayed.replay, sources, prepared.cases)
+            notes += between_toolkits(replayed.replay)
     problems = [*present.problems, *before.problems]
     if checked.project.compile_commands:
         notes.append("Unless the compile database is committed, both sides are built with its present flags.")
@@ -160,11 +176,14 @@ def _against_toolkit(request: CheckRequest, spec: str, checked: _CheckedProject,
     with Database(prepared.db, create=True) as database:
         before = build_side(replace(prepared, wanted=[old]), database, progress)
         present = build_side(replace(prepared, wanted=alike), database, progress)
-        upgrades = upgrade_verdicts(database, before, present, prepared.archs)
+        replayed = replay_configured(replace(prepared, wanted=[old, *alike]), database, progress)
+        policies = _with_seen(_policies(prepared, checked.project), database, present)
+        on_the_card = {kernel.arch for kernel in replayed.replay.kernels if kernel.arch} if replayed.replay else ()
+        upgrades = upgrade_verdicts(database, before, present, list({*prepared.archs, *on_the_card}))
     by_target = {(key.case, key.arch): built for key, built in before.state.items()}
     baseline = {p: by_target[p.case, p.arch] for p in present.state if (p.case, p.arch) in by_target}
-    gate = Gate(_policies(prepared, checked.project), "toolkit", request.strict)
-    judgement = gate.judge(baseline, present.state)
+    judgement = Gate(policies, "toolkit", request.strict).judge(baseline, present.state)
+    add_replay(judgement, replayed)
     report = _report(f"toolkit {old.label}", judgement, [*before.problems, *present.problems], notes, prepared, checked)
     return replace(report, upgrades=upgrades)
 
@@ -188,6 +207,12 @@ def _prepared(request: CheckRequest, specs: Sequence[str]) -> PreparedRun:
 
 def _policies(prepared: PreparedRun, project: Project) -> dict[str, Policy]:
     return {label_of(case): Policy(case.settings, (case.budgets, project.budgets)) for case, _ in prepared.cases}
+
+
+def _with_seen(policies: Mapping[str, Policy], database: Database, present: Side) -> dict[str, Policy]:
+    with database.read() as connection:
+        seen = seen_by_name(connection, present)
+    return {case: policy._replace(seen=seen.get(case, {})) for case, policy in policies.items()}
 
 
 def _left_behind(policies: Mapping[str, Policy], baseline: State, present: State) -> list[str]:

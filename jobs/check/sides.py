@@ -34,6 +34,7 @@ class Side(NamedTuple):
     problems: list[str]
     toolkit_ids: Sequence[int]
     case_ids: Sequence[int] = ()
+    revision_ids: Sequence[int] = ()
 
 
 def label_of(case: Case) -> str:
@@ -43,12 +44,13 @@ def label_of(case: Case) -> str:
 def build_side(prepared: PreparedRun, database: Database, progress: Progress) -> Side:
     report = run_matrix(prepared, database, WithoutFindings(progress))
     with database.read() as connection:
-        ids = matrix_of(connection, report.run_id).toolkit_ids
-        toolkits = load_toolkits(connection)
+        matrix, toolkits = matrix_of(connection, report.run_id), load_toolkits(connection)
+        ids = matrix.toolkit_ids
         if len({(toolkits[id_].version, toolkits[id_].compiler) for id_ in ids}) < len(ids):
             raise InputError("two of the toolkits have one version, and a check cannot tell them apart. Keep one.")
         states = [_stored_state(connection, frozen, ids, prepared.archs) for frozen in report.cases]
-    return Side({key: built for state in states for key, built in state.items()}, report.problems, ids, report.case_ids)
+    joined = {key: built for state in states for key, built in state.items()}
+    return Side(joined, report.problems, ids, report.case_ids, matrix.revision_ids)
 
 
 def build_commit(

@@ -11,6 +11,7 @@ from ...analysis.rules.pairing import is_rewritten, without_parameters
 from ...common.text import listed
 from ...config.budgets import Budgets, constant_limit, limits_of
 from ...config.settings import CaseSettings
+from ...db.kernel_times import SeenLaunch
 from ...db.metrics import BuildOutcome, ModuleFigures
 from ...db.records import LINKED
 from .budgets import Overrun, compiler_constants_overrun, constants_overrun, kernel_overruns
@@ -47,6 +48,8 @@ class Policy(NamedTuple):
     settings: CaseSettings
     budgets: tuple[Budgets, ...] = ()
     """The case's, then the project's."""
+    seen: Mapping[str, SeenLaunch] = {}
+    """By a kernel's brief name, how a replay saw it launched."""
 
 
 @dataclass
@@ -130,7 +133,8 @@ class Gate:
         return result
 
     def _context(self, key: BuildKey, kernel: str | None = None) -> Context:
-        return Context.of(self.policies[key.case].settings, kernel, key.arch, edited=self.edited)
+        policy = self.policies[key.case]
+        return Context.of(policy.settings, kernel, key.arch, edited=self.edited, seen=policy.seen.get(kernel or ""))
 
     def _broken(self, key: BuildKey, new: CheckedBuild) -> list[Item]:
         step = judge_step(BuildOutcome(), BuildOutcome(new.status, False, new.reason), self._context(key))
@@ -180,7 +184,9 @@ class Gate:
         if refusal and step.loss() != CRITICAL:
             outcome = "known" if before and not self.edited else "regression"
             yield _Remark(outcome, refusal.kind, refusal.change.sentence(), refusal.severity)
-        yield from map(_over_budget, kernel_overruns(limits_of(brief, *policy.budgets), before, kernel, context))
+        # A budget must mean the same on a machine that has seen no replay.
+        declared = Context.of(policy.settings, brief, at.build.arch, edited=self.edited)
+        yield from map(_over_budget, kernel_overruns(limits_of(brief, *policy.budgets), before, kernel, declared))
         if overrun := compiler_constants_overrun(constant_limit(*policy.budgets), before, kernel):
             yield _over_budget(overrun)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from ...analysis.findings.coverage import any_compared, dropped_archs
 from ...analysis.findings.record_news import record_problem
@@ -10,7 +10,7 @@ from ...db.builds import StoredBuild, load_builds
 from ...db.changes import News, add_news
 from ...db.labels import label_case
 from ...db.runs import matrix_of
-from ...db.schema import builds, cases
+from ...db.schema import builds, cases, timings
 from ...db.toolkits import load_toolkits
 
 
@@ -28,6 +28,12 @@ def record_coverage(connection: Connection, run_id: int, complete: bool = True) 
         return f"Nothing was compared, as {toolkits[0].title} is the only toolkit."
     record_problem(connection, run_id, _why_nothing(connection, made), "uncompared")
     return None
+
+
+def record_untimed(connection: Connection, run_id: int, why: str) -> None:
+    """It is told once, and again only if something was timed in between."""
+    last_timed = connection.scalar(select(func.max(timings.c.time)))
+    add_news(connection, run_id, "replay", News(change="untimed", summary=why), mark=last_timed or "never")
 
 
 def _why_nothing(connection: Connection, made: Sequence[StoredBuild]) -> str:

@@ -21,9 +21,10 @@ from ...config.project import load_project
 from ...db.changes import MATRIX_RUNS, News, half_built_cases, load_changes, stamp
 from ...db.database import Database
 from ...db.schema import changes, runs
+from ..configured_replay import NO_GPU, ConfiguredReplay, replay_configured
 from ..disk import prune
 from ..run import RunReport, RunRequest, prepare, run_matrix
-from .coverage import record_coverage
+from .coverage import record_coverage, record_untimed
 from .webhook import Webhook
 
 # default    latest:nvrtc    12.4..
@@ -105,9 +106,17 @@ def _build(request: RunRequest, progress: Progress) -> RunReport:
     prepared = prepare(replace(request, toolkits=specs, kind="nightly"))
     with Database(prepared.db, create=True) as database:
         report = run_matrix(prepared, database, progress, unseen)
+        replayed = ConfiguredReplay() if prepared.shard else replay_configured(prepared, database, progress)
+        if note := replayed.note:
+            progress.notice(f"{note[0].upper()}{note[1:]}.")
+        elif prepared.shard and project.replay:
+            progress.notice("A shard has only a part of the builds, so the program in [replay] was not run.")
+        report.problems += filter(None, [replayed.problem])
         with database.write() as connection:
             for problem in report.problems:
                 record_problem(connection, report.run_id, problem)
+            if replayed.lacks_a_gpu:
+                record_untimed(connection, report.run_id, NO_GPU)
             if not prepared.shard:
                 _tell_coverage(connection, report.run_id, report.problems, progress)
         if project.disk_limit is not None:

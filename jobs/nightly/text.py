@@ -17,6 +17,7 @@ SECTIONS = {
     "worse": "Findings that got worse",
     "earlier": "Findings that began earlier than reported",
     "dropped": "Archs that are not built",
+    "untimed": "Nothing was timed",
     "investigated": "Findings that were investigated",
     "fixed": "Fixed findings",
     "building": "Builds that work again",
@@ -24,7 +25,7 @@ SECTIONS = {
     "past": "Regressions that were fixed before they were found",
 }
 
-_OF_THE_NIGHT = ("problem", "uncompared", "dropped")
+_OF_THE_NIGHT = ("problem", "uncompared", "dropped", "untimed")
 
 # GitHub drops a job summary of more than 1 MiB.
 _MOST_BYTES_IN_A_SECTION = 60_000
@@ -45,7 +46,7 @@ def by_section(changes: Sequence[News]) -> dict[str, list[News]]:
 
 def headline(changes: Sequence[News]) -> str:
     counts = [
-        title.lower() if title == SECTIONS["uncompared"] else f"{title.lower()}: {len(rows):,}"
+        title.lower() if title in (SECTIONS["uncompared"], SECTIONS["untimed"]) else f"{title.lower()}: {len(rows):,}"
         for title, rows in by_section(changes).items()
     ]
     return "; ".join(counts).capitalize() or "Nothing new"

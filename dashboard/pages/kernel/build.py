@@ -75,10 +75,12 @@ def _occupancy(kernel: KernelHistory, points: Sequence[Point], focus: Cell) -> A
         ("Stack", reserve and " ".join(lines_text.reserve_sentences(reserve))),
     ]
     label = f"Occupancy by block size under {_toolkit_of(focus)} on {arch}"
-    plot = ui.graph(occupancy_figure(arch, demands, context.block_size), "occupancy", label, 280)
+    plot = ui.graph(
+        occupancy_figure(arch, demands, context.block_size, context.block_size_was_seen), "occupancy", label, 280
+    )
     about = "Beside the last earlier toolkit whose occupancy differs." if len(demands) > 1 else None
     if context.block_size:
-        size = "the declared block size"
+        size = "the block size that a replay saw" if context.block_size_was_seen else "the declared block size"
     else:
         size = "its launch bounds" if block_size_of(figures, context) else "the best block size"
     aside = ui.card(f"At {size}", ui.facts(facts))
