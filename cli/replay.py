@@ -75,10 +75,19 @@ def replay(
             return
         built = build_for_replay(for_this_card(request, program), progress)
     done = replay_and_store(built, program)
-    print_replays([done], output_format)
+    print_new_replay(done, db, output_format)
     if not done.status and not any(kernel.replayed for kernel in done.kernels):
         raise WorkError("no kernel could be replayed")
     raise typer.Exit(done.status)
+
+
+def print_new_replay(replay: "Replay", db: Path | None, output_format: str) -> None:
+    from ..jobs.replay import findings_blocks
+
+    print_replays([replay], output_format)
+    if output_format != "json" and (findings := findings_blocks(db, replay)):
+        print()
+        print_blocks(findings, output_format)
 
 
 def print_replays(replays: Sequence["Replay"], output_format: str) -> None:

@@ -8,7 +8,7 @@ import typer
 from ..common.errors import InputError
 from .options import Archs, Config, Db, Jobs, ReportFormat, RunnerOption, ToolkitSpecs
 from .output import notice, opened, print_blocks, print_json
-from .replay import print_replays
+from .replay import print_new_replay, print_replays
 
 
 def time(
@@ -69,7 +69,7 @@ def time(
         if result and is_replay_result(result):
             replay, sentence = import_replay(database, result)
             notice(sentence)
-            print_replays([replay], output_format)
+            print_new_replay(replay, db, output_format)
             return
         replays = []
         if stored:

@@ -1,14 +1,14 @@
 """The results of investigating a finding, a row for each step. They belong to the figures that were compared."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 from sqlalchemy.dialects.sqlite import insert
 
 from .database import now
 from .fingerprints import joint_fingerprint
-from .schema import builds, evidence
+from .schema import builds, evidence, findings
 
 LASTING_STEPS = ("reduction", "timing")
 """They cost a GPU or a long search, so they are still shown when the figures have changed."""
@@ -46,6 +46,18 @@ def load_step_of_finding(connection: Connection, finding: str, step: str) -> dic
     """The latest, for whichever two builds."""
     query = select(evidence.c.result).filter_by(finding=finding, step=step)
     return connection.scalar(query.order_by(evidence.c.time.desc()).limit(1))
+
+
+def steps_without_a_finding(connection: Connection, finding_ids: Sequence[str]) -> list[Row]:
+    """The latest of each lasting step, for those of the findings that are no more."""
+    query = select(evidence).where(evidence.c.finding.in_(finding_ids), evidence.c.step.in_(LASTING_STEPS))
+    rows = connection.execute(query.where(evidence.c.finding.not_in(select(findings.c.id))).order_by(evidence.c.time))
+    return list({(row.finding, row.step): row for row in rows}.values())
+
+
+def timed_findings(connection: Connection) -> set[str]:
+    """The ids of those that a declared launch was timed for."""
+    return set(connection.scalars(select(evidence.c.finding).filter_by(step="timing")))
 
 
 def joined_results(step: str, earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:

@@ -82,6 +82,10 @@ def find_revision(connection: Connection, case: str, variant: str, content_hash:
     )
 
 
+def find_revision_of_build(connection: Connection, build_id: int) -> int:
+    return connection.execute(select(builds.c.revision_id).filter_by(id=build_id)).scalar_one()
+
+
 def builds_by_toolkit(connection: Connection, revision_id: int) -> dict[int, int]:
     """One build of the revision for each toolkit."""
     query = select(builds.c.toolkit_id, func.min(builds.c.id)).where(builds.c.revision_id == revision_id)

@@ -18,7 +18,7 @@ from ..evidence.replay.stored import store_replay
 from ..evidence.timing.build_pack import Packing
 from ..evidence.timing.here import local_device
 from .run import PreparedRun, run_matrix
-from .scope import Scope
+from .run.scope import Scope
 
 NO_GPU = "this machine has no GPU to use, so the program in [replay] was not run and nothing was timed"
 

@@ -3,12 +3,18 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..analysis.findings.list_text import findings_list
+from ..analysis.rules import REPLAYED_KINDS
 from ..collector.build.progress import SILENT, Progress
 from ..collector.toolkits.specs import on_offer
+from ..common.blocks import Block, Paragraph
 from ..common.errors import InputError, WorkError
+from ..common.locations import database_path
 from ..config.project import load_project
 from ..db.database import Database
 from ..db.finding_record import Finding
+from ..db.findings import load_findings
+from ..db.kernels import load_kernels
 from ..evidence.investigate.replay_pack import pack_for_finding
 from ..evidence.investigate.replaying import require_replayed_kind
 from ..evidence.rebuild.session import open_session
@@ -78,6 +84,21 @@ def replay_and_store(built: Built, program: Program) -> Replay:
     manifest, replay = replay_here(built.pack, program)
     with Database(built.db) as database:
         return store_replay(database, manifest, replay)[0]
+
+
+def findings_blocks(db: Path | None, replay: Replay) -> list[Block]:
+    """The open findings that only a replay shows, of the kernels that this one ran."""
+    keys, cases = {kernel.key for kernel in replay.kernels}, {kernel.case for kernel in replay.kernels if kernel.case}
+    with Database(database_path(db)) as database, database.read() as connection:
+        histories = {
+            each.history for case in cases for each in load_kernels(connection, case).values() if each.key in keys
+        }
+        of_kernels = [each for each in load_findings(connection) if each.history in histories]
+    found = [each for each in of_kernels if each.kind in REPLAYED_KINDS and each.status == "open"]
+    if not found or replay.finding:
+        return []
+    advice = "For the first bad version, the cause and a workaround, run `ptxwatch investigate ID -- PROGRAM ARGUMENTS`"
+    return [findings_list(found, "Findings"), Paragraph(f"{advice}, or with --pack FILE in place of the program.")]
 
 
 def import_replay(database: Database, path: Path) -> tuple[Replay, str]:

@@ -22,6 +22,7 @@ from ..db.finding_record import Finding
 from ..db.findings import load_findings
 from ..db.lines import LineReport
 from ..db.results import Selection, shown_figures
+from ..evidence.investigate.left_behind import left_behind_blocks
 from ..evidence.lines.stored import kernel_lines
 
 
@@ -45,18 +46,20 @@ class Shown:
     focus: Cell | None = None
     """The build whose source lines are shown. A whole case has none."""
     reserve: StackReserve | None = None
+    left_behind: Sequence[Block] = ()
+    """The timings and reductions of its former findings."""
 
     def blocks(self, metrics: Sequence[str]) -> list[Block]:
         findings = [findings_list(self.findings, "Findings")] if self.findings else []
         if self.focus is None:
-            return [*case_blocks(self.grid, metrics), *findings]
+            return [*case_blocks(self.grid, metrics), *findings, *self.left_behind]
         sentences = [build_sentence(self.focus)]
         if self.reserve:
             sentences += reserve_sentences(self.reserve)
             if self.reserve.total_bytes is None:
                 sentences.append("--sms gives the total for your GPU.")
         tables = kernel_blocks(self.grid, self.focus, metrics, len(self.named.variants))
-        return [*tables, *findings, *map(Paragraph, sentences)]
+        return [*tables, *findings, *map(Paragraph, sentences), *self.left_behind]
 
     def as_json(self, lines: SourceLines) -> dict[str, Any]:
         return {
@@ -79,10 +82,11 @@ def gather(connection: Connection, named: Named, selection: Selection, revision:
         raise InputError(f"no build under the chosen toolkits and archs holds {named.kernel or named.variants[0].name}")
     findings = load_findings(connection, case_ids=[case.id for case in named.variants])
     focus = build_in_focus(grid) if named.history else None
+    kept = [block for case in named.variants for block in left_behind_blocks(connection, case, named.history)]
     if focus is None:
-        return Shown(named, grid, findings)
+        return Shown(named, grid, findings, left_behind=kept)
     own = [each for each in findings if (each.variant, each.kernel) == (focus["variant"], focus["kernel"])]
-    return Shown(named, grid, own, focus, reserve_of(shown_figures(focus), focus["arch"], sms))
+    return Shown(named, grid, own, focus, reserve_of(shown_figures(focus), focus["arch"], sms), kept)
 
 
 def source_lines(

@@ -80,7 +80,8 @@ def limits(verdict: UpgradeVerdict) -> list[str]:
             lines.append(f"More host code was left out, for {counted(len(rest), 'other reason')}.")
     if not timed:
         return [*lines, "Nothing was timed."]
-    return [*lines, f"Only {counted(timed, 'kernel')} had a measured time, on the launches that were replayed."]
+    others = " The other kernels and archs were not timed." if timed < verdict.coverage.compared else ""
+    return [*lines, f"Times are only of the launches that were replayed.{others}"]
 
 
 def _reasons(verdict: UpgradeVerdict) -> list[str]:

@@ -30,6 +30,7 @@ from .carry_over import Known, carry_over
 from .contexts import Contexts
 from .detect import find
 from .histories import histories
+from .measured import add_declared_times
 from .series import load_revision
 from .triage import apply_triage
 
@@ -101,6 +102,7 @@ def _judge(connection: Connection, name: str) -> dict[int, Known]:
             for revision in to_judge[case.id]
         ]
         found[case.id] = carry_over(revisions, Answers(connection, kernels, contexts))
+        add_declared_times(connection, found[case.id].findings)
         apply_triage(connection, found[case.id].findings)
     return found
 

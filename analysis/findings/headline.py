@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ...common.compilers import toolkit_title
-from ..rules import Change, Context, judge_step
+from ..rules import RUN_TIME, Change, Context, judge_step
 from ..rules.launch import LAUNCH_RULE
 from .episodes import Episode, judge_of
 from .lanes import Point
@@ -31,7 +31,10 @@ def headline_of(episode: Episode, kind: str, context: Context, improvement: bool
     if now == first:
         return Headline(first.sentence(began), first.size, major_at=first.major_at)
     newest = _title(episode.latest, beside=episode.first_bad)
-    if now.text == first.text:
+    if kind == RUN_TIME and judge_step(episode.first_bad.figures, episode.latest.figures, context).outcome == "same":
+        # No two times are quite equal, and the first bad one would add nothing.
+        sentence = now.sentence(f" since {_title(episode.first_bad, beside=episode.last_good)}")
+    elif now.text == first.text:
         sentence = now.sentence(f"{began}; in {newest}" if now.effects else began)
     else:
         today = now.sentence(f" from {_title(start, beside=episode.latest)} to {newest}")

@@ -1,8 +1,12 @@
-"""What a replay measured across a finding. It stands beside the severity, and orders the list."""
+"""What a GPU measured across a finding. It stands beside the severity, and orders the list."""
 
 from collections.abc import Iterator, Sequence
 
-from ...db.finding_record import Measured
+from sqlalchemy import Connection
+
+from ...db.evidence import EvidenceKey, load_steps, timed_findings
+from ...db.finding_record import Finding, Measured
+from ...db.kernel_times import card_name
 from ...db.metrics import RunFigures
 from ..rules import judge_step
 from ..rules.run_time import OUTPUT, RUN_TIME
@@ -15,7 +19,7 @@ from .subjects import Subject
 
 def measured_across(subject: Subject, occurrence: Occurrence, replayed: Series) -> Measured | None:
     """The worst, over the finding's archs, cards and launches. `replayed` is its kernel's."""
-    if subject.rule.kind == OUTPUT:
+    if subject.rule.kind == OUTPUT or not subject.rule.is_cost:
         return None
     if subject.rule.kind == RUN_TIME:
         return _between(occurrence.lead.baseline, occurrence.lead.latest)
@@ -31,11 +35,38 @@ def measured_across(subject: Subject, occurrence: Occurrence, replayed: Series) 
 def weight_of(measured: Measured | None, kind: str, improvement: bool) -> float:
     """To add to a rank. Within a severity: other outputs, then measured costs, the unmeasured, and no cost."""
     if kind == OUTPUT:
-        return 7
+        return 7.5
     if measured is None:
         return 0
     ratio = 1 / measured.ratio if improvement else measured.ratio
-    return 1.5 + 5 * (1 - 1 / ratio) if ratio > 1 else -1.5
+    if ratio <= 1:
+        return -1.2
+    return (2.5 if kind == RUN_TIME else 1.5) + 4 * (1 - 1 / ratio)
+
+
+def add_declared_times(connection: Connection, findings: Sequence[Finding]) -> None:
+    """Where no replay spans a finding, `ptxwatch time` may have timed its two sides on a declared launch."""
+    timed = timed_findings(connection)
+    for finding in findings:
+        if finding.id in timed and finding.measured is None and finding.status != "superseded":
+            finding.measured = max(_declared(connection, finding), key=lambda each: each.ratio, default=None)
+            if finding.measured:
+                finding.rank += weight_of(finding.measured, finding.kind, finding.is_improvement)
+
+
+def _declared(connection: Connection, finding: Finding) -> Iterator[Measured]:
+    """Only of the toolkits' own cubins, and only if those show the finding."""
+    keys = (EvidenceKey(finding.id, arch.before.build, arch.after.build) for arch in finding.regressed if arch.before)
+    timing = next(filter(None, (load_steps(connection, key).get("timing") for key in keys)), None)
+    if timing is None or timing.get("earlier_build"):
+        return
+    for run in (each for each in timing["runs"] if not each.get("earlier_build")):
+        for comparison in (each for each in run["comparisons"] if each["kind"] == "sides" and each["shows_regression"]):
+            good, bad = comparison["rows"][:2]
+            if bad["verdict"]:
+                ratio = 1 if bad["verdict"] == "no difference" else round(bad["ratio"], 4)
+                versions = (row["toolkit"].split()[-1] for row in (good, bad))
+                yield Measured(ratio, card_name(run["device"]["name"]), comparison["arch"], *versions)
 
 
 def _across(subject: Subject, episode: Episode, lane: Sequence[Point]) -> Iterator[Measured]:

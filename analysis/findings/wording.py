@@ -52,6 +52,11 @@ def measured_remark(finding: Finding) -> str | None:
     return measured_text(finding.measured) if finding.measured and finding.kind != RUN_TIME else None
 
 
+def byline(finding: Finding) -> str:
+    """What stands under its summary in a short list."""
+    return " · ".join(filter(None, [archs_label(finding), standing(finding), measured_remark(finding)]))
+
+
 def remarks(finding: Finding) -> list[str]:
     found = list(filter(None, [measured_remark(finding)]))
     if without := [arch.arch for arch in finding.per_arch if arch.verdict == "no baseline"]:

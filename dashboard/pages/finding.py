@@ -15,6 +15,7 @@ from ...analysis.findings.tables import (
 )
 from ...analysis.findings.wording import archs_label, remarks, standing
 from ...analysis.kernels.history import kernel_history
+from ...analysis.rules import REPLAYED_KINDS
 from ...common.arch import parse_arch
 from ...common.blocks import Paragraph, Table, to_markdown
 from ...common.errors import unknown
@@ -27,6 +28,7 @@ from .. import links
 from ..page import Page, Params, View
 from ..panels.evidence import export_card, imported_card, investigation_card
 from ..panels.finding_plot import case_plot, kernel_plot
+from ..panels.times import times_card
 from ..panels.triage import triage_card
 from ..widgets import (
     badge,
@@ -70,7 +72,9 @@ def render(view: View[Query]) -> list[Any]:
     report = finding_blocks(on_arch, comparison)
 
     plot = kernel_plot(view, finding, arch, kernel, shown) if kernel else case_plot(view, finding, arch)
-    main = [plot, _comparison(view, comparison, shown), _archs(view, finding, arch)]
+    times = kernel and times_card(view, kernel)
+    first, later = (times, plot) if times and finding.kind in REPLAYED_KINDS else (plot, times)
+    main = [first, _comparison(view, comparison, shown), later, _archs(view, finding, arch)]
     side, investigation = [], None
     if view.published:
         side = [triage_card(view, finding)]
@@ -153,7 +157,7 @@ def _details(finding: Finding) -> Any:
     if before:
         href = links.compare(toolkit(before), toolkit(after), arch=finding.arch)
         both = link(f"{before.title} with {after.title}", href)
-    block_size = finding.block_size or "not declared"
+    block_size, measured = finding.block_size or "not declared", finding.measured
     pairs = [
         ("Arch", finding.arch),
         ("Last good", finding.title_of(finding.last_good)),
@@ -162,6 +166,7 @@ def _details(finding: Finding) -> Any:
         ("Improved in", finding.title_of(finding.improved_in)),
         ("Episodes", [*map(episode, finding.episodes)] if len(finding.episodes) > 1 else None),
         ("Block size", block_size if finding.history else None),
+        ("Timed", measured and f"{measured.before} against {measured.after}, on {measured.card}"),
         ("Module", finding.module and name(finding.module)),
         ("Revision", name(finding.revision)),
         ("Compare", both),

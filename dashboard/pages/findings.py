@@ -8,7 +8,7 @@ from dash import html
 
 from ...analysis.findings.search import ALL_STATES, SEVERITIES, Filter, count_findings, search_findings
 from ...analysis.findings.tables import as_on_arch
-from ...analysis.findings.wording import standing
+from ...analysis.findings.wording import measured_remark, standing
 from ...analysis.rules import KINDS
 from ...common.arch import arch_order
 from ...common.errors import unknown
@@ -24,7 +24,7 @@ from ..widgets import Column, Window, badge, card, clip, controls, heading, link
 
 _CSV = (
     *("id", "severity", "case", "variant", "kernel", "kind", "summary", "arch", "archs"),
-    *("last_good", "first_bad", "fixed_in", "improved_in", "state", "bug"),
+    *("last_good", "first_bad", "fixed_in", "improved_in", "state", "bug", "measured"),
 )
 
 
@@ -107,7 +107,7 @@ def _searched(finding: Finding) -> str:
 
 
 def _change(finding: Finding) -> list[Any]:
-    remarks = [standing(finding), *([f"NVIDIA bug {finding.bug}"] if finding.bug else [])]
+    remarks = filter(None, [measured_remark(finding), standing(finding), finding.bug and f"NVIDIA bug {finding.bug}"])
     return [sentence(finding.summary, 300), html.P(" · ".join(remarks), className="about")]
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import Row
 
 from ...analysis.findings.coverage import current_revisions, find_uncovered
 from ...analysis.findings.search import Filter, search_findings, serious_counts
-from ...analysis.findings.wording import archs_label, standing
+from ...analysis.findings.wording import byline
 from ...analysis.kernels.failures import present_failures
 from ...analysis.kernels.overview_queries import built_places, kernel_count
 from ...common.arch import arch_order, parse_arch
@@ -121,11 +121,10 @@ def _no_finding(view: View[Query], some_accepted: bool) -> Any:
 def _finding(finding: Finding) -> html.A:
     case = clip(finding.case_label, 80)
     top = [badge(finding.severity), name(finding.kernel or case, 90), finding.kernel and muted(case)]
-    where = f"{archs_label(finding)} · {standing(finding)}"
     parts = [
         html.Div([*top, badge(finding.state)], className="line with-end"),
         html.P(sentence(finding.summary, 300)),
-        html.P(where, className="about"),
+        html.P(byline(finding), className="about"),
     ]
     return link(parts, links.finding(finding.id))
 

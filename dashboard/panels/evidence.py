@@ -5,6 +5,7 @@ from typing import Any
 
 from dash import html
 
+from ...analysis.rules import REPLAYED_KINDS
 from ...common.blocks import Listing
 from ...common.errors import unknown
 from ...db.finding_record import Finding
@@ -38,12 +39,15 @@ def investigation_card(view: View[Any], finding: Finding, known: Investigation) 
         chapter = chapters.get(step) or chapters.get("blame") or next(iter(chapters.values()))
         titles = {key: each.title for key, each in chapters.items()}
         parts += [tabs(view, "step", titles, chapter.step), *_chapter(view, known, chapter)]
-    elif not answer:
+    if not answer:
         what = (
             "Not investigated yet. An investigation builds both sides again, finds the first bad version, blames the "
             "front end or the assembler, compares the PTX and SASS, and tries workarounds. It may download toolkits."
         )
         command = f"ptxwatch investigate {finding.id} --arch {known.arch}"
+        if finding.kind in REPLAYED_KINDS:
+            what += " All are judged by one more replay: of the program in ptxwatch.toml, or by one of these."
+            command = f"{command} -- PROGRAM ARGUMENTS\n{command} --pack FILE"
         parts += [html.P(what, className="muted"), html.Pre(command)]
     return card(f"Investigation on {known.arch}", *parts, actions=[start])
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from ...analysis.findings.analyse import analyse_case
 from ...common.errors import InputError
 from ...db.cases import revision_ids
 from ...db.database import Database
@@ -13,7 +14,7 @@ from ...db.finding_record import Finding
 from ...db.findings import load_finding
 from ...db.fingerprints import any_changed, fingerprints
 from ...db.timings import builds_on, find_revision, load_timings, side_keys, store_timing
-from ..rebuild.regression import evidence_key
+from ..rebuild.regression import evidence_key, why_no_evidence
 from . import STEP, Timing
 from .build_pack import look_up_timeable
 from .model import GpuRun
@@ -45,7 +46,7 @@ def stored_timing(connection: Connection, name: str) -> Timing | None:
     """The latest run of each pack on each card, for a finding or for a case's present sources."""
     what = look_up_timeable(connection, name)
     if what.finding:
-        return _of_finding(connection, what.finding)
+        return timing_of_finding(connection, what.finding)
     revision = revision_ids(connection, what.variants[0].id)[0]
     runs = {(run.pack, run.device.name): run for run in map(GpuRun.model_validate, load_timings(connection, revision))}
     return Timing(runs=tuple(runs.values())) if runs else None
@@ -68,19 +69,22 @@ def store_run(database: Database, subject: PackSubject, run: GpuRun) -> Imported
         packed = {key: value for key, value in subject.fingerprints.items() if key in subject.sides}
         changed = any_changed(connection, packed)
         run = run.model_copy(update={"finding_archs": tuple(finding.archs), "earlier_build": changed})
-        before = _of_finding(connection, finding)
+        before = timing_of_finding(connection, finding)
         timing = (before or Timing(runs=())).with_run(run)
         # Under every arch, since a finding is mostly shown for another than the card's.
         for key in _keys(finding):
             if load_steps(connection, key).get(STEP) != (result := timing.model_dump(mode="json")):
                 store_step(connection, key, STEP, result)
-        return Imported(finding.id, run, timing != before)
+    analyse_case(database, finding.case)
+    return Imported(finding.id, run, timing != before)
 
 
 def _keys(finding: Finding) -> list[EvidenceKey]:
     return [evidence_key(finding, arch) for arch in finding.archs]
 
 
-def _of_finding(connection: Connection, finding: Finding) -> Timing | None:
+def timing_of_finding(connection: Connection, finding: Finding) -> Timing | None:
+    if why_no_evidence(finding):
+        return None
     stored = next(filter(None, (load_steps(connection, key).get(STEP) for key in _keys(finding))), None)
     return Timing.model_validate(stored) if stored else None

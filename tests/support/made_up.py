@@ -117,7 +117,7 @@ class History:
 
 
 def _replayed_cubin(toolkit, build, time):
-    known = {"label": toolkit, "toolkit": toolkit, "build": build}
+    known = {"label": toolkit, "toolkit": f"nvcc {toolkit_record(toolkit).version}", "build": build}
     if time == "faults":
         return ReplayedCubin(**known, error="an illegal address", faulted=True)
     if time == "other outputs":

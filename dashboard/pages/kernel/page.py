@@ -6,7 +6,7 @@ from typing import Any
 from dash import html
 
 from ....analysis.findings.tables import as_on_arch
-from ....analysis.findings.wording import archs_label, case_label, standing
+from ....analysis.findings.wording import byline, case_label
 from ....analysis.kernels.history import KernelHistory, RevisionHistory, kernel_history, points_on, revision_history
 from ....analysis.kernels.show import Cell
 from ....common.errors import unknown
@@ -16,6 +16,7 @@ from ....db.toolkits import StoredToolkit
 from ... import links
 from ... import widgets as ui
 from ...page import Page, Params, View
+from ...panels.times import left_behind_card, times_card
 from ...plots.history import history_figure, revisions_figure
 from .build import build_cards
 from .diff import diff_card
@@ -47,7 +48,8 @@ def render(view: View[Query]) -> list[Any]:
     if params.toolkit and not toolkit:
         missing.append(ui.clip(params.toolkit, 80))
     if view.published:
-        return [_heading(kernel), _findings(kernel, arch), *_every_choice(view, kernel, metric, arch)]
+        top = [_heading(kernel), _findings(kernel, arch), times_card(view, kernel)]
+        return [*top, *_every_choice(view, kernel, metric, arch)]
     points = points_on(view.connection, kernel, arch)
     toolkit = next(each for each in kernel.grid.toolkits if each.label == focus["toolkit_label"])
     revisions = revision_history(view.connection, kernel, toolkit)
@@ -56,11 +58,13 @@ def render(view: View[Query]) -> list[Any]:
         ui.note(f"This kernel has no builds for {' or '.join(missing)}.", warning=True) if missing else None,
         _earlier_revision(view, kernel),
         _findings(kernel, arch),
+        times_card(view, kernel),
         _history(view, kernel, metric, arch),
         figures_card(view, kernel, points, metric, focus),
         *build_cards(view, kernel, points, focus, toolkit),
         diff_card(view, kernel, revisions, focus),
         _revisions(view, revisions, metric, toolkit),
+        left_behind_card(view, kernel),
     ]
 
 
@@ -104,7 +108,7 @@ def _findings(kernel: KernelHistory, arch: str) -> Any:
     def item(finding: Finding) -> html.Li:
         finding = as_on_arch(finding, arch)
         top = [ui.badge(finding.severity), html.P(ui.sentence(finding.summary)), ui.badge(finding.state)]
-        where = html.P(f"{archs_label(finding)} · {standing(finding)}", className="about")
+        where = html.P(byline(finding), className="about")
         return html.Li(
             ui.link([html.Div(top, className="line with-end"), where], links.finding(finding.id, arch=finding.arch))
         )

@@ -36,6 +36,8 @@ def test_a_confirmed_slowdown_is_a_finding_with_news_and_triage(history):
     assert (found.summary, found.newest) == ("1.46x slower on H200 in 12.9: 0.5000 -> 0.7300 ms a launch", "13.5")
     triage(history.database, found.id, "accepted")
     history.replay({"12.6": 0.7, "12.9": 1.1, "13.5": 1.1})
+    history.replay({"12.6": 1, "12.9": 1.5, "13.5": 1.52})
+    assert history.finding().summary == "1.52x slower on H200 since 12.9: 1.000 -> 1.520 ms a launch"
     assert (history.finding().state, news(history)) == ("accepted", [("run time", "new")])
 
 

@@ -8,7 +8,7 @@ from pretend_gpu import pretend_run
 from ptxwatch.common.blocks import to_markdown
 from ptxwatch.db.database import Database
 from ptxwatch.db.evidence import store_step
-from ptxwatch.db.findings import load_findings
+from ptxwatch.db.findings import load_finding, load_findings
 from ptxwatch.evidence.investigate.steps import stored_investigation
 from ptxwatch.evidence.rebuild.observation import Observation
 from ptxwatch.evidence.rebuild.regression import load_regression
@@ -53,7 +53,9 @@ def test_a_finding_says_what_ran_and_shows_it_on_every_arch(boids, monkeypatch):
         assert measure("sm_80")
         with database.read() as connection:
             on_sm_70, on_sm_80 = (stored_investigation(connection, finding, arch).timing for arch in ("sm_70", "sm_80"))
+            measured = load_finding(connection, finding.id).measured
 
+    assert (measured.arch, measured.before, measured.after) == ("sm_80", "11.2.152", "11.3.109")
     native, native_fixes, reassembled, fixes = (group.comparison for group in groups)
     assert [each.kind for each in (native, native_fixes, reassembled)] == ["sides", "workarounds", "reassembled"]
     assert [row.registers for row in native.rows[:2]] == [51, 156]
