@@ -10,6 +10,7 @@ from ...db.finding_record import Finding, RegressedArch, Side
 from ...db.kernels import StoredKernel
 from ...db.measurements import load_history_figures, load_module_figures
 from ...db.metrics import BuildOutcome, KernelFigures, ModuleFigures, RunFigures, pick
+from ...db.toolkits import StoredToolkit
 from ..rules import MAJOR, REPLAYED_KINDS, Figures, judge_step, rule_of
 from .contexts import Contexts
 from .detect import JudgedRevision
@@ -29,9 +30,11 @@ class Answers:
         again = later.findings.get(finding.id)
         now = again.on(arch.arch) if again and again.is_serious else None
         if isinstance(now, RegressedArch) and _version(now.good or now.after) <= _version(arch.last_bad):
+            is_as_new = _newest(now) >= _newest(arch) or _has(later, earlier, finding, arch.fixed or arch.last_bad)
+            is_settled = is_as_new or (later.all_toolkits and now.fixed is not None)
             if _version(now.after) <= _version(arch.after) or _has(later, earlier, finding, arch.after):
-                return _newest(now) >= _newest(arch)
-            if now.status == "open" or _newest(now) < _newest(arch):
+                return is_settled
+            if now.status == "open" or not is_settled:
                 return False
         if _has_both_sides(later, earlier, finding, arch):
             return True
@@ -100,8 +103,18 @@ def _has(later: JudgedRevision, earlier: JudgedRevision, finding: Finding, side:
         points = later.replayed.get(finding.history or "", {}).get(then.arch, ())
         known = ((point.build, point.figures._asdict()) for point in points)
         builds = [build for build, now in known if now[figure] is not None and now["card"] == side.figures["card"]]
-    place = then.toolkit.id, then.arch, "ok"
-    return any((build.toolkit.id, build.arch, build.status) == place for build in builds)
+    toolkits = _same_toolkits(then.toolkit, earlier, later)
+    return any(build.toolkit.id in toolkits and (build.arch, build.status) == (then.arch, "ok") for build in builds)
+
+
+def _same_toolkits(toolkit: StoredToolkit, earlier: JudgedRevision, later: JudgedRevision) -> set[int]:
+    """A new host compiler makes a new toolkit. It stands for the old one, unless it took those to tell two apart."""
+
+    def of_its_version(revision: JudgedRevision) -> set[int]:
+        used = (build.toolkit for build in revision.builds.values())
+        return {each.id for each in used if (each.version, each.compiler) == (toolkit.version, toolkit.compiler)}
+
+    return of_its_version(later) if len(of_its_version(earlier)) == 1 else {toolkit.id}
 
 
 def _newest(arch: RegressedArch) -> tuple[int, ...]:

@@ -73,6 +73,13 @@ def test_a_run_with_fewer_toolkits_does_not_hide(app):
     assert (app.finding().state, app.news()) == ("reported", [])
 
 
+def test_an_edit_that_only_old_toolkits_suffer_from_is_not_held_open_by_the_earlier_one(app):
+    app.configure([*app.toolkits, "12.3"])
+    reported(app)
+    app.write("k.cu", source("solve", sm_80=FIXED))
+    assert (changes(app.night()), app.finding().fixed_in, app.finding().current) == (["fixed"], "12.2", True)
+
+
 @pytest.mark.parametrize("window", [["12.2", "12.3"], ["12.1"]])
 def test_a_mended_kernel_closes_after_the_toolkits_have_moved_on(app, window):
     reported(app)
