@@ -1,5 +1,6 @@
 """A toolkit that has been asked for, and may not be here yet."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -47,6 +48,18 @@ class Wanted:
     def unusable(self) -> bool:
         """Whether every package of it is known not to work."""
         return bool(self.offers) and all(map(why_unusable, self.offers))
+
+    @property
+    def version_is_unknown(self) -> bool:
+        """Its `version` is then the number of a `cudatoolkit` update, until it has been installed."""
+        return any(offer.version_is_unknown and offer.version == self.version for offer in self.offers)
+
+    def compared_with(self, version: str, parts: Mapping[str, str]) -> int:
+        """-1 if it is older than the toolkit with that version and those parts, 1 if it is newer, else 0."""
+        if self.version_is_unknown:
+            version = parts.get(self.offers[0].package, version)
+        own, other = version_order(self.version), version_order(version)
+        return (own > other) - (own < other)
 
     @property
     def order(self) -> tuple[object, ...]:

@@ -51,10 +51,16 @@ class Bisection(BaseModel, frozen=True):
 def candidates_of(regression: Regression, offered: Sequence[Wanted]) -> list[Wanted]:
     """The versions between the two sides, oldest first. After a drift they start at the last good version."""
     last_good = sides_of(regression.finding, regression.arch).good or regression.good.toolkit
-    start, bad = version_order(last_good.version), regression.bad.toolkit
-    low, high = version_order(regression.good.toolkit.version), version_order(bad.version)
-    between = [each for each in offered if low < version_order(each.version) < high and each.compiler == bad.compiler]
-    return sorted((each for each in between if version_order(each.version) >= start), key=lambda each: each.order)
+    good, bad = regression.good.toolkit, regression.bad.toolkit
+    between = [
+        each
+        for each in offered
+        if each.compiler == bad.compiler
+        and each.compared_with(good.version, good.parts) > 0
+        and each.compared_with(bad.version, bad.parts) < 0
+        and (last_good.version == good.version or version_order(each.version) >= version_order(last_good.version))
+    ]
+    return sorted(between, key=lambda each: each.order)
 
 
 def bisect(

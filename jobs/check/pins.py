@@ -26,9 +26,8 @@ def pinned(specs: Sequence[str], baseline: Baseline) -> Pinned:
         names = baseline.pins.get(spec) or _same_release(spec, baseline)
         if names:
             _require_on_offer(names)
-        if newer := [
-            exact_name(each) for each in today if names and exact_name(each) not in names and not each.problem
-        ]:
+        known = [each for each in today if not (each.problem or each.version_is_unknown)]
+        if newer := [exact_name(each) for each in known if names and exact_name(each) not in names]:
             result.notes.append(
                 f"{spec} now gives {', '.join(newer)}, and the baseline keeps it at {', '.join(names)}. "
                 "`ptxwatch check --accept --upgrade` moves on."

@@ -97,4 +97,6 @@ def test_a_cudatoolkit_that_only_tells_its_update_is_found_by_its_compilers_vers
         assert (wanted.version, published(found.record)) == ("11.2.1", found)
         assert [one.version for one in resolve(["11.2", "11.2.1", "11.2.152"])] == ["11.2.152"]
         store.remove(wanted.folder)
+        assert resolve(["11.2"])[0].compared_with(found.version, found.parts) == 0
+        assert resolve(["11.2"])[0].compared_with("11.2.67", {"cudatoolkit": "11.2.0"}) == 1
         assert published(found.record).record == found.record
