@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...common.errors import InputError, WorkError
+from ...common.notices import warn
 from .directives import HEADER_NAME, Include, SourceFile, read_source
-from .system_headers import is_toolkits
+from .system_headers import holds_only_libraries, is_toolkits
 
 MOST_FILES = 50_000
 
@@ -66,6 +67,7 @@ class IncludeScanner:
         """`relocate` says where the file of an absolute path is to be taken from."""
         self.relocate = relocate
         self._files: dict[Path, SourceFile | None] = {}
+        self._told: set[Path] = set()
         # A library such as Boost asks for the same names many thousand times.
         self.find = cache(self._find)
 
@@ -82,7 +84,12 @@ class IncludeScanner:
         path = folded(folder / name)
         if str(path) != os.path.normpath(folder / name):
             anchor = path.parent
-        return None if is_toolkits(path, anchor) else Reached(path, file, anchor, live)
+        if not is_toolkits(path, anchor):
+            return Reached(path, file, anchor, live)
+        if holds_only_libraries(anchor) and anchor not in self._told:
+            self._told.add(anchor)
+            warn(f"{anchor} has headers of CUDA's libraries, such as {name}. Each toolkit's own are used instead.")
+        return None
 
 
 def folded(path: Path) -> Path:

@@ -47,6 +47,12 @@ def is_shared(folder: Path) -> bool:
     return folder in SYSTEM_FOLDERS or any((folder / mark).is_file() for mark in _MARKS)
 
 
+def holds_only_libraries(folder: Path) -> bool:
+    """Whether a shared folder is neither a whole toolkit's nor the system's, which anyone expects to be replaced."""
+    is_whole = any((place / "cuda_runtime_api.h").is_file() for place in (folder, folder.parent))
+    return not is_whole and folder not in SYSTEM_FOLDERS
+
+
 def is_toolkits(path: Path, folder: Path) -> bool:
     """Whether the header at `path`, found through `folder`, is left to the toolkit that is measured."""
     if not is_shared(folder) or not path.is_relative_to(folder) or path == folder:

@@ -89,3 +89,11 @@ def test_flags_are_part_of_the_revision_but_not_their_spelling(tmp_path):
     assert recipe_of(tmp_path, "-DN=1").hash == recipe_of(tmp_path, "--define-macro", "N=1").hash
     assert recipe_of(tmp_path, "-DN=1").hash != recipe_of(tmp_path, "-DN=2").hash
     assert recipe_of(tmp_path, "-rdc=true").separate
+
+
+@pytest.mark.parametrize(("mark", "notices"), [("curand_mtgp32_kernel.h", 1), ("cuda_runtime_api.h", 0)])
+def test_a_copy_of_a_cuda_library_is_left_out_with_a_notice(tmp_path, caplog, mark, notices):
+    headers = dict.fromkeys(("extra/curand.h", "extra/curand_kernel.h", f"extra/{mark}"), "")
+    write(tmp_path, {"k.cu": "#include <curand.h>\n#include <curand_kernel.h>", **headers})
+    assert set(recipe_of(tmp_path, "-Iextra").files) == {"k.cu"}
+    assert caplog.text.count("Each toolkit's own are used instead") == notices
