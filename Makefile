@@ -4,7 +4,7 @@ BIN := .venv/bin
 # setuptools warns of every editable install that maps folders to packages.
 INSTALL := PYTHONWARNINGS='ignore:Editable installation' $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo install test lint pins
+.PHONY: demo install test test-gpu lint pins
 
 demo: install
 	$(BIN)/ptxwatch run --serve $(ARGS)
@@ -13,6 +13,9 @@ install: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+test-gpu: .venv/installed-dev
+	$(BIN)/pytest tests/evidence/replay/on_a_card.py $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -67,7 +67,8 @@ def pack_of_run(database: Database, run_id: int, how: Packing, earlier: EarlierS
         built = zip(stored, threads.map(candidates_of, stored), strict=True)
         for (revision, arch), group in groupby(built, lambda pair: (pair[0].revision_id, pair[0].arch)):
             candidates = [each for _, of_build in group for each in of_build]
-            packer.add(packed[revision], arch, candidates, SetupCompiler(runner, candidates[-1].toolkit, timeout))
+            if oldest := next((each.toolkit for each in candidates if each.compiled.result.status == "ok"), None):
+                packer.add(packed[revision], arch, candidates, SetupCompiler(runner, oldest, timeout))
     return packer.pack(how.progress.downloading)
 
 

@@ -34,7 +34,7 @@ class ReplayedLaunch(BaseModel, frozen=True):
     ordinal: int
     """Which of the kernel's launches it was, from 1."""
     stands_for: int
-    """How many launches there were from this one up to the next that was replayed."""
+    """How many launches of about its size there were, from this one up to the next that was replayed."""
     grid: tuple[int, int, int]
     block: tuple[int, int, int]
     dynamic_smem: int
@@ -60,6 +60,8 @@ class ReplayedKernel(BaseModel, frozen=True):
     launches: int | None = None
     share: float | None = None
     """Of the time that all the program's kernels took. Unknown if the program did not end normally."""
+    covered: float = 1
+    """The part of its time that went to launches of the sizes that were replayed."""
     replayed: tuple[ReplayedLaunch, ...] = ()
     skipped: tuple[str, ...] = ()
     """The reasons why launches were not replayed."""

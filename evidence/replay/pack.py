@@ -44,6 +44,8 @@ class PackedKernel(BaseModel, frozen=True):
     arch: str
     formats: tuple[str, ...] = ()
     """The floating-point formats in which rounding may explain a difference of its outputs."""
+    is_tuned: bool = False
+    """Whether a library chooses its launch, and may choose another under another toolkit."""
     excuse: str | None
     """Why another toolkit's cubin may do other work on the program's launch, with no fault of that toolkit's."""
     obstacle: str | None = None

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from ...analysis.rules.pairing import NamedKernel, same_kernels
 from ...collector.build.compile import Compiled
 from ...collector.toolkits import Toolkit
 from ...collector.toolkits.contents import DownloadProgress
@@ -31,6 +32,7 @@ class Candidate(NamedTuple):
 
 
 class _Found(NamedTuple):
+    key: str
     measurement: Measurement
     name: KernelName
     cubin: bytes
@@ -54,20 +56,26 @@ class ReplayPacker:
         compiler: SetupCompiler,
         only: Collection[str] | None = None,
     ) -> None:
-        """The first candidate is the baseline. `only` holds the keys of the kernels to pack."""
+        """The first candidate is the baseline. `only` holds the keys of the kernels to pack.
+
+        `compiler` builds the comparing kernel. It should be an old toolkit, whose cubins an old driver loads.
+        """
         if arch not in self._comparers:
             comparer = compiler.cubin((NATIVE / "compare.cu").read_text(), arch)
             self._comparers[arch] = content_hash(comparer)
             self._cubins[self._comparers[arch]] = comparer
         if revision not in self._revisions:
             self._revisions.append(revision)
-        kernels = [dict(_kernels_of(revision.case, candidate.compiled)) for candidate in candidates]
+        kernels = [list(_kernels_of(revision.case, candidate.compiled)) for candidate in candidates]
         ptx = [module.ptx or "" for candidate in candidates for module in candidate.compiled.modules]
         points_to_code = any(map(_POINTERS_TO_CODE.search, ptx))
-        for key, name in {key: found.name for each in kernels for key, found in each.items()}.items():
-            if only is not None and key not in only:
+        named = [[NamedKernel(f.measurement.module, f.name.full, f.name.family) for f in each] for each in kernels]
+        for places in same_kernels(named):
+            by_row = {row: kernels[row][index] for row, index in places}
+            versions = list(by_row.values())
+            if only is not None and not any(found.key in only for found in versions):
                 continue
-            versions = [each[key] for each in kernels if key in each]
+            key, name = versions[-1].key, versions[-1].name
             excuse = "its file has pointers to functions, which hold in one cubin only" if points_to_code else None
             self._kernels.append(
                 PackedKernel(
@@ -76,9 +84,10 @@ class ReplayPacker:
                     name=name.brief,
                     arch=arch,
                     formats=tuple(sorted({each for found in versions for each in found.formats})),
+                    is_tuned=bool(name.family),
                     excuse="its library may tune it otherwise under this toolkit" if name.family else excuse,
                     obstacle=next(filter(None, (found.obstacle for found in versions)), None),
-                    rows=tuple(self._row(c, each.get(key), name) for c, each in zip(candidates, kernels, strict=True)),
+                    rows=tuple(self._row(each, by_row.get(row), name) for row, each in enumerate(candidates)),
                 )
             )
 
@@ -109,13 +118,11 @@ class ReplayPacker:
         return row.model_copy(update=known)
 
 
-def _kernels_of(case: str, compiled: Compiled) -> Iterator[tuple[str, _Found]]:
-    """By their keys. After separate compilation only the linked whole can be loaded."""
+def _kernels_of(case: str, compiled: Compiled) -> Iterator[_Found]:
+    """After separate compilation only the linked whole can be loaded."""
     cubins = {module.name: module.cubin for module in compiled.modules}
     code = KernelCode(module.ptx for module in compiled.modules if module.ptx)
     for measurement, name in zip(compiled.result.figures.measurements, compiled.result.names, strict=True):
         if cubin := cubins.get(LINKED) or cubins.get(measurement.module):
-            found = _Found(
-                measurement, name, cubin, code.obstacle(measurement.symbol), code.formats(measurement.symbol)
-            )
-            yield kernel_key(case, measurement.module, name.full), found
+            key, symbol = kernel_key(case, measurement.module, name.full), measurement.symbol
+            yield _Found(key, measurement, name, cubin, code.obstacle(symbol), code.formats(symbol))

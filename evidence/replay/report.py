@@ -11,13 +11,14 @@ from .judge import launch_verdict
 from .model import Replay, ReplayedCubin, ReplayedKernel, ReplayedLaunch
 
 _MOST_NAMED = 8
+_NEARLY_ALL = 0.99
 
 
 def replay_blocks(replay: Replay) -> list[Block]:
     if replay.finding and any(kernel.replayed for kernel in replay.kernels):
         return kernel_blocks(replay)
     blocks: list[Block] = [
-        Paragraph(f"{device_sentence(replay.device, replay.time)} Outputs are held to the program's own.")
+        Paragraph(f"{device_sentence(replay.device, replay.time)} Outputs are compared with the program's own.")
     ]
     if replay.earlier_build:
         blocks.append(Paragraph(EARLIER_BUILD))
@@ -89,7 +90,9 @@ def _remarks(kernel: ReplayedKernel) -> Iterator[str]:
                 yield f"{which} the outputs of {row.label} are {_outputs(row)}."
             elif found in ("slower", "faster") and found != launch_verdict(lead, 0, index):
                 yield f"{which} {row.label} is {_against(launch, index)}."
-    if lead.milliseconds / lead.stands_for < SHORT_MILLISECONDS:
+    if kernel.covered < _NEARLY_ALL:
+        yield f"Launches of other sizes take {percent(1 - kernel.covered)} of its time, and were not replayed."
+    if 0 < lead.milliseconds / lead.stands_for < SHORT_MILLISECONDS:
         yield "The kernel is so short that much of this time is the launch itself."
 
 
@@ -125,7 +128,7 @@ def _estimates(replay: Replay, timed: Sequence[ReplayedKernel]) -> Iterator[str]
     labels = list(dict.fromkeys(row.label for kernel in timed for row in kernel.heaviest.rows))
     for label in labels[1:]:
         known = [
-            (kernel.share, step.ratio)
+            (kernel.share * kernel.covered, step.ratio)
             for kernel in timed
             for step in kernel.steps
             if (step.before, step.after) == (labels[0], label) and kernel.share and step.is_settled
@@ -135,5 +138,5 @@ def _estimates(replay: Replay, timed: Sequence[ReplayedKernel]) -> Iterator[str]
             continue
         change = sum(share * (ratio - 1) for share, ratio in known)
         outcome = f"an estimated {change:+.1%} of" if change else "no difference was confirmed in"
-        covered = f"The kernels compared take {percent(sum(share for share, _ in known))} of it."
+        covered = f"The launches compared stand for {percent(sum(share for share, _ in known))} of it."
         yield f"From {labels[0]} to {label}: {outcome} the program's GPU time. {covered}"

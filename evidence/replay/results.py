@@ -1,6 +1,6 @@
 """Reads what a replay's pack wrote, and judges it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC
 from itertools import groupby
 from pathlib import Path
@@ -29,18 +29,30 @@ class _Row(BaseModel):
 class _Launch(BaseModel):
     packed: NonNegativeInt
     ordinal: PositiveInt
+    size_class: NonNegativeInt
+    place: PositiveInt
+    """Among the launches of its size class."""
     shape: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt, PositiveInt, PositiveInt, NonNegativeInt]
     rows: list[_Row]
     control: _Row
     shared: bool | None
 
 
+class _Total(BaseModel):
+    launches: NonNegativeInt
+    nanoseconds: NonNegativeInt
+
+
 class _Kernel(BaseModel):
     replays: list[_Launch]
     skipped: list[str]
     added_seconds: NonNegativeFloat
-    launches: NonNegativeInt | None = None
-    nanoseconds: NonNegativeInt | None = None
+    totals: dict[int, _Total]
+    """By size class."""
+
+    @property
+    def nanoseconds(self) -> int:
+        return sum(total.nanoseconds for total in self.totals.values())
 
 
 class _Result(PackResult):
@@ -63,7 +75,7 @@ def read_replay(path: Path) -> tuple[ReplayManifest, Replay]:
     result, manifest = read_checked(path, _Result, ReplayManifest)
     if not all(_fits(launch, manifest) for kernel in result.kernels.values() for launch in kernel.replays):
         raise InputError(f"{path} does not belong to its pack: it speaks of other cubins than those packed")
-    total = sum(kernel.nanoseconds or 0 for kernel in result.kernels.values()) if result.has_totals else 0
+    total = sum(kernel.nanoseconds for kernel in result.kernels.values()) if result.has_totals else 0
     kernels = [each for symbol, found in result.kernels.items() for each in _kernels(symbol, found, manifest, total)]
     return manifest, Replay(
         device=result.device,
@@ -93,13 +105,18 @@ def _kernels(symbol: str, found: _Kernel, manifest: ReplayManifest, total: int) 
     """One, unless the symbol stood for kernels of several files. Their shares cannot be told apart."""
     groups = [list(group) for _, group in groupby(sorted(found.replays, key=_place), lambda launch: launch.packed)]
     known: dict[str, Any] = {"skipped": tuple(found.skipped), "added_seconds": found.added_seconds}
-    if len(groups) <= 1:
-        known |= {"launches": found.launches, "share": (found.nanoseconds or 0) / total if total else None}
+    totals = found.totals if len(groups) <= 1 else {}
+    if totals:
+        known["launches"] = sum(each.launches for each in totals.values())
+    if totals and total and found.nanoseconds:
+        sizes = {launch.size_class for launch in found.replays}
+        covered = sum(each.nanoseconds for size, each in totals.items() if size in sizes)
+        known |= {"share": found.nanoseconds / total, "covered": covered / found.nanoseconds}
     if not groups:
         yield ReplayedKernel(name=kernel_name(symbol).brief, **known)
     for group in groups:
         packed = manifest.kernels[group[0].packed]
-        launches = tuple(_launches(packed, group, known.get("launches") or 0))
+        launches = tuple(_launches(packed, group, totals))
         case = manifest.revisions[packed.revision].case
         where = {"name": packed.name, "case": case, "key": packed.key, "arch": packed.arch}
         yield ReplayedKernel(**where, **known, replayed=launches, steps=tuple(steps_of(launches)))
@@ -109,29 +126,34 @@ def _place(launch: _Launch) -> tuple[int, int]:
     return launch.packed, launch.ordinal
 
 
-def _launches(packed: PackedKernel, found: Sequence[_Launch], count: int) -> Iterator[ReplayedLaunch]:
-    ends = [*(launch.ordinal for launch in found[1:]), count + 1]
-    for launch, end in zip(found, ends, strict=True):
+def _launches(packed: PackedKernel, found: Sequence[_Launch], totals: Mapping[int, _Total]) -> Iterator[ReplayedLaunch]:
+    # A launch may write only what is there already, and a cubin that does less would pass it.
+    strayed = [any(row.outputs == "different" for row in rows) for rows in zip(*(e.rows for e in found), strict=True)]
+    for launch in found:
+        later = [each.place for each in found if each.size_class == launch.size_class and each.place > launch.place]
+        end = min(later, default=totals[launch.size_class].launches + 1 if launch.size_class in totals else 0)
         twin = next(ours for ours, theirs in zip(packed.rows, launch.rows, strict=True) if theirs.outputs)
         yield ReplayedLaunch(
             ordinal=launch.ordinal,
-            stands_for=max(end - launch.ordinal, 1),
+            stands_for=max(end - launch.place, 1),
             grid=launch.shape[:3],
             block=launch.shape[3:6],
             dynamic_smem=launch.shape[6],
             rows=tuple(
-                _cubin(ours, theirs, packed.excuse) for ours, theirs in zip(packed.rows, launch.rows, strict=True)
+                _cubin(ours, theirs, packed.excuse, did_other_work)
+                for ours, theirs, did_other_work in zip(packed.rows, launch.rows, strayed, strict=True)
             ),
-            control=_cubin(twin, launch.control, packed.excuse),
+            control=_cubin(twin, launch.control, packed.excuse, launch.control.outputs == "different"),
             shared=launch.shared,
         )
 
 
-def _cubin(ours: PackedCubin, theirs: _Row, excuse: str | None) -> ReplayedCubin:
+def _cubin(ours: PackedCubin, theirs: _Row, excuse: str | None, did_other_work: bool) -> ReplayedCubin:
     known = ours.model_dump(include={"label", "toolkit", "build", "code_hash"})
     known |= theirs.model_dump(exclude={"batches"}) | {"error": ours.error or theirs.error}
-    if theirs.outputs == "different" and excuse:
-        known |= {"outputs": None, "differing_bytes": None, "error": f"it gave other outputs, but {excuse}"}
-    known["faulted"] = bool(theirs.error) and theirs.registers is not None and not excuse
-    did_the_work = known["outputs"] not in (None, "different")
-    return ReplayedCubin(**known, batches=tuple(map(spread, theirs.batches)) if did_the_work else ())
+    faulted = bool(theirs.error) and theirs.registers is not None
+    known["faulted"] = faulted and not excuse
+    if excuse and (did_other_work or faulted):
+        error = f"{theirs.error or 'it gave other outputs'}, but {excuse}"
+        known |= {"outputs": None, "rounding": None, "differing_bytes": None, "error": error}
+    return ReplayedCubin(**known, batches=() if did_other_work else tuple(map(spread, theirs.batches)))

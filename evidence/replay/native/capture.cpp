@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
@@ -41,11 +42,12 @@ constexpr size_t LEFT_FREE = 1536 * MIB;  // For the replaying process's context
 // Memory that no argument points to is saved too, up to these limits, since the kernel may follow pointers into it.
 constexpr size_t MOST_OTHER_BYTES = 1024 * MIB, MOST_OTHER_PINNED_BYTES = 64 * MIB, MOST_REGIONS = 1024;
 constexpr size_t MOST_SEARCHED_BYTES = 65536;
-constexpr std::chrono::seconds PATIENCE{10};
+constexpr std::chrono::milliseconds PATIENCE{10000}, PATIENCE_WITH_THREADS{100};
 
 struct Region {
     Address address;
     size_t size;
+    Handle context;
     bool pinned = false;
     string variable = {};
     size_t offset = 0;  // In each of the two copies.
@@ -56,11 +58,16 @@ struct Capture {
     std::vector<Region> regions;
     Address copies = 0;
     size_t copy_size = 0;
-    Clock::time_point launched;
+    Clock::time_point began, launched;
 };
 
 struct Total {
     std::uint64_t launches = 0, nanoseconds = 0;
+};
+
+struct Count {
+    std::uint64_t all = 0;
+    std::map<unsigned, std::uint64_t> by_size;
 };
 
 struct State {
@@ -71,17 +78,18 @@ struct State {
 
     std::mutex gate;  // Every driver call passes it, so that holding it keeps the program's other threads off the GPU.
     std::map<Address, Region> allocations;
-    std::map<string, std::uint64_t, std::less<>> launches;
+    std::map<string, Count> launches;
     int graphs_being_recorded = 0;
     std::vector<Address> copies_to_free;
+    std::atomic<int> work_being_queued = 0;  // Calls that have passed the gate, and have not yet returned.
     std::optional<size_t> room = 0;  // What the program may allocate before the replaying process must leave the card.
 
     std::mutex records;  // For what CUPTI tells at any time, on any thread.
     std::map<string, std::set<string>> variables_beside;
-    std::map<string, Total> totals;
+    std::map<string, std::map<unsigned, Total>> totals;  // By symbol and size class.
 };
 State& state = *new State();  // Never destroyed: the driver calls back while the program exits.
-thread_local bool own_call = false;
+thread_local bool own_call = false, queues_work = false;
 thread_local Capture* capture = nullptr;
 
 template <typename... Arguments>
@@ -100,6 +108,10 @@ string field(const string& name, const string& value) { return quoted(name) + ':
 string enclosed(char open, string items, char close) {
     if (!items.empty()) items.pop_back();
     return open + items + close;
+}
+
+string microseconds_since(Clock::time_point then) {
+    return to_string(std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - then).count());
 }
 
 string hex(const void* data, size_t size) {
@@ -135,7 +147,7 @@ void settle(Handle context, const string& work) {
     auto done = wait.get_future();
     std::thread(std::move(wait)).detach();
     if (done.wait_for(PATIENCE) != std::future_status::ready)
-        throw Skip(work + " did not end within " + to_string(PATIENCE.count()) + " s");
+        throw Skip(work + " did not end within " + to_string(PATIENCE.count() / 1000) + " s");
     if (Status status = done.get()) throw Skip(work + " failed with error " + to_string(status));
 }
 
@@ -155,9 +167,17 @@ void forget(Address address, size_t size) {
     all.erase(first, all.lower_bound(address + size));
 }
 
-void remember(Address address, size_t size, bool pinned) {
-    forget(address, size);
-    if (size) state.allocations[address] = {address, size, pinned};
+void remember(const Region& region) {
+    forget(region.address, region.size);
+    if (region.size) state.allocations[region.address] = region;
+}
+
+// Its memory goes with it, and the addresses are given out again.
+void forget_context(Handle context) {
+    std::lock_guard gate(state.gate);
+    state.copies_to_free.clear();
+    for (auto each = state.allocations.begin(); each != state.allocations.end();)
+        each = each->second.context == context ? state.allocations.erase(each) : std::next(each);
 }
 
 void note_release(std::string_view name, const RangeArguments* range) {
@@ -167,11 +187,18 @@ void note_release(std::string_view name, const RangeArguments* range) {
         state.allocations.erase(range->address);
 }
 
+size_t spare_memory() {
+    size_t free = 0, capacity = 0;
+    call(state.driver, "cuMemGetInfo_v2", &free, &capacity);
+    return std::max(free, LEFT_FREE) - LEFT_FREE;
+}
+
 void make_room(std::string_view name, const void* arguments) {
     if (!state.room || !(starts(name, "cuMemAlloc") || name == "cuMemCreate")) return;
     auto pitched = static_cast<const AllocatePitchArguments*>(arguments);
     auto plain = static_cast<const AllocateArguments*>(arguments);
     size_t size = name == "cuMemAllocPitch_v2" ? pitched->width * pitched->height : plain->size;
+    if (size > *state.room) state.room = spare_memory();
     if (size <= *state.room) {
         *state.room -= size;
     } else {
@@ -180,17 +207,23 @@ void make_room(std::string_view name, const void* arguments) {
     }
 }
 
-void note_allocation(std::string_view name, const void* arguments) {
+void note_allocation(std::string_view name, const void* arguments, Handle context) {
     if (name == "cuMemAllocPitch_v2") {
         auto made = static_cast<const AllocatePitchArguments*>(arguments);
-        remember(*made->address, *made->pitch * made->height, false);
+        remember({*made->address, *made->pitch * made->height, context});
     } else if (starts(name, "cuMemAlloc") || starts(name, "cuMemHostAlloc")) {
         auto made = static_cast<const AllocateArguments*>(arguments);
-        remember(*made->address, made->size, name.find("Host") != name.npos);
+        remember({*made->address, made->size, context, name.find("Host") != name.npos});
     } else if (name == "cuMemMap" || starts(name, "cuMemHostRegister")) {
         auto range = static_cast<const RangeArguments*>(arguments);
-        remember(range->address, range->size, name != "cuMemMap");
+        remember({range->address, range->size, context, name != "cuMemMap"});
     }
+}
+
+// Strings, tables of the maths library and virtual tables. Each cubin must keep its own.
+bool is_the_compilers(std::string_view name) {
+    if (name.find('$') != name.npos) return true;
+    return starts(name, "__cudart_") || starts(name, "__unnamed_") || starts(name, "_ZTV");
 }
 
 // Notes the variables of each module, whose names only its cubin tells.
@@ -206,7 +239,7 @@ void note_module(const LoadedModule& module) {
             const char* name = module.cubin + sections[table->sh_link].sh_offset + symbol->st_name;
             int type = ELF64_ST_TYPE(symbol->st_info);
             if (type == STT_FUNC) kernels.insert(name);
-            if (type != STT_FUNC && type != STT_SECTION && symbol->st_size) variables.insert(name);
+            else if (type != STT_SECTION && symbol->st_size && !is_the_compilers(name)) variables.insert(name);
         }
     }
     std::lock_guard lock(state.records);
@@ -221,7 +254,7 @@ std::vector<Region> variables_of(Handle module, const string& symbol) {
     lock.unlock();
     std::vector<Region> found;
     for (const string& name : names) {
-        Region each{0, 0, false, name};
+        Region each{0, 0, nullptr, false, name};
         if (!call(state.driver, "cuModuleGetGlobal_v2", &each.address, &each.size, module, name.c_str()))
             found.push_back(each);
     }
@@ -245,11 +278,9 @@ std::vector<Region> regions_to_save(std::vector<Region> chosen, std::vector<stri
             others.erase(holder);
         }
     }
-    size_t free = 0, capacity = 0, needed = 0;
-    require(state.driver, "cuMemGetInfo_v2", &free, &capacity);
-    state.room = std::max(free, LEFT_FREE) - LEFT_FREE;
+    state.room = spare_memory();
     // Two copies here, and up to two in the replaying process.
-    size_t room = std::min(state.most_bytes, *state.room / 4);
+    size_t room = std::min(state.most_bytes, *state.room / 4), needed = 0;
     for (const Region& region : chosen) needed += region.size;
     if (needed > room)
         throw Skip("it is given " + to_string(needed / MIB) + " MiB, and --memory and the card leave room to save " +
@@ -310,27 +341,33 @@ string facts_of(const Launch& launch, Handle function, const std::vector<string>
     for (int setting : {MAX_DYNAMIC_SMEM, CARVE_OUT, NON_PORTABLE_CLUSTERS})
         if (int value; !call(state.driver, "cuFuncGetAttribute", &value, setting, function))
             settings += field(to_string(setting), to_string(value));
-    int device;
+    int device, most_threads, static_smem;
     char uuid[16];
     size_t stack;
+    require(state.driver, "cuFuncGetAttribute", &most_threads, MAX_THREADS, function);
+    require(state.driver, "cuFuncGetAttribute", &static_smem, STATIC_SMEM, function);
     require(state.driver, "cuCtxGetDevice", &device);
     require(state.driver, "cuDeviceGetUuid_v2", uuid, device);
     require(state.driver, "cuCtxGetLimit", &stack, STACK_LIMIT);
     return field("shape", hex(&launch.config.shape, sizeof(LaunchShape))) +
            field("arguments", enclosed('[', values, ']')) + field("attributes", enclosed('[', attributes, ']')) +
            field("settings", enclosed('{', settings, '}')) + field("cooperative", to_string(launch.cooperative)) +
-           field("card", hex(uuid, sizeof uuid)) + field("stack", to_string(stack));
+           field("card", hex(uuid, sizeof uuid)) + field("stack", to_string(stack)) +
+           field("tuning", '[' + to_string(most_threads) + ',' + to_string(static_smem) + ']');
 }
 
 Capture save_before(const Launch& launch, const DriverCall& entered) {
+    for (auto limit = Clock::now() + PATIENCE_WITH_THREADS; state.work_being_queued && Clock::now() < limit;)
+        std::this_thread::yield();
     settle(entered.context, "the work before it");
+    Capture saved;
+    saved.began = Clock::now();
     free_copies();
     Handle function = launch.function, module;
     if (call(state.driver, "cuFuncGetModule", &module, function)) {  // The runtime launches a CUkernel.
         require(state.driver, "cuKernelGetFunction", &function, launch.function);
         require(state.driver, "cuFuncGetModule", &module, function);
     }
-    Capture saved;
     saved.symbol = entered.symbol;
     auto arguments = arguments_of(launch, function);
     saved.facts = facts_of(launch, function, arguments);
@@ -341,7 +378,7 @@ Capture save_before(const Launch& launch, const DriverCall& entered) {
     }
     require(state.driver, "cuMemAlloc_v2", &saved.copies, std::max(2 * saved.copy_size, MIB));
     state.copies_to_free.push_back(saved.copies);
-    for (const Region& region : regions)  // What went with a destroyed context cannot be copied, and is left out.
+    for (const Region& region : regions)  // What a graph has yet to allocate cannot be copied, and is left out.
         if (!call(state.driver, "cuMemcpy", saved.copies + region.offset, region.address, region.size))
             saved.regions.push_back(region);
     require(state.driver, "cuCtxSynchronize");
@@ -352,7 +389,7 @@ Capture save_before(const Launch& launch, const DriverCall& entered) {
 void save_after_and_wait(const Capture& saved, const DriverCall& left) {
     if (*left.status) throw Skip("the program's own launch gave error " + to_string(*left.status));
     settle(left.context, "the program's own launch");
-    auto took = std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - saved.launched);
+    string took = microseconds_since(saved.launched);
     string regions;
     for (const Region& each : saved.regions) {
         require(state.driver, "cuMemcpy", saved.copies + saved.copy_size + each.offset, each.address, each.size);
@@ -364,65 +401,88 @@ void save_after_and_wait(const Capture& saved, const DriverCall& left) {
     require(state.driver, "cuCtxSynchronize");
     IpcHandle handle;
     require(state.driver, "cuIpcGetMemHandle", &handle, saved.copies);
-    tell("captured", field("symbol", quoted(saved.symbol)) + saved.facts +
-                         field("regions", enclosed('[', regions, ']')) + field("copies", hex(&handle, sizeof handle)) +
-                         field("copy_size", to_string(saved.copy_size)) + field("microseconds", to_string(took.count())));
+    string memory = field("regions", enclosed('[', regions, ']')) + field("copies", hex(&handle, sizeof handle)) +
+                    field("copy_size", to_string(saved.copy_size));
+    string times = field("microseconds", took) + field("microseconds_with_copies", microseconds_since(saved.began));
+    tell("captured", field("symbol", quoted(saved.symbol)) + saved.facts + memory + times);
     free_copies();
 }
 
-// The first, the second, the tenth, the hundredth and so on.
-bool is_sampled(std::uint64_t ordinal) {
-    if (ordinal == 2) return true;
-    while (ordinal % 10 == 0) ordinal /= 10;
-    return ordinal == 1;
+// Launches of one size class have as many threads in a block, and as many blocks to within a factor of 2.
+unsigned size_class(const unsigned (&grid)[3], const unsigned (&block)[3]) {
+    unsigned doublings = 0;
+    for (auto blocks = std::uint64_t{grid[0]} * grid[1] * grid[2]; blocks > 1; blocks /= 2) ++doublings;
+    return block[0] * block[1] * block[2] * 64 + doublings;
 }
 
-void on_call(const DriverCall& entered) {
-    std::unique_lock gate(state.gate);
+// The 1st, the 2nd, the 8th, the 32nd and so on.
+bool is_sampled(std::uint64_t place) {
+    if (place == 1) return true;
+    while (place % 4 == 0) place /= 4;
+    return place == 2;
+}
+
+bool is_work(std::string_view name) {
+    return name.find("Launch") != name.npos || starts(name, "cuMemcpy") || starts(name, "cuMemset");
+}
+
+void on_call(const DriverCall& entered, std::unique_lock<std::mutex>& gate) {
+    gate.lock();
     std::string_view name = entered.name;
     note_release(name, static_cast<const RangeArguments*>(entered.arguments));
     make_room(name, entered.arguments);
     if (starts(name, "cuStreamBeginCapture")) ++state.graphs_being_recorded;
     auto launch = launch_of(name, entered.arguments);
     if (!launch || !entered.symbol) return;
-    auto [count, is_new] = state.launches.try_emplace(entered.symbol, 0);
+    auto [count, is_new] = state.launches.try_emplace(entered.symbol);
     if (state.graphs_being_recorded) {  // Waiting for the GPU now would spoil the graph.
         if (is_new) tell_skipped(entered.symbol, "it is launched in a graph, or while one is recorded");
         return;
     }
-    if (!is_sampled(++count->second)) return;
-    if (!tell("reached", field("symbol", quoted(entered.symbol)) + field("ordinal", to_string(count->second)))) return;
+    unsigned size = size_class(launch->config.shape.grid, launch->config.shape.block);
+    std::uint64_t ordinal = ++count->second.all, place = ++count->second.by_size[size];
+    if (!is_sampled(place)) return;
+    string which = field("ordinal", to_string(ordinal)) + field("size_class", to_string(size)) +
+                   field("place", to_string(place));
+    if (!tell("reached", field("symbol", quoted(entered.symbol)) + field("which", enclosed('{', which, '}')))) return;
     capture = new Capture(save_before(*launch, entered));
     gate.release();  // It stays shut until this launch returns.
 }
 
-void on_return(const DriverCall& left) {
+void on_return(const DriverCall& left, std::unique_lock<std::mutex>& gate) {
     std::string_view name = left.name;
+    if (std::exchange(queues_work, false)) --state.work_being_queued;
     if (capture) {
-        std::lock_guard gate(state.gate, std::adopt_lock);
+        gate = std::unique_lock(state.gate, std::adopt_lock);
         std::unique_ptr<Capture> saved(std::exchange(capture, nullptr));
         return save_after_and_wait(*saved, left);
     }
     if (!starts(name, "cuMem") && !starts(name, "cuStream")) return;
-    std::lock_guard gate(state.gate);
+    gate.lock();
     bool ends_recording = starts(name, "cuStreamEndCapture") || (starts(name, "cuStreamBeginCapture") && *left.status);
     if (ends_recording && state.graphs_being_recorded) --state.graphs_being_recorded;
-    if (!*left.status) note_allocation(name, left.arguments);
+    if (!*left.status) note_allocation(name, left.arguments, left.context);
 }
 
 void on_event(void*, int domain, unsigned id, const void* data) {
     if (domain == RESOURCE_DOMAIN) {
-        if (id == MODULE_LOADED) note_module(*static_cast<const ResourceEvent*>(data)->module);
+        auto& resource = *static_cast<const ResourceEvent*>(data);
+        if (id == MODULE_LOADED) note_module(*resource.module);
+        if (id == CONTEXT_ENDING) forget_context(resource.context);
         return;
     }
     auto& event = *static_cast<const DriverCall*>(data);
     if (own_call || (capture && !starts(event.name, "cuLaunch"))) return;
     own_call = true;
+    std::unique_lock gate(state.gate, std::defer_lock);
     try {
-        event.site == DriverCall::ENTER ? on_call(event) : on_return(event);
+        event.site == DriverCall::ENTER ? on_call(event, gate) : on_return(event, gate);
     } catch (const std::exception& error) {
-        std::lock_guard gate(state.gate);
         if (starts(event.name, "cuLaunch") && event.symbol) tell_skipped(event.symbol, error.what());
+    }
+    if (event.site == DriverCall::ENTER && !capture && !queues_work && is_work(event.name)) {
+        queues_work = true;
+        ++state.work_being_queued;
     }
     own_call = false;
 }
@@ -439,7 +499,7 @@ void on_buffer_completed(Handle, std::uint32_t, std::uint8_t* buffer, size_t, si
     std::lock_guard lock(state.records);
     for (KernelActivity* record = nullptr; !call(state.cupti, "cuptiActivityGetNextRecord", buffer, filled, &record);) {
         if (record->kind != KERNEL_ACTIVITY || !record->symbol || record->end <= record->start) continue;
-        Total& total = state.totals[record->symbol];
+        Total& total = state.totals[record->symbol][size_class(record->grid, record->block)];
         total.launches += 1;
         total.nanoseconds += record->end - record->start;
     }
@@ -451,8 +511,12 @@ void tell_totals() {
     call(state.cupti, "cuptiActivityFlushAll", 1);
     std::scoped_lock lock(state.gate, state.records);
     string totals;
-    for (auto& [symbol, total] : state.totals)
-        totals += field(symbol, '[' + to_string(total.launches) + ',' + to_string(total.nanoseconds) + ']');
+    for (auto& [symbol, by_size] : state.totals) {
+        string sizes;
+        for (auto& [size, total] : by_size)
+            sizes += field(to_string(size), '[' + to_string(total.launches) + ',' + to_string(total.nanoseconds) + ']');
+        totals += field(symbol, enclosed('{', sizes, '}'));
+    }
     tell("ended", field("totals", enclosed('{', totals, '}')));
 }
 
@@ -463,7 +527,8 @@ void start(const char* cupti) {
     Handle subscriber;
     require(state.cupti, "cuptiSubscribe", &subscriber, Callback{on_event}, nullptr);
     require(state.cupti, "cuptiEnableDomain", 1, subscriber, DRIVER_DOMAIN);
-    require(state.cupti, "cuptiEnableCallback", 1, subscriber, RESOURCE_DOMAIN, MODULE_LOADED);
+    for (unsigned id : {MODULE_LOADED, CONTEXT_ENDING})
+        require(state.cupti, "cuptiEnableCallback", 1, subscriber, RESOURCE_DOMAIN, id);
     require(state.cupti, "cuptiActivityRegisterCallbacks", BufferRequested{on_buffer_requested},
             BufferCompleted{on_buffer_completed});
     require(state.cupti, "cuptiActivityEnable", KERNEL_ACTIVITY);

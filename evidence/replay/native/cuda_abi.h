@@ -70,7 +70,9 @@ struct KernelActivity {
     int kind;
     char settings[12];
     std::uint64_t start, end;
-    char launch[72];
+    char place[20];
+    unsigned grid[3], block[3];
+    char resources[28];
     const char* symbol;
 };
 struct IpcHandle {
@@ -82,6 +84,7 @@ using BufferRequested = void (*)(std::uint8_t** buffer, std::size_t* size, std::
 using BufferCompleted = void (*)(Handle, std::uint32_t, std::uint8_t* buffer, std::size_t, std::size_t filled);
 
 constexpr int DRIVER_DOMAIN = 1, RESOURCE_DOMAIN = 3, KERNEL_ACTIVITY = 10;
-constexpr unsigned MODULE_LOADED = 6;
-constexpr int MAX_DYNAMIC_SMEM = 8, CARVE_OUT = 9, NON_PORTABLE_CLUSTERS = 14, STACK_LIMIT = 0;
+constexpr unsigned CONTEXT_ENDING = 2, MODULE_LOADED = 6;
+constexpr int MAX_THREADS = 0, STATIC_SMEM = 1, MAX_DYNAMIC_SMEM = 8, CARVE_OUT = 9, NON_PORTABLE_CLUSTERS = 14;
+constexpr int STACK_LIMIT = 0;
 constexpr std::uintptr_t EXTRA_BUFFER = 1;

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import mmap
 import struct
 from collections.abc import Callable, Sequence
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
@@ -15,9 +14,8 @@ _GRANULE = 2**21
 _RESERVATION = 2**25
 """The driver gives a wanted address only if it is a multiple of this."""
 _PINNED = _ON_DEVICE = _LAZY_PEER_ACCESS = 1
-_READ_WRITE, _MAP_FOR_DEVICE, _STACK_LIMIT = 3, 2, 0
-_MAP_FIXED_NOREPLACE = 0x100000
-_MORE_THAN_ROOM_FOR = 7
+_READ_WRITE, _ON_HOST_NODE, _STACK_LIMIT = 3, 3, 0
+_STATIC_SMEM, _COMPUTE_MODE, _MORE_THAN_ROOM_FOR = 1, 20, 7
 
 
 class AddressTaken(DriverError):
@@ -44,6 +42,7 @@ class ReplayGpu(Gpu):
     def __init__(self) -> None:
         super().__init__()
         self._held = contextlib.ExitStack()
+        self.facts = self.describe()
 
     def release(self) -> None:
         """Gives back all that one replay took, so that the program has the card's memory again."""
@@ -59,38 +58,34 @@ class ReplayGpu(Gpu):
         self._held.callback(self._call, "cuModuleUnload", c_void_p(module))
         return module
 
+    def is_exclusive(self) -> bool:
+        """Whether only one process at a time may use the card."""
+        return self._attribute(_COMPUTE_MODE) != 0
+
     def uuid(self) -> bytes:
         uuid = ctypes.create_string_buffer(16)
         self._call("cuDeviceGetUuid_v2", uuid, self._device)
         return uuid.raw
 
-    def place_device_memory(self, ranges: Sequence[tuple[int, int]]) -> None:
+    def place_memory(self, on_device: Sequence[tuple[int, int]], pinned: Sequence[tuple[int, int]]) -> None:
         """At the program's own addresses, so that every pointer in its data holds."""
-        for address, size in spans(ranges, _RESERVATION):
+        for address, size in spans([*on_device, *pinned], _RESERVATION):
             wanted = c_size_t(size), c_size_t(0), c_uint64(address), c_uint64(0)
             if self._get(c_uint64, "cuMemAddressReserve", *wanted) != address:
                 raise AddressTaken
             self._held.callback(self._call, "cuMemAddressFree", c_uint64(address), c_size_t(size))
-        properties = struct.pack("<4i16x", _PINNED, 0, _ON_DEVICE, self._device)
-        access = struct.pack("<3i", _ON_DEVICE, self._device, _READ_WRITE)
-        for address, size in spans(ranges, _GRANULE):
-            memory = self._get(c_uint64, "cuMemCreate", c_size_t(size), properties, c_uint64(0))
-            self._call("cuMemMap", c_uint64(address), c_size_t(size), c_size_t(0), c_uint64(memory), c_uint64(0))
-            self._call("cuMemRelease", c_uint64(memory))
-            self._held.callback(self._call, "cuMemUnmap", c_uint64(address), c_size_t(size))
-            self._call("cuMemSetAccess", c_uint64(address), c_size_t(size), access, c_size_t(1))
+        for ranges, location in ((on_device, (_ON_DEVICE, self._device)), (pinned, (_ON_HOST_NODE, 0))):
+            for address, size in spans(ranges, _GRANULE):
+                self._map(address, size, location)
 
-    def place_pinned_memory(self, ranges: Sequence[tuple[int, int]]) -> None:
-        libc = ctypes.CDLL(None)
-        libc.mmap.restype = c_uint64
-        flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_FIXED_NOREPLACE
-        for address, size in spans(ranges, mmap.PAGESIZE):
-            where = c_uint64(address), c_size_t(size)
-            if libc.mmap(*where, mmap.PROT_READ | mmap.PROT_WRITE, flags, -1, c_size_t(0)) != address:
-                raise AddressTaken
-            self._held.callback(libc.munmap, *where)
-            self._call("cuMemHostRegister_v2", *where, _MAP_FOR_DEVICE)
-            self._held.callback(self._call, "cuMemHostUnregister", c_uint64(address))
+    def _map(self, address: int, size: int, location: tuple[int, int]) -> None:
+        properties = struct.pack("<4i16x", _PINNED, 0, *location)
+        memory = self._get(c_uint64, "cuMemCreate", c_size_t(size), properties, c_uint64(0))
+        self._call("cuMemMap", c_uint64(address), c_size_t(size), c_size_t(0), c_uint64(memory), c_uint64(0))
+        self._call("cuMemRelease", c_uint64(memory))
+        self._held.callback(self._call, "cuMemUnmap", c_uint64(address), c_size_t(size))
+        access = struct.pack("<3i", _ON_DEVICE, self._device, _READ_WRITE)
+        self._call("cuMemSetAccess", c_uint64(address), c_size_t(size), access, c_size_t(1))
 
     def open_shared(self, handle: bytes) -> int:
         address = self._get(c_uint64, "cuIpcOpenMemHandle_v2", _IpcHandle.from_buffer_copy(handle), _LAZY_PEER_ACCESS)
@@ -99,6 +94,9 @@ class ReplayGpu(Gpu):
 
     def set_stack_limit(self, size: int) -> None:
         self._call("cuCtxSetLimit", _STACK_LIMIT, c_size_t(size))
+
+    def static_smem(self, function: int) -> int:
+        return self._get(c_int, "cuFuncGetAttribute", _STATIC_SMEM, c_void_p(function))
 
     def adopt_setting(self, function: int, setting: int, value: int) -> None:
         """The default limit of dynamic shared memory depends on the cubin. If a launch needs more, it says so."""

@@ -15,13 +15,14 @@ import tempfile
 import time
 import zipfile
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
-from ...timing.program.main import DEFAULT_ROUNDS, arch_for, check_options, usable_device
+from ...timing.program.main import DEFAULT_ROUNDS, arch_for, check_options
 from ...timing.program.measure import Json
 from ...timing.program.supervise import Stopped
 from .session import Limits, Session
-from .supervise import REPLAYER, replayer_main
+from .supervise import REPLAYER, Supervisor, replayer_main
 
 DEFAULT_BUDGET = 300
 DEFAULT_MEMORY = 8
@@ -30,10 +31,11 @@ _LOOK_SECONDS = 0.05
 
 
 def run_program(pack: Path, command: Sequence[str], limits: Limits, most_bytes: int) -> Json:
-    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
+    supervisor = Supervisor(pack)
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener, closing(supervisor):
         with zipfile.ZipFile(pack) as archive:
             text = archive.read("manifest.json").decode()
-            manifest, device = json.loads(text), usable_device()
+            manifest, device = json.loads(text), supervisor.device()
             arch = arch_for(manifest["comparers"], device)
             if manifest["processor"] != os.uname().machine:
                 raise Stopped(f"this pack is for {manifest['processor']}. Pack again on {os.uname().machine}")
@@ -46,7 +48,7 @@ def run_program(pack: Path, command: Sequence[str], limits: Limits, most_bytes: 
             }
         listener.bind(environment["PTXWATCH_REPLAY_SOCKET"])
         listener.listen()
-        session = Session(pack, manifest, arch, limits)
+        session = Session(supervisor, manifest, arch, limits)
         try:
             program = subprocess.Popen(command, env={**os.environ, **environment}, close_fds=False)
         except OSError as error:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import random
 import statistics
 import struct
+import time
 from collections.abc import Callable, Mapping
 
 from ...timing.program.driver import DriverError
@@ -17,9 +19,11 @@ from .symbols import same_variable
 CONTROL = -1
 """The row of the first cubin, loaded a second time."""
 _CHECKS = 2
-_BATCH_MILLISECONDS = 100
+"""The rounds of a batch after which outputs are compared."""
+_BATCH_SECONDS_OF_A_CUBIN = 0.035
 _WORTH_CONFIRMING = 1.01
 _COOPERATIVE = 2
+_COOPERATIVE_ATTRIBUTE = struct.Struct("<i4xi60x")
 _ATTRIBUTES_OF_THE_WORK = (_COOPERATIVE, 4, 5, 11, 14)
 """With clusters and the carve-out. The others order a launch among its neighbours, and a replay has none."""
 _OURS_AND_THE_PROGRAMS = 2
@@ -31,8 +35,10 @@ class Memory:
     def __init__(self, gpu: ReplayGpu, capture: Json) -> None:
         self.regions = capture["regions"]
         allocations = [region for region in self.regions if not region["variable"]]
-        gpu.place_pinned_memory([(each["address"], each["size"]) for each in allocations if each["pinned"]])
-        gpu.place_device_memory([(each["address"], each["size"]) for each in allocations if not each["pinned"]])
+        gpu.place_memory(
+            on_device=[(each["address"], each["size"]) for each in allocations if not each["pinned"]],
+            pinned=[(each["address"], each["size"]) for each in allocations if each["pinned"]],
+        )
         copies = gpu.open_shared(bytes.fromhex(capture["copies"]))
         self.sizes = [region["size"] for region in self.regions]
         self.before = [copies + region["offset"] for region in self.regions]
@@ -64,7 +70,8 @@ class Loaded:
         attributes = [bytes.fromhex(each) for each in capture["attributes"]]
         attributes = [each for each in attributes if int.from_bytes(each[:4], "little") in _ATTRIBUTES_OF_THE_WORK]
         if capture["cooperative"]:
-            attributes.append(struct.pack("<i4xi60x", _COOPERATIVE, 1))
+            attributes.append(_COOPERATIVE_ATTRIBUTE.pack(_COOPERATIVE, 1))
+        self.is_cooperative = (_COOPERATIVE, 1) in map(_COOPERATIVE_ATTRIBUTE.unpack, attributes)
         arguments = [self._relocated(bytearray.fromhex(each)) for each in capture["arguments"]]
         self._launch = gpu.timed_launch(self.function, shape_of(capture), attributes, arguments)
 
@@ -107,13 +114,15 @@ class Replayer:
         memory.written.update(self._comparer.compare(list(zip(memory.after, memory.before, memory.sizes))))  # noqa: B905
         self._loaded: dict[int, Loaded] = {}
         self._checks: dict[int, list[dict[int, Difference]]] = {}
-        self._longest = 0.0
 
     def replay(self) -> None:
         shared = self._is_shared()
         self._load()
         if not self._loaded:
             return
+        for row in self._loaded:  # A warm-up, which also shows what each cubin writes.
+            self._run(row)
+            self._check(row)
         batches = [self._batch(0)]
         medians = [statistics.median(times) for times in batches[0].values()]
         if max(medians) > _WORTH_CONFIRMING * min(medians) or any(map(any, self._checks.values())):
@@ -122,7 +131,7 @@ class Replayer:
         self._tell("turn", None)
         for row in self._loaded:
             self._tell("row", row, {"batches": [batch[row] for batch in batches], **self._outputs(row, unsteady)})
-        self._tell("launch", {"shared": self._is_shared() or shared})
+        self._tell("facts", {"shared": self._is_shared() or shared})
 
     def _is_shared(self) -> bool | None:
         count = self._gpu.processes()
@@ -137,20 +146,34 @@ class Replayer:
             own = min(self._loaded) if row == CONTROL else row
             self._tell("turn", own)
             each = Loaded(self._gpu, self._memory, capture, entries[own], self._cubin(entries[own]["cubin"]))
-            if x * y * z > (largest := self._gpu.largest_block(each.function)):
-                self._tell("row", row, {"error": f"it launches at most {largest} threads a block, not {x * y * z}"})
+            if misfit := self._misfit(each):
+                self._tell("row", row, {"error": misfit})
                 continue
             blocks = self._gpu.blocks_per_sm(each.function, x * y * z, dynamic_smem)
             self._tell("row", row, {"registers": self._gpu.registers(each.function), "blocks_per_sm": blocks})
             each.restore(set(each.places))
             self._loaded[row], self._checks[row] = each, []
 
+    def _misfit(self, loaded: Loaded) -> str | None:
+        """Why the program's launch does not suit a cubin."""
+        gpu, capture = self._gpu, self._job["capture"]
+        shape, largest = shape_of(capture), gpu.largest_block(loaded.function)
+        blocks, threads = math.prod(shape[:3]), math.prod(shape[3:6])
+        if self._job["is_tuned"] and [largest, gpu.static_smem(loaded.function)] != capture["tuning"]:
+            return "its library tuned it for another block size or shared memory"
+        if threads > largest:
+            return f"it launches at most {largest} threads a block, not {threads}"
+        most = gpu.facts["sms"] * gpu.blocks_per_sm(loaded.function, threads, shape[6])
+        if loaded.is_cooperative and blocks > most:
+            return f"its cooperative launch has room for {most} blocks, not {blocks}"
+        return None
+
     def _run(self, row: int) -> float:
         self._tell("turn", min(self._loaded.keys() - {CONTROL}) if row == CONTROL else row)
         return self._loaded[row].run()
 
     def _check(self, row: int) -> None:
-        self._longest = max(self._longest, self._run(row))
+        """What the row's last launch left."""
         memory, places = self._memory, self._loaded[row].places
         indexes = list(places)
         found = self._comparer.compare([(memory.after[i], places[i], memory.sizes[i]) for i in indexes])
@@ -158,15 +181,16 @@ class Replayer:
         memory.written.update(self._checks[row][-1])
 
     def _batch(self, seed: int) -> dict[int, list[float]]:
-        """The checks of the outputs are its warm-up."""
         rows, order = list(self._loaded), random.Random(seed)
-        for row in rows * _CHECKS:
-            self._check(row)
-        rounds = max(LEAST_ROUNDS, min(self._job["rounds"], int(_BATCH_MILLISECONDS / len(rows) / self._longest)))
         times: dict[int, list[float]] = {row: [] for row in rows}
-        for _ in range(rounds):
+        end = time.monotonic() + _BATCH_SECONDS_OF_A_CUBIN * len(rows)
+        for done in range(self._job["rounds"]):
+            if done >= LEAST_ROUNDS and time.monotonic() > end:
+                break
             for row in order.sample(rows, len(rows)):
                 times[row].append(self._run(row))
+                if done < _CHECKS:
+                    self._check(row)
         return times
 
     def _unsteady(self) -> set[int]:

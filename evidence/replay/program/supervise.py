@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from ...timing.program.driver import DriverError
+from ...timing.program.main import NO_GPU
 from ...timing.program.measure import Json
 from ...timing.program.supervise import Stopped
 from .driver import AddressTaken, ReplayGpu
@@ -28,6 +29,15 @@ class Supervisor:
     def __init__(self, pack: Path) -> None:
         self._pack = pack
         self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
+
+    def device(self) -> Json:
+        """Starts the process. Raises Stopped if there is no GPU on which it can run beside the program."""
+        found: Json = {}
+        try:
+            self._attempt({}, _HOST_SECONDS, found)
+        except Stopped as stop:
+            raise Stopped(f"{NO_GPU}: {stop}") from None
+        return found["device"]
 
     def replay(self, job: Json, timeout: float) -> Json:
         """After a cubin fails, the others start again without it. Raises Stopped for a failure that is nobody's."""
@@ -47,7 +57,7 @@ class Supervisor:
                 return result
             failed[culprit] = result["rows"][culprit]
 
-    def stop(self) -> None:
+    def close(self) -> None:
         if self._running:
             (child, connection), self._running = self._running, None
             child.kill()
@@ -82,10 +92,10 @@ class Supervisor:
                     patience = _HOST_SECONDS if turn is None else timeout
                 elif kind == "row":
                     result["rows"].setdefault(facts[0], {}).update(facts[1])
-                elif kind == "launch":
+                elif kind == "facts":
                     result.update(facts[0])
                 elif kind == "address taken":
-                    self.stop()
+                    self.close()
                     raise AddressTaken
                 elif kind == "failed":
                     reason = facts[0]
@@ -96,10 +106,10 @@ class Supervisor:
                 reason = f"it did not end within {patience:.3g} s"
         except (EOFError, ConnectionError):
             reason = f"its process died with status {child.wait()}"
-        self.stop()
+        self.close()
         if turn is None:
             raise Stopped(reason)
-        result["rows"][turn] = {"error": reason}
+        result["rows"].setdefault(turn, {})["error"] = reason
         return turn
 
 
@@ -115,8 +125,13 @@ def replayer_main(pack: Path, descriptor: int) -> None:
             while True:
                 job = json.loads(connection.recv_bytes())
                 gpu = gpu or ReplayGpu()
-                replay(gpu, job, lambda key: archive.read(f"cubins/{key}.cubin"), tell)
-                gpu.release()
+                if gpu.is_exclusive():
+                    raise DriverError("the card's compute mode admits one process at a time, and a replay needs two")
+                if job:
+                    replay(gpu, job, lambda key: archive.read(f"cubins/{key}.cubin"), tell)
+                    gpu.release()
+                else:
+                    tell("facts", {"device": gpu.facts})
                 tell("done")
     except AddressTaken:
         tell("address taken")

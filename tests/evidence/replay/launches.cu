@@ -1,7 +1,10 @@
 // Launches in every way that real programs do, and checks its own results. Some kernels misbehave under nvcc 12.0.
 #include <cooperative_groups.h>
+#include <cuda.h>
+#include <dlfcn.h>
 
 #include <cstdio>
+#include <cub/device/device_reduce.cuh>
 #include <thread>
 
 constexpr bool ODD = __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0;
@@ -11,7 +14,7 @@ __device__ int at() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
 template <int Kind>
 __global__ void add_one(int* data) { data[at()] += 1; }
-enum { DEVICE, MANAGED, PINNED, POOLED, THREAD_A, THREAD_B, GRAPH };
+enum { DEVICE, MANAGED, PINNED, POOLED, THREAD_A, THREAD_B, GRAPH, REGISTERED, DRIVER, AFTER_RESET };
 
 namespace {
 __constant__ int step;
@@ -33,6 +36,10 @@ __global__ void with_config(int* data) {
     __syncthreads();
     data[at()] += room[15000 + (threadIdx.x ^ 1)];
 }
+__managed__ int managed_count;
+__global__ void counts() { ++managed_count; }
+__device__ __noinline__ int doubled(int value) { return 2 * value; }
+__global__ void calls_function(int* data) { data[at()] = doubled(at()); }
 __global__ void prints() { printf("printed once\n"); }
 __global__ void sums(float* total) { atomicAdd(total + at() % 4, 1.0f / (at() + 1)); }
 __global__ void appends(int* list, int* count) { list[atomicAdd(count, 1)] = at(); }
@@ -45,8 +52,8 @@ __global__ void slow(int* data) {
 __global__ void wrong(int* data) { data[at()] = ODD ? 8 : 7; }
 __global__ void faults(int* data) { (ODD ? (int*)8 : data)[at()] = 1; }
 __global__ void hangs(volatile int* data) {
-    // Longer than the test's --timeout, but it ends by itself.
-    for (long long began = clock64(); ODD && data[0] != -1 && clock64() - began < 6'000'000'000;) {}
+    // Longer than a replay waits, but it ends by itself.
+    for (long long began = clock64(); ODD && data[0] != -1 && clock64() - began < 20'000'000'000;) {}
 }
 
 bool all_are(const int* data, int value) {
@@ -94,6 +101,20 @@ int main() {
     cudaStreamEndCapture(stream, &graph);
     cudaGraphInstantiateWithFlags(&runnable, graph, 0), cudaGraphLaunch(runnable, stream);
 
+    static int registered[N];
+    cudaHostRegister(registered, sizeof registered, cudaHostRegisterMapped);
+    add_one<REGISTERED><<<GRID, BLOCK>>>(registered);
+    cudaFunction_t function;
+    cudaGetFuncBySymbol(&function, (void*)add_one<DRIVER>);
+    size_t size = sizeof device;
+    void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &device, CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
+    auto launch = (decltype(&cuLaunchKernel))dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel");
+    cudaDeviceSynchronize(), launch(function, GRID, 1, 1, BLOCK, 1, 1, 0, nullptr, nullptr, extra);
+    cudaDeviceSynchronize(), counts<<<1, 1>>>();
+    calls_function<<<GRID, BLOCK>>>(other);
+    size = 4 * N;
+    cub::DeviceReduce::Sum(other, size, device, count, N);
+
     cudaMemset(count, 0, 16), sums<<<GRID, BLOCK>>>((float*)count);
     cudaMemset(count, 0, 16), appends<<<GRID, BLOCK>>>(other, count);
     cudaResourceDesc resource{cudaResourceTypeLinear};
@@ -109,8 +130,14 @@ int main() {
 
     int called;
     cudaMemcpyFromSymbol(&called, calls, 4);
-    bool passed = all_are(device, 48) && all_are(managed, 51) && all_are(pinned, 1) && all_are(pooled, 51) &&
-                  all_are(other, 1) && called == 2 && cudaGetLastError() == cudaSuccess;
+    bool passed = all_are(device, 49) && all_are(managed, 51) && all_are(pinned, 1) && all_are(pooled, 51) &&
+                  all_are(other, 1) && all_are(registered, 1) && called == 2 && managed_count == 1;
+    passed &= cudaGetLastError() == cudaSuccess;
+
+    cudaDeviceReset();
+    cudaMalloc(&device, 4 * N), cudaMemset(device, 0, 4 * N);
+    add_one<AFTER_RESET><<<GRID, BLOCK>>>(device);
+    passed &= all_are(device, 1);
     puts(passed ? "PASS" : "FAIL");
     return !passed;
 }

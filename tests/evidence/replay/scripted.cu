@@ -8,7 +8,7 @@ __device__ int odd_toolkit;
     __global__ void name(int* data) { data[threadIdx.x] += 1 + ODD; }
 
 KERNEL(steady) KERNEL(slow) KERNEL(wrong) KERNEL(races) KERNEL(faults) KERNEL(hangs)
-KERNEL(reads_process) KERNEL(through_pointer)
+KERNEL(reads_process) KERNEL(through_pointer) KERNEL(lazy)
 
 __global__ void rounds(float* data) { data[threadIdx.x] /= 3; }
 __global__ void textured(cudaTextureObject_t* texture) { texture[1] = tex1Dfetch<int>(*texture, 0); }

@@ -31,12 +31,12 @@ def launch(call, name, argument):
     function, parameters = c_void_p(), (c_void_p * 1)(ctypes.addressof(argument))
     driver.cuModuleGetFunction(byref(function), module, found[1])
     if call == "cuLaunchKernelEx":
-        driver.cuLaunchKernelEx(struct.pack("@7IPPI", 1, 1, 1, 64, 1, 1, 0, 0, 0, 0), function, parameters)
+        driver.cuLaunchKernelEx(struct.pack("@7IPPI", blocks, 1, 1, 64, 1, 1, 0, 0, 0, 0), function, parameters)
     else:
         driver.stand_in_launch(call.encode(), function, parameters)
 
 
-data, call, status = allocated("cuMemAlloc_v2"), "cuLaunchKernel", 0
+data, call, blocks, status = allocated("cuMemAlloc_v2"), "cuLaunchKernel", 1, 0
 for word in sys.argv[2:]:
     name, _, count = word.partition(":")
     if name.startswith("cuLaunch"):
@@ -49,6 +49,8 @@ for word in sys.argv[2:]:
         page = mmap.mmap(-1, mmap.PAGESIZE)
         data = c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(page)))
         driver.cuMemHostRegister_v2(data, c_size_t(mmap.PAGESIZE))
+    elif name == "blocks":
+        call, blocks = "cuLaunchKernelEx", int(count)
     elif name == "status":
         status = int(count)
     elif name == "abort":

@@ -102,11 +102,11 @@ bool is_mapped(const void* pointer) {
     return holder != allocations.begin() && (--holder, Address(pointer) < holder->first + holder->second.size);
 }
 
-void run_scripted(const Function& function, int* data) {
+void run_scripted(const Function& function, int* data, unsigned blocks) {
     const string& name = function.name;
     bool odd = function.module->odd;
     auto is = [&](const char* part) { return name.find(part) != string::npos; };
-    milliseconds = (odd && is("slow") ? 1.5f : 1.0f) + float(launches++ % 5) / 1000;
+    milliseconds = (odd && (is("slow") || blocks > 1) ? 1.5f : 1.0f) + float(launches++ % 5) / 1000;
     if (is("through_pointer")) data = *reinterpret_cast<int**>(data);
     if (!is_mapped(data) || (odd && is("faults"))) {
         failure = ILLEGAL_ADDRESS;
@@ -116,6 +116,8 @@ void run_scripted(const Function& function, int* data) {
     for (int index = 0; index < COUNT; ++index) {
         if (is("rounds"))
             reinterpret_cast<float*>(data)[index] = odd ? 1.0000001f : 1.0f;
+        else if (is("lazy"))
+            data[index] = odd && index ? data[index] : 9;
         else if (is("races"))
             data[index] = int(launches) + getpid() * 1000;
         else if (is("reads_process"))
@@ -125,15 +127,15 @@ void run_scripted(const Function& function, int* data) {
     }
 }
 
-Status run(Handle handle, void** parameters) {
+Status run(Handle handle, void** parameters, unsigned blocks) {
     auto& function = *static_cast<Function*>(handle);
     if (function.name == "compare") {
         auto bytes = [&](int index) { return *static_cast<unsigned char**>(parameters[index]); };
         compare(bytes(0), bytes(1), Word(bytes(2)), reinterpret_cast<Comparison*>(bytes(3)));
         return 0;
     }
-    run_scripted(function, *static_cast<int**>(parameters[0]));
-    activities.push_back({KERNEL_ACTIVITY, {}, 1000, 2000, {}, function.name.c_str()});
+    run_scripted(function, *static_cast<int**>(parameters[0]), blocks);
+    activities.push_back({KERNEL_ACTIVITY, {}, 1000, 2000, {}, {blocks, 1, 1}, {COUNT, 1, 1}, {}, function.name.c_str()});
     return 0;
 }
 
@@ -169,7 +171,10 @@ API cuInit() {
 API cuDriverGetVersion(int* version) { return give(version, 13000); }
 API cuDeviceGetName(char* name) { return std::strcpy(name, "Stand-in driver"), 0; }
 API cuDeviceGetUuid_v2(char* uuid) { return std::memset(uuid, 7, 16), 0; }
-API cuDeviceGetAttribute(int* value, int attribute) { return give(value, attribute == 75 ? 9 : attribute == 16); }
+API cuDeviceGetAttribute(int* value, int attribute) {
+    if (attribute == 20) return give(value, std::getenv("STAND_IN_EXCLUSIVE") ? 3 : 0);
+    return give(value, attribute == 75 ? 9 : attribute == 16);
+}
 API cuCtxGetDevice(int* device) { return give(device, 0); }
 API cuCtxGetLimit(size_t* limit) { return give(limit, size_t{1024}); }
 API cuCtxSynchronize() { return recording ? failure = CAPTURE_SPOILT : failure; }
@@ -243,12 +248,13 @@ API cuStreamEndCapture() {
 }
 API cuLaunchKernelEx(const LaunchConfig* config, Handle function, void** parameters) {
     LaunchExArguments arguments{config, function, parameters, nullptr};
-    return traced("cuLaunchKernelEx", &arguments, [&] { return run(function, parameters); }, symbol_of(function));
+    auto work = [&] { return run(function, parameters, config->shape.grid[0]); };
+    return traced("cuLaunchKernelEx", &arguments, work, symbol_of(function));
 }
 // For each call whose arguments begin as cuLaunchKernel's do.
 API stand_in_launch(const char* name, Handle function, void** parameters) {
     LaunchArguments arguments{function, {{1, 1, 1}, {COUNT, 1, 1}, 0}, nullptr, parameters, nullptr};
-    return traced(name, &arguments, [&] { return run(function, parameters); }, symbol_of(function));
+    return traced(name, &arguments, [&] { return run(function, parameters, 1); }, symbol_of(function));
 }
 API cuLaunchKernel(Handle function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle,
                    void** parameters) {

@@ -1,6 +1,8 @@
 """The real library and the real pack, on a stand-in driver. They show the logic, and nothing about a real card."""
 
 import pytest
+from ptxwatch.common.blocks.markdown import to_markdown
+from ptxwatch.evidence.replay.report import replay_blocks
 from ptxwatch.evidence.replay.results import read_replay
 
 
@@ -18,10 +20,33 @@ def test_a_difference_is_confirmed_and_the_program_is_left_alone(stand_in):
     assert verdicts(replay) == {"steady": ["no difference"], "slow": ["faster"]}
     steady, slow = replay.kernels
     assert (steady.share, slow.share, steady.launches) == (0.75, 0.25, 30)
-    assert [(each.ordinal, each.stands_for) for each in steady.replayed][:2] == [(1, 1), (2, 8)]
+    assert [(each.ordinal, each.stands_for) for each in steady.replayed][:2] == [(1, 1), (2, 6)]
     assert slow.steps[0].ratio == pytest.approx(1 / 1.5, rel=0.01)
     assert [len(kernel.heaviest.control.batches) for kernel in (steady, slow)] == [1, 2]
     assert {row.outputs for kernel in replay.kernels for each in kernel.replayed for row in each.rows} == {"identical"}
+
+
+def test_each_size_of_launch_is_replayed_and_weighed(stand_in):
+    (kernel,) = stand_in.replay("steady:3 blocks:500 steady")[1].kernels
+    launches = [(each.ordinal, each.grid[0], each.stands_for) for each in kernel.replayed]
+    assert launches == [(1, 1, 1), (2, 1, 2), (4, 500, 1)]
+    assert kernel.steps[0].ratio == pytest.approx(4 / 4.5, rel=0.01)
+
+
+def test_sizes_that_were_not_replayed_are_left_out_of_the_estimate(stand_in):
+    _, replay = stand_in.replay("slow cuMemAlloc_v2:3145728 blocks:500 slow:3", "--memory=0.002")
+    text = to_markdown(replay_blocks(replay))
+    assert "Launches of other sizes take 75% of its time" in text
+    assert "an estimated -8.3% of the program's GPU time. The launches compared stand for 25% of it" in text
+
+
+def test_a_cubin_that_did_less_gets_no_time_from_a_launch_that_changes_nothing(stand_in):
+    (kernel,) = stand_in.replay("lazy:2")[1].kernels
+    assert [[row.outputs for row in each.rows] for each in kernel.replayed] == [
+        ["different", "identical"],
+        ["identical", "identical"],
+    ]
+    assert [[bool(row.batches) for row in each.rows] for each in kernel.replayed] == [[False, True]] * 2
 
 
 def test_nothing_is_confirmed_while_another_process_uses_the_card(stand_in):
@@ -98,3 +123,9 @@ def test_the_status_is_the_programs_and_what_was_measured_is_kept(stand_in, endi
     assert stand_in.run_pack(f"slow {ending}").returncode == status
     replay = read_replay(stand_in.folder / "app.result.json")[1]
     assert (replay.status, replay.kernels[0].share, verdicts(replay)) == (status, share, {"slow": ["faster"]})
+
+
+def test_a_card_for_one_process_is_refused_before_the_program_starts(stand_in):
+    done = stand_in.run_pack("steady", STAND_IN_EXCLUSIVE="1")
+    assert (done.returncode, done.stdout) == (3, "")
+    assert "one process at a time" in done.stderr
