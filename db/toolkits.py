@@ -43,6 +43,11 @@ class StoredToolkit:
         return self.version if self.version != other.version else self.label
 
     @property
+    def is_published(self) -> bool:
+        """It can be fetched again by its version."""
+        return self.source is not None and self.source in _PUBLISHED
+
+    @property
     def imported(self) -> bool:
         """Its builds may lack kernels that their logs did not show, and its version may be a bare release."""
         return self.source == IMPORTED

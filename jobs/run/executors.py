@@ -1,12 +1,14 @@
 """Where a run's jobs are compiled: on this machine's cores, or on a cluster."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import NamedTuple
 
 from ...collector.build.execute import Started, execute
 from ...collector.build.growth import Execute
+from ...collector.build.pace import Pace
+from ...collector.build.plan import BuildPlan
 from ...collector.build.progress import Progress
 from ...collector.build.runners import open_runner
 from ...collector.cluster.address import Scheduler
@@ -31,6 +33,16 @@ def open_executor(
     )
     opened.callback(runner.close)
     return Executor(runner.name, partial(execute, runner=runner, workers=workers_of(prepared), started=started))
+
+
+@contextmanager
+def executing(plan: BuildPlan, prepared: PreparedRun, progress: Progress) -> Generator[Execute, None, None]:
+    """For a few more jobs, after the matrix is built."""
+    pace = Pace(progress)
+    pace.add(plan.jobs)
+    with ExitStack() as opened:
+        executor = open_executor(prepared, plan.busy_toolkits, progress, pace.started, opened)
+        yield lambda jobs: pace.watched(executor.execute(jobs))
 
 
 def workers_of(prepared: PreparedRun) -> int:

@@ -1,13 +1,12 @@
 """Builds a run's matrix, in as many rounds as it takes, and judges it."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import replace
 
 from ...analysis.findings.analyse import analyse
 from ...analysis.findings.experiments import experiment_findings, pair_new_kernels
 from ...analysis.findings.record_news import record_changes
-from ...collector.build.pace import Pace
 from ...collector.build.plan import make_plan
 from ...collector.build.progress import SILENT, Progress
 from ...collector.build.provision import provision, supply_jobs
@@ -17,11 +16,12 @@ from ...common.text import counted
 from ...db.database import Database
 from ...db.runs import finish_run, matrix_of
 from .costly import builds_to_repeat, store_repeated
-from .executors import open_executor
+from .executors import executing
 from .report import RunReport
 from .request import PreparedRun
 from .round import Built, build_round
 from .scope import remove_what_is_gone
+from .sides import build_sides, sides_outside
 
 
 def run_matrix(
@@ -31,9 +31,12 @@ def run_matrix(
     if prepared.runner == "docker" and not prepared.scheduler:
         require_engine()
     report = RunReport(list(prepared.cases), problems=list(earlier_problems))
+    with database.read() as connection:
+        sides = sides_outside(connection, prepared)
     last = build_round(prepared, database, progress, report)
     while last.growth.outgrown:
         last = build_round(_with_outgrown(prepared, last, report), database, progress, report, last)
+    build_sides(sides, prepared, database, progress, report)
     if not prepared.shard:
         _repeat_costly(prepared, database, progress, report)
     # Settings may have changed, or an earlier run been stopped, so the cases with nothing to build are judged too.
@@ -85,12 +88,12 @@ def _repeat_costly(prepared: PreparedRun, database: Database, progress: Progress
     progress.notice(
         f"Compiling {counted(len(plan.jobs), 'build')} again, one at a time, as the cost seems to have jumped"
     )
-    with ExitStack() as opened, report.noting_abandonment():
-        pace = Pace(progress)
-        pace.add(plan.jobs)
-        executor = open_executor(prepared, plan.busy_toolkits, progress, pace.started, opened)
-        with closing(pace.watched(executor.execute(plan.jobs))) as finished:
-            store_repeated(database, report.run_id, finished)
+    with (
+        executing(plan, prepared, progress) as execute,
+        report.noting_abandonment(),
+        closing(execute(plan.jobs)) as done,
+    ):
+        store_repeated(database, report.run_id, done)
 
 
 def _with_outgrown(prepared: PreparedRun, last: Built, report: RunReport) -> PreparedRun:

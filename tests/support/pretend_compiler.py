@@ -32,7 +32,11 @@ def source(name, remark="", **frames):
 
 
 class _Wanted(str):
-    offers = ()
+    offers, compiler = (), "nvcc"
+
+    @property
+    def version(self):
+        return f"{self}.1"
 
 
 def _toolkit(release):
