@@ -43,7 +43,7 @@ class LocalLine:
     store_bytes: int
     load_bytes: int
     computed: bool | None
-    """Whether an address is worked out at run time, as with a variable index. PTX does not tell."""
+    """Whether an address is worked out at run time, as with a variable index. None in lines that an earlier release read from PTX."""
     chain: Chain
 
 

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 from ...collector.build.compile import Compiled
 from ...collector.readers.cubin import read_cubin
 from ...collector.readers.elf import Elf
-from ...collector.readers.ptx_lines import local_uses
+from ...collector.readers.ptx_lines import LocalUse, local_uses
 from ...collector.readers.sass import Instruction, read_instructions, read_live_registers
 from ...collector.toolkits import Toolkit
 from ...collector.toolkits.disassembler import Disassembler
 from ...common.errors import WorkError
 from ...common.versions import version_order
 from ...containers.runner import Command, Runner
-from ...db.lines import Cause, Chain, LineReport, LocalLine, PressureLine
+from ...db.lines import Cause, Chain, Frame, LineReport, LocalLine, PressureLine
 from ...db.metrics import METRICS
 from ...db.records import LINKED, Function, Measurement
 from ..rebuild.stored_build import BuildInputs, rebuild
@@ -27,6 +27,7 @@ _PRESSURE_LINES_KEPT = 20
 _CAUSES: tuple[Cause, ...] = ("array", "spill", "unknown")
 _PTXAS_ROUTINE = "__cuda_"
 """As in a division's slow path. These have no arrays, and the registers that they save are in no printed total."""
+_TRIGONOMETRY = Frame("sinf, cosf or tanf", None, None, None, inlined=True)
 _FIRST_WITH_INLINING = (11, 2)
 _CHECKED = {name: metric.label for name, metric in METRICS.items()}
 
@@ -36,7 +37,7 @@ class _Access(NamedTuple):
     chain: Chain
     is_store: bool
     size: int
-    computed: bool | None = None
+    computed: bool
 
 
 class Refused(WorkError):
@@ -76,23 +77,30 @@ def analyse_lines(
         for name, label in _CHECKED.items()
         if recorded.get(name) not in (None, getattr(kernel, name))
     )
+    in_ptx = list(_ptx_uses(compiled, kernel))
     try:
         if isinstance(disassembler, WorkError):
             raise Refused(str(disassembler))
         instructions, live, notes = disassemble(runner, disassembler, compiled, kernel)
     except Refused as error:
         note = f"The lines come from PTX, which has arrays but no spills, registers or call sites: {error}."
-        return LineReport(_by_line(_ptx_accesses(compiled, kernel, chains)), (), "PTX", differences, (note,))
+        return LineReport(_by_line(_ptx_access(use, chains) for use in in_ptx), (), "PTX", differences, (note,))
 
     callers = chains.callers(kernel.symbol, instructions)
 
     def chain_of(instruction: Instruction) -> Chain:
         return chains.within(instruction.function, instruction.places) + callers.get(instruction.function, ())
 
-    local = _by_line(
-        _Access(cause, chain_of(i), i.is_store, i.size, computed=cause != "spill" and i.stack_slot is None)
-        for i, cause in _with_causes(instructions, kernel)
-    )
+    trigonometry_lines = _lines_of_trigonometry(in_ptx, chains)
+
+    def access(instruction: Instruction, cause: Cause) -> _Access:
+        chain = chain_of(instruction)
+        if cause == "array" and (chain[0].file, chain[0].line) in trigonometry_lines:
+            chain = (_TRIGONOMETRY, *chain)
+        computed = cause != "spill" and instruction.stack_slot is None
+        return _Access(cause, chain, instruction.is_store, instruction.size, computed)
+
+    local = _by_line(access(instruction, cause) for instruction, cause in _with_causes(instructions, kernel))
     if any(line.cause == "unknown" for line in local):
         notes.append("For `unknown` lines, no division into arrays and spills adds up to totals from ptxas.")
     if any((line.chain[0].function or "").startswith(_PTXAS_ROUTINE) for line in local):
@@ -166,13 +174,29 @@ def _with_causes(instructions: Sequence[Instruction], kernel: Measurement) -> It
             yield from zip(accesses, causes(accesses, function.spill_stores, function.spill_loads), strict=True)
 
 
-def _ptx_accesses(compiled: Compiled, kernel: Measurement, chains: Chains) -> Iterator[_Access]:
+def _ptx_access(use: LocalUse, chains: Chains) -> _Access:
+    chain = chains.within(use.function, use.places)
+    return _Access(
+        "array", (_TRIGONOMETRY, *chain) if use.in_trigonometry else chain, use.is_store, use.size, use.computed
+    )
+
+
+def _lines_of_trigonometry(uses: Sequence[LocalUse], chains: Chains) -> set[tuple[str | None, int | None]]:
+    """The files and lines whose only array is that of a function like sinf. Machine code cannot tell."""
+    lines: dict[bool, set[tuple[str | None, int | None]]] = {True: set(), False: set()}
+    for use in uses:
+        innermost = chains.within(use.function, use.places)[0]
+        lines[use.in_trigonometry].add((innermost.file, innermost.line))
+    return lines[True] - lines[False]
+
+
+def _ptx_uses(compiled: Compiled, kernel: Measurement) -> Iterator[LocalUse]:
     left = {own_symbol(function.symbol) for function in kernel.functions} | {kernel.symbol}
     # An inline function stands in every module that uses it, and counts once.
     for module in sorted(compiled.modules, key=lambda module: module.name != kernel.module):
         uses = [use for use in local_uses(module.ptx or "") if use.function in left]
         left -= {use.function for use in uses}
-        yield from (_Access("array", chains.within(u.function, u.places), u.is_store, u.size) for u in uses)
+        yield from uses
         if kernel.producer != "nvlink":
             return
 
@@ -185,7 +209,7 @@ def _by_line(accesses: Iterable[_Access]) -> tuple[LocalLine, ...]:
     lines = []
     for (cause, chain), group in groups.items():
         stores, loads = ([each.size for each in group if each.is_store == wanted] for wanted in (True, False))
-        computed = any(each.computed for each in group) or group[0].computed
+        computed = any(each.computed for each in group)
         lines.append(LocalLine(cause, len(stores), len(loads), sum(stores), sum(loads), computed, chain))
     lines.sort(key=lambda line: (_CAUSES.index(line.cause), not line.computed, -line.store_bytes - line.load_bytes))
     return tuple(lines)

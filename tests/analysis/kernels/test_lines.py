@@ -144,3 +144,26 @@ def test_a_disassembler_is_no_older_than_the_toolkit_and_of_its_major():
     assert fitting("12.4.131", offered) == ["12.9.88", "12.9.19"]
     assert fitting("13.1.115", offered) == ["13.5.76"]
     assert fitting("14.0.1", offered) == []
+
+
+@pytest.mark.parametrize("disassembled", [True, False])
+def test_the_array_of_sinf_is_not_the_callers_variable_index(database, tmp_path, monkeypatch, disassembled):
+    def offline(*_):
+        raise WorkError("no network")
+
+    if not disassembled:
+        monkeypatch.setattr(api, "obtain_disassembler", offline)
+    source = tmp_path / "k.cu"
+    source.write_text(
+        """__global__ void k(const float* in, float* out, int i) { float table[8];
+        for (int n = 0; n < 8; ++n) table[n] = in[n];
+        out[0] = sinf(in[9]);
+        out[1] = cosf(table[i & 7]); }"""
+    )
+    request = RunRequest([source], toolkits=["12.9"], archs=["sm_80"], db=database.path, runner="host")
+    run_matrix(prepare(request), database)
+    with database.read() as connection:
+        (row,) = listings.results(connection, Selection())
+    local = lines_of(database, row).local
+    assert {(use.chain[0].line, use.computed) for use in local if use.chain[0].text} == {(2, False), (4, True)}
+    assert ("sinf, cosf or tanf", 3) in {(use.chain[0].function, use.chain[-1].line) for use in local}
