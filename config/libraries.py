@@ -41,7 +41,11 @@ LIBRARIES = {
 }
 """Fetched when a case first needs them."""
 
-WITH_EVERY_NVCC = ("headers", "cccl", "curand", "driver")
+RUNTIME = "runtime"
+"""CUDA's own headers, such as cuda_fp16.h, and CCCL. Only an NVRTC has them fetched."""
+FIRST_NVRTC_WITH_RUNTIME = (12, 0)
+
+WITH_EVERY_NVCC = ("headers", "cccl", "curand", "driver", RUNTIME)
 
 
 def parse_need(text: str) -> str:
@@ -52,7 +56,14 @@ def parse_need(text: str) -> str:
 
 
 def to_fetch(needs: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted({name for need in needs if need in LIBRARIES for name in (need, *LIBRARIES[need].includes)}))
+    needs = set(needs)
+    included = {name for need in needs if need in LIBRARIES for name in LIBRARIES[need].includes}
+    return tuple(sorted(included | needs & {*LIBRARIES, RUNTIME}))
+
+
+def of_nvcc(fetched: Iterable[str]) -> list[str]:
+    """Those that an nvcc does not come with."""
+    return [name for name in fetched if name in LIBRARIES]
 
 
 def library_of(header: str) -> str | None:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from ...common.arch import arch_number
 from ...common.versions import version_order
-from ...config.libraries import LIBRARIES
+from ...config.libraries import FIRST_NVRTC_WITH_RUNTIME, LIBRARIES, RUNTIME
 from ...db.builds import Slot, StoredBuild, build_key, load_builds, usual_seconds
 from ...db.cases import store_case, store_revision
 from ...db.recipe import Recipe
@@ -129,7 +129,9 @@ def why_not_tried(case: Case, recipe: Recipe, toolkit: Toolkit, arch: str) -> st
     # The driver API's headers come with the runtime's, and other libraries' are fetched for any toolkit that has those.
     at_hand = set(toolkit.libraries)
     if "headers" in at_hand:
-        at_hand.update(["driver", *LIBRARIES])
+        at_hand.update(["driver", RUNTIME, *LIBRARIES])
+    elif version_order(toolkit.version) >= FIRST_NVRTC_WITH_RUNTIME:
+        at_hand.add(RUNTIME)
     if missing := [need for need in case.needs if need not in at_hand]:
         return f"the case needs {' and '.join(missing)}, which {toolkit.compiler} {toolkit.release} lacks"
     return compiler_of(toolkit).why_not_tried(toolkit, recipe)

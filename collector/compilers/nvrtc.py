@@ -6,10 +6,13 @@ from pathlib import Path
 
 from ...common.arch import arch_number
 from ...common.errors import WorkError
+from ...common.versions import version_order
+from ...config.libraries import FIRST_NVRTC_WITH_RUNTIME, RUNTIME
 from ...containers.runner import PYTHON
 from ...db.recipe import Recipe
 from ..sources.flags import as_operand
 from .failures import first_error, line_at, messages_of
+from .nvcc_unsupported import HOW_TO_ASK
 from .nvrtc_flags import nvrtc_flags
 from .protocol import Compiler, FailedStep, Unsupported
 from .toolkit import Toolkit
@@ -24,6 +27,10 @@ _NO_LINKER = "NVRTC has no linker"
 _UNKNOWN_OPTION = re.compile(r"^nvrtc: error: unrecognized option (.+) found", re.MULTILINE)
 # nvrtc: error: option --device-float128 is not supportedon architectures earlier than sm_100
 _OPTION_OF_LATER_ARCHS = re.compile(r"^nvrtc: error: option (\S+) is not supported ?on architectures", re.MULTILINE)
+_OF_THE_RUNTIME = re.compile(
+    r'open source file "(cuda_(?:fp\d+|bf16|pipeline)\.h|mma\.h|math_constants\.h|cuComplex\.h|cooperative_groups\b.*'
+    r'|(?:cuda|cub|nv)/.+)"'
+)
 # k.cu(1): catastrophic error: cannot open source file "cstdio"
 _NEEDS_NVCC = re.compile(
     r"(?:cannot|could not) open source file|(?:not allowed|not supported) in JIT mode|not supported by NVRTC"
@@ -90,6 +97,9 @@ class Nvrtc(Compiler):
             return f"NVRTC {toolkit.release} lacks {option[1]}"
         if option := _OPTION_OF_LATER_ARCHS.search(log):
             return f"NVRTC takes {option[1]} only for later archs"
+        can_ask = version_order(toolkit.version) >= FIRST_NVRTC_WITH_RUNTIME and RUNTIME not in step.recipe.libraries
+        if can_ask and (header := _OF_THE_RUNTIME.search(log)):
+            return f'{header[1]} is a header of CUDA. {HOW_TO_ASK}["{RUNTIME}"] in ptxwatch.toml, or --needs {RUNTIME}'
         if need := _NEEDS_NVCC.search(log):
             return f"NVRTC has no headers or host code: {line_at(log, need.start())}"
         return None

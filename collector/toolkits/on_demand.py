@@ -9,8 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from ...common.compilers import NVRTC
 from ...common.errors import WorkError
-from ...config.libraries import LIBRARIES, Library
+from ...common.versions import version_order
+from ...config.libraries import LIBRARIES, RUNTIME, Library, of_nvcc
 from ..compilers import Toolkit
 from . import archives, conda, store, wheels
 from .contents import DownloadProgress, PackageSet
@@ -24,6 +26,7 @@ _RUNTIME = Library("the CUDA runtime", "", "cuda-cudart-dev", "cuda-runtime", "c
 _CURAND = Library("cuRAND", "", "libcurand-dev", "curand", "curand")
 _LINKED = {"cublas", "cufft", "cusparse", "cusolver", "npp", "nvrtc"}
 _LIBRARIES = {rf"{_TOP}lib(?:64)?/((?:stubs/)?lib[\w-]+\.so[\d.]*|lib(?:cudart_static|culibos)\.a)": r"lib/\1"}
+_ALL_HEADERS = {rf"{_TOP}?(include/.+)": r"\1"}
 _HEADERS = {rf"{_TOP}?(include/.+\.(?:h|hpp|cuh))": r"\1"}
 _LIBNVVM = {r"(?:nvidia/[^/]+/)?(?:nvvm/)?lib(?:64)?/(libnvvm\.so[\d.]*)": r"\1"}
 _HOLDERS_OF_LIBNVVM = ("nvidia-nvvm", "cuda-nvvm-impl", "cuda-nvcc-impl")
@@ -31,11 +34,8 @@ _HOLDERS_OF_LIBNVVM = ("nvidia-nvvm", "cuda-nvvm-impl", "cuda-nvcc-impl")
 
 def header_folders(toolkit: Toolkit, libraries: Sequence[str], progress: DownloadProgress | None = None) -> list[Path]:
     """Fetched if need be. Raises WorkError."""
-    if not toolkit.fetches_parts:
-        return []
-    for name in libraries:
-        store.ensure(_folder(toolkit, name), partial(_fill_headers, toolkit, LIBRARIES[name], progress))
-    return [_folder(toolkit, name) / "include" for name in libraries]
+    folders = [folder / "include" for folder in _header_sets(toolkit, libraries, progress)]
+    return [*folders, *(folder / "cccl" for folder in folders if (folder / "cccl").is_dir())]
 
 
 def library_folders(toolkit: Toolkit, needs: Sequence[str], progress: DownloadProgress | None = None) -> list[Path]:
@@ -50,7 +50,7 @@ def library_folders(toolkit: Toolkit, needs: Sequence[str], progress: DownloadPr
 
 def header_packages(toolkit: Toolkit, libraries: Sequence[str]) -> dict[str, str]:
     """The packages that `header_folders` came from, with their versions."""
-    records = [folder.with_name(_PARTS) for folder in header_folders(toolkit, libraries)]
+    records = [folder / _PARTS for folder in _header_sets(toolkit, libraries, None)]
     return {name: version for record in records for name, version in json.loads(record.read_bytes()).items()}
 
 
@@ -62,6 +62,33 @@ def ensure_libnvvm(toolkit: Toolkit, progress: DownloadProgress | None = None) -
 
 def _folder(toolkit: Toolkit, library: str) -> Path:
     return toolkit.folders[0] / "on-demand" / library
+
+
+def _header_sets(toolkit: Toolkit, libraries: Sequence[str], progress: DownloadProgress | None) -> list[Path]:
+    fills: dict[str, Callable[[Path], None]] = {}
+    if toolkit.fetches_parts:
+        fills = {name: partial(_fill_headers, toolkit, LIBRARIES[name], progress) for name in of_nvcc(libraries)}
+    elif toolkit.compiler == NVRTC and RUNTIME in libraries:
+        fills = {RUNTIME: partial(_fill_runtime_headers, toolkit, progress)}
+    for name, fill in fills.items():
+        store.ensure(_folder(toolkit, name), fill)
+    return [_folder(toolkit, name) for name in fills]
+
+
+def _fill_runtime_headers(toolkit: Toolkit, progress: DownloadProgress | None, draft: Path) -> None:
+    """The crt folder was a part of nvcc's package until it got one of its own."""
+    release = version_order(toolkit.release)
+
+    def from_conda() -> list[Package]:
+        names = ("cuda-cudart-dev", "cuda-cccl", "cuda-crt-dev" if release >= (12, 2) else "cuda-nvcc-dev")
+        return [package for name in names for package in _from_conda(toolkit, f"{name}_{this_machine().conda_subdir}")]
+
+    def from_wheels() -> list[Package]:
+        extras = ["cudart", "cccl", "crt" if release >= (13, 0) else "nvcc"]
+        return wheels.packages(wheels.pins(toolkit.release, extras))
+
+    sources = {"conda-forge": from_conda, "wheels": from_wheels}
+    _fill(f"the runtime's headers for {toolkit.release}", sources, _ALL_HEADERS, progress, draft)
 
 
 def _fill_headers(toolkit: Toolkit, library: Library, progress: DownloadProgress | None, draft: Path) -> None:

@@ -13,7 +13,7 @@ from ...collector.sources.flags import read_flags
 from ...collector.toolkits.on_demand import header_packages
 from ...common.compilers import NVCC
 from ...common.versions import version_order
-from ...config.libraries import LIBRARIES
+from ...config.libraries import LIBRARIES, RUNTIME, of_nvcc
 from ...db.recipe import Recipe
 from .archive import Files
 
@@ -89,7 +89,11 @@ def source_commands(recipe: Recipe, toolkit: Toolkit, arch: str) -> Commands:
         driver = posixpath.relpath("/repro/nvrtc.py", f"/{where}")
         program = f'LD_LIBRARY_PATH=$(dirname "$LIBNVRTC") CUDA_CACHE_DISABLE=1 python3 {driver} "$LIBNVRTC"'
         given = "LIBNVRTC set to either toolkit's libnvrtc.so"
-    lines += [f"{program} {shell_words(words, _PASTED_OUT)}" for _, words in steps]
+    headers = ""
+    if _takes_runtime(toolkit, recipe):
+        lines.append("CUDA_INCLUDE=${CUDA_INCLUDE:-/usr/local/cuda/include}")
+        headers, given = ' -I"$CUDA_INCLUDE" -I"$CUDA_INCLUDE"/cccl', f"{given} and CUDA_INCLUDE to its headers"
+    lines += [f"{program} {shell_words(words, _PASTED_OUT)}{headers}" for _, words in steps]
     return Commands(f"Run in {where}, with {given}", lines)
 
 
@@ -101,6 +105,10 @@ def ptx_commands(sides: Mapping[str, Sequence[Step]]) -> Commands:
     ]
     how = "Run in the bundle, with GOOD and BAD set to the toolkits' folders"
     return Commands(how, [_making_folders(sides["good"]), *lines])
+
+
+def _takes_runtime(toolkit: Toolkit, recipe: Recipe) -> bool:
+    return toolkit.compiler != NVCC and RUNTIME in recipe.libraries
 
 
 def _making_folders(steps: Sequence[Step]) -> str:
@@ -119,7 +127,9 @@ def source_builds(codes: Mapping[str, Recipe], toolkit: Toolkit, arch: str) -> l
         folder = shlex.quote(str(Path(code, recipe.directory)))
         for each in usable:
             program = f'"${{{each.compiler}[@]}}"'
-            calls = [f"  step {name} {program} {shell_words(words)}" for name, words in steps_of(recipe, each, arch)]
+            headers = ' "${runtime_headers[@]}"' if _takes_runtime(each, recipe) else ""
+            steps = steps_of(recipe, each, arch)
+            calls = [f"  step {name} {program} {shell_words(words)}{headers}" for name, words in steps]
             lines += ["", f"{code}_with_{each.compiler}() {{", f'  cd "$here"/{folder} || return', *calls, "}"]
     return lines
 
@@ -155,10 +165,10 @@ def fetches_of(toolkit: Toolkit, libraries: Sequence[str] = ()) -> list[list[str
             return [["from_conda", f"cudatoolkit={release}"]]
         if version_order(version)[0] < 13:
             specs = [f"cuda-nvcc-impl={version}", f"cuda-version={release}", "libcurand-dev", "gxx=11"]
-            specs += [LIBRARIES[name].conda_package for name in libraries]
+            specs += [LIBRARIES[name].conda_package for name in of_nvcc(libraries)]
             return [["from_conda", *specs]]
         pins = [f"{name}=={version}.*" for name in ("nvidia-cuda-nvcc", "nvidia-nvvm", "nvidia-cuda-crt")]
-        pins += [f"nvidia-{LIBRARIES[name].wheel}" for name in libraries]
+        pins += [f"nvidia-{LIBRARIES[name].wheel}" for name in of_nvcc(libraries)]
         return [["from_pip", *pins, f"nvidia-cuda-runtime=={release}.*", f"nvidia-cuda-cccl<={release}.999"]]
     headers = header_packages(toolkit, libraries)
     wheels = [

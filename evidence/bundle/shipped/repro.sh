@@ -62,11 +62,15 @@ use_nvcc() {
 }
 
 use_nvrtc() {
-  local library interpreter
+  local library interpreter headers
   library=$(find_in "$1" 'libnvrtc.so*') || return 1
   interpreter=$("$python" -c 'import sys; print(sys.executable)' 2>/dev/null) || return 1
   libraries=${library%/*}${libraries:+:$libraries}
   nvrtc=("$interpreter" -I "$here/repro/nvrtc.py" "$library")
+  runtime_headers=()
+  for headers in "$1"/{on-demand/runtime,targets/*,nvidia/*,.}/include{,/cccl}; do
+    [ -d "$headers" ] && runtime_headers+=("-I$headers")
+  done
   trial() { step trial "${nvrtc[@]}" compile "$here/repro/trial.cu" "$out/trial" "-arch=$arch"; }
   trial
   version="nvrtc $(sed -n 's/^\/\/.*, V//p' "$out/trial/module.ptx" 2>/dev/null || echo "in $1")"

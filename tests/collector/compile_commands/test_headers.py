@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from command_line import ptxwatch, rows
 from package_server import PackageServer, point_at
 from ptxwatch.collector.sources import revision, system_headers
 from ptxwatch.collector.sources.includes import IncludeScanner
@@ -61,3 +62,17 @@ def test_a_wheel_stands_in_and_headers_that_no_source_has_are_no_result(offered)
     assert (header_folders(nvcc, ["cufft"])[0] / "cufft.h").read_text() == "wheel"
     with pytest.raises(WorkError, match=r"cuSPARSE for 12\.9 could not be had: from conda-forge: .*; from wheels: "):
         header_folders(nvcc, ["cusparse"])
+
+
+def test_nvrtc_gets_the_runtimes_headers_on_request(tmp_path):
+    source = "#include <cuda_fp16.h>\n#include <cuda/std/cstdint>\n__global__ void k(__half* x) { *x = hsqrt(*x); }"
+    (tmp_path / "k.cu").write_text(source)
+    command = ["run", "k.cu", "--toolkit=12.0:nvrtc", "--arch=80", "--runner=host"]
+    assert "--needs runtime" in ptxwatch(*command, cwd=tmp_path).stderr
+    ptxwatch(*command, "--toolkit=11.3", "--toolkit=12.0", "--needs=runtime", cwd=tmp_path)
+    current = [row for row in rows("results", cwd=tmp_path) if row["current"]]
+    assert {(row["toolkit"], row["compiler"]): row["status"] for row in current} == {
+        ("11.3", "nvrtc"): "unsupported",
+        ("12.0", "nvrtc"): "ok",
+        ("12.0", "nvcc"): "ok",
+    }
