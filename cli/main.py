@@ -1,5 +1,7 @@
 """The `ptxwatch` command. Commands import what they need when they run, so that --help is quick."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -93,6 +95,7 @@ def _run() -> None:
 def main() -> None:
     # As an exception it unwinds the stack, which stops the compilers and removes their files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    atexit.register(gc.freeze)  # Or Python would search all objects for cycles several times as it exits.
     try:
         _run()
     except BrokenPipeError:

@@ -3,11 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Update, func, select, true
 
 from ..config.settings import CaseSettings
 from .blobs import store_blob
+from .bulk import as_json
 from .database import now
 from .recipe import Recipe
 from .records import DEFAULT_VARIANT
@@ -43,11 +45,42 @@ def store_case(
     known = connection.scalar(select(cases.c.id).filter_by(name=name, variant=variant))
     if known and experiment and last_position(connection, known):
         return known
-    row = {"name": name, "variant": variant, "why": why, "settings": settings.model_dump()}
-    row["location"] = location and stored_path(connection, Path(location))
+    row = {"name": name, "variant": variant} | _description(connection, settings, why, location)
     if known:
         connection.execute(cases.update().where(cases.c.id == known).values(row))
     return known or connection.execute(cases.insert().values(row)).lastrowid
+
+
+def _description(connection: Connection, settings: CaseSettings, why: str, location: str | None) -> dict[str, Any]:
+    return {
+        "why": why,
+        "settings": settings.model_dump(),
+        "location": location and stored_path(connection, Path(location)),
+    }
+
+
+class StandingCases:
+    """The variants as the project last left them, read at once. In a large project, a run finds most of them so."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        query = select(cases, revisions.c.hash, revisions.c.id.label("revision_id")).join(revisions)
+        rows = connection.execute(query.where(is_current_revision(), revisions.c.position.is_not(None)))
+        self._rows = {(row.name, row.variant, row.hash): row for row in rows}
+
+    def ids_of(
+        self, name: str, variant: str, settings: CaseSettings, why: str, location: str | None, *, content_hash: str
+    ) -> tuple[int, int] | None:
+        """Of the case and its revision, if to store them again would change nothing but `last_seen`."""
+        if (row := self._rows.get((name, variant, content_hash))) is None:
+            return None
+        stored = {"why": row.why, "settings": row.settings, "location": row.location}
+        is_same = as_json(stored) == as_json(_description(self._connection, settings, why, location))
+        return (row.id, row.revision_id) if is_same else None
+
+
+def note_seen(connection: Connection, revision_ids: Collection[int]) -> None:
+    connection.execute(revisions.update().where(revisions.c.id.in_(revision_ids)).values(last_seen=now()))
 
 
 def store_revision(
@@ -71,7 +104,7 @@ def store_revision(
         revision_id = connection.execute(revisions.insert().values(**row, first_seen=now(), last_seen=now())).lastrowid
     if not experiment:
         make_current(connection, case_id, revision_id)
-        connection.execute(revisions.update().where(revisions.c.id == revision_id).values(last_seen=now()))
+        note_seen(connection, [revision_id])
     elif not last_position(connection, case_id):
         _set_current(connection, case_id, revision_id, position=None)
     return revision_id

@@ -168,6 +168,12 @@ def half_built_cases(connection: Connection) -> set[int]:
     return half_built
 
 
+def cases_with_failures(connection: Connection) -> set[int]:
+    """Those whose current revision has a build that was tried and did not succeed."""
+    query = select(revisions.c.case_id).join(builds).where(is_current_revision())
+    return set(connection.scalars(query.where(builds.c.status.not_in(["ok", "unsupported"]))))
+
+
 def settled_builds(connection: Connection, toolkits: Mapping[int, StoredToolkit], case_id: int) -> list[StoredBuild]:
     """The builds of the project's current revision of the case that were tried, and will not be repeated."""
     query = select(revisions.c.id, revisions.c.position).where(revisions.c.case_id == case_id, is_current_revision())

@@ -37,16 +37,18 @@ def commit_label(commit: str, dirty: bool) -> str:
 def store_checkouts(connection: Connection, seen: Iterable[tuple[int, Checkout | None]]) -> None:
     """Each revision's id with where it was seen. Seeing it there again adds no row."""
     ids: dict[Commit, int] = {}
+    rows, moment = [], now()
     for revision_id, checkout in seen:
         if checkout is None:
             continue
-        commit, moment = checkout.commit, now()
+        commit = checkout.commit
         if commit not in ids:
             connection.execute(insert(commits).values(commit._asdict()).on_conflict_do_nothing())
             ids[commit] = connection.execute(select(commits.c.id).where(commits.c.hash == commit.hash)).scalar_one()
-        row = {"revision_id": revision_id, "commit_id": ids[commit], "dirty": checkout.dirty}
-        statement = insert(checkouts).values(**row, first_seen=moment, last_seen=moment)
-        connection.execute(statement.on_conflict_do_update(list(row), set_={"last_seen": moment}))
+        rows.append({"revision_id": revision_id, "commit_id": ids[commit], "dirty": checkout.dirty})
+    if rows:
+        statement = insert(checkouts).values(first_seen=moment, last_seen=moment)
+        connection.execute(statement.on_conflict_do_update(list(rows[0]), set_={"last_seen": moment}), rows)
 
 
 def checkouts_of_case(connection: Connection, case_id: int) -> list[tuple[int, Checkout]]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import posixpath
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -47,7 +47,8 @@ class Recipe:
 
     @cached_property
     def hash(self) -> str:
-        return digest({name: value for name, value in asdict(self).items() if value or name not in _HASHED_IF_SET})
+        parts = {each.name: getattr(self, each.name) for each in fields(self)} | {"units": [*map(vars, self.units)]}
+        return digest({name: value for name, value in parts.items() if value or name not in _HASHED_IF_SET})
 
     @property
     def optimizes_at_link(self) -> bool:
@@ -64,9 +65,9 @@ class Recipe:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Recipe":
         units = tuple(Unit(unit["source"], tuple(unit["flags"])) for unit in data["units"])
-        fields: dict[str, Any] = {name: tuple(each) if isinstance(each, list) else each for name, each in data.items()}
-        fields["units"] = units
-        return cls(**fields)
+        parts: dict[str, Any] = {name: tuple(each) if isinstance(each, list) else each for name, each in data.items()}
+        parts["units"] = units
+        return cls(**parts)
 
 
 @dataclass(frozen=True)

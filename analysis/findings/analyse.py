@@ -117,8 +117,8 @@ def _new_histories(connection: Connection, name: str) -> dict[int, str]:
 
 def _changed(database: Database, names: Iterable[str]) -> list[str]:
     with database.read() as connection:
-        last = {name: last_judged(connection, name) for name in names}
-        return [name for name, inputs in last.items() if inputs is None or inputs != _inputs(connection, name)]
+        last, now = last_judged(connection), stored_inputs(connection, list(names))
+    return [name for name, inputs in now.items() if last.get(name) != digest(_OWN_CODE, inputs)]
 
 
 def _all_names(database: Database) -> Iterable[str]:
@@ -127,7 +127,7 @@ def _all_names(database: Database) -> Iterable[str]:
 
 
 def _inputs(connection: Connection, name: str) -> str:
-    return digest(_OWN_CODE, stored_inputs(connection, name))
+    return digest(_OWN_CODE, stored_inputs(connection, [name])[name])
 
 
 @contextlib.contextmanager

@@ -14,6 +14,7 @@ from ...db.changes import (
     LastBuildNews,
     News,
     add_news,
+    cases_with_failures,
     half_built_cases,
     last_build_news,
     last_finding_news,
@@ -36,8 +37,10 @@ def record_changes(connection: Connection, run_id: int) -> None:
     settled = [case for case in load_cases(connection) if case.id not in waiting]
     _record_findings(connection, run_id, settled)
     toolkits, recorded = load_toolkits(connection), last_build_news(connection)
+    failing = cases_with_failures(connection)
     for case in settled:
-        _record_failures(connection, run_id, case, toolkits, recorded)
+        if case.id in failing or _builds_subject(case) in recorded:
+            _record_failures(connection, run_id, case, toolkits, recorded)
 
 
 def record_problem(connection: Connection, run_id: int, text: str, change: ChangeKind = "problem") -> None:
@@ -69,6 +72,10 @@ def _record_findings(connection: Connection, run_id: int, cases: list[StoredCase
             add_news(connection, run_id, id_, gone, snapshot, after=told)
 
 
+def _builds_subject(case: StoredCase) -> str:
+    return f"builds of {case.name}:{case.variant}"
+
+
 def _record_failures(
     connection: Connection,
     run_id: int,
@@ -76,7 +83,7 @@ def _record_failures(
     toolkits: Mapping[int, StoredToolkit],
     recorded: Mapping[str, LastBuildNews],
 ) -> None:
-    subject = f"builds of {case.name}:{case.variant}"
+    subject = _builds_subject(case)
     last, builds = recorded.get(subject), settled_builds(connection, toolkits, case.id)
     failing = set(last.failing if last else ())
 

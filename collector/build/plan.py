@@ -10,7 +10,7 @@ from ...common.arch import arch_number
 from ...common.versions import version_order
 from ...config.libraries import FIRST_NVRTC_WITH_RUNTIME, LIBRARIES, RUNTIME
 from ...db.builds import Slot, StoredBuild, build_key, load_builds, usual_seconds
-from ...db.cases import store_case, store_revision
+from ...db.cases import StandingCases, note_seen, store_case, store_revision
 from ...db.recipe import Recipe
 from ...db.runs import Matrix
 from ...db.same_text import KnownTexts, load_known_texts
@@ -71,22 +71,13 @@ def make_plan(
     """Also stores the toolkits, cases and revisions."""
     by_key = {toolkit_key(toolkit.record): toolkit for toolkit in toolkits}
     toolkit_ids = {key: store_toolkit(connection, toolkit.record) for key, toolkit in by_key.items()}
-    stored_toolkits = load_toolkits(connection)
-    revision_ids: list[int] = []
-    plan = BuildPlan(Matrix(revision_ids, list(toolkit_ids.values()), archs), [])
-    for case, revision in cases:
+    case_ids, revision_ids = _store_cases(connection, cases)
+    plan = BuildPlan(Matrix(revision_ids, list(toolkit_ids.values()), archs), case_ids)
+    plan.of_project = {case.name for case, _ in cases if not case.is_experiment}
+    inside = builds.c.revision_id.in_(revision_ids), builds.c.arch.in_(archs)
+    stored = {build.key: build for build in load_builds(connection, load_toolkits(connection), *inside)}
+    for (case, revision), case_id, revision_id in zip(cases, case_ids, revision_ids, strict=True):
         recipe = revision.recipe
-        described = case.name, case.variant, case.settings, case.why, case.location
-        case_id = store_case(connection, *described, experiment=case.is_experiment)
-        revision_id = store_revision(
-            connection, case_id, recipe.hash, recipe, revision.contents, experiment=case.is_experiment
-        )
-        plan.case_ids.append(case_id)
-        if not case.is_experiment:
-            plan.of_project.add(case.name)
-        revision_ids.append(revision_id)
-        of_revision = load_builds(connection, stored_toolkits, builds.c.revision_id == revision_id)
-        stored = {build.key: build for build in of_revision}
         to_build: list[BuildJob] = []
         for key, toolkit in by_key.items():
             for position, arch in enumerate(archs):
@@ -107,6 +98,25 @@ def make_plan(
                     to_build.append(BuildJob(slot, revision, toolkit, timeout, bool(known and known.stopped_by)))
         plan.jobs += _with_history(connection, case_id, to_build, reuse=not rebuild) if to_build else []
     return plan
+
+
+def _store_cases(connection: Connection, cases: Sequence[tuple[Case, Revision]]) -> tuple[list[int], list[int]]:
+    """Returns the ids of the cases, and those of their revisions."""
+    standing, case_ids, revision_ids, seen = StandingCases(connection), [], [], []
+    for case, revision in cases:
+        recipe, described = revision.recipe, (case.name, case.variant, case.settings, case.why, case.location)
+        if not case.is_experiment and (ids := standing.ids_of(*described, content_hash=recipe.hash)):
+            case_id, revision_id = ids
+            seen.append(revision_id)
+        else:
+            case_id = store_case(connection, *described, experiment=case.is_experiment)
+            revision_id = store_revision(
+                connection, case_id, recipe.hash, recipe, revision.contents, experiment=case.is_experiment
+            )
+        case_ids.append(case_id)
+        revision_ids.append(revision_id)
+    note_seen(connection, seen)
+    return case_ids, revision_ids
 
 
 def _with_history(connection: Connection, case_id: int, jobs: Sequence[BuildJob], *, reuse: bool) -> list[BuildJob]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...common.errors import InputError, WorkError
 from ...db.commits import Commit
-from .repository import commit_of, git, read_objects
+from .repository import commit_of, git, read_objects, tree_of
 
 _LINK, _SUBMODULE = b"120000", b"160000"
 _FETCH = "In a shallow clone, fetch it first, as with `git fetch --depth=1 origin BRANCH`, and name FETCH_HEAD."
@@ -60,18 +60,16 @@ class Copy:
 def _write_tree(top: Path, commit: str, folder: Path) -> None:
     files: list[tuple[bytes, str, Path]] = []
     folder.mkdir(parents=True, exist_ok=True)
-    # 100644 blob 3b18e512dba79e4c8300dd08aeb37f8e728b8dad<tab>src/k.cu
-    for line in git(top, "ls-tree", "-r", "-z", commit).split(b"\0")[:-1]:
-        about, _, name = line.partition(b"\t")
-        (mode, _, id_), path = about.split(), Path(os.fsdecode(name))
+    for mode, id_, name in tree_of(top, commit):
+        path = Path(name)
         if path.is_absolute() or ".." in path.parts:
             raise InputError(f"commit {commit[:12]} names a file outside its own folder: {path}")
         if mode != _SUBMODULE:
-            files.append((mode, id_.decode(), folder / path))
+            files.append((mode, id_, folder / path))
         elif os.path.lexists(top / path / ".git"):
-            if not any(list(read_objects(top / path, [id_.decode()]))):
-                raise WorkError(f"the submodule {top / path} lacks commit {id_.decode()}. Fetch it there first.")
-            _write_tree(top / path, id_.decode(), folder / path)
+            if not any(list(read_objects(top / path, [id_]))):
+                raise WorkError(f"the submodule {top / path} lacks commit {id_}. Fetch it there first.")
+            _write_tree(top / path, id_, folder / path)
     # Links come last, and nothing is written through one.
     files.sort(key=lambda file: file[0] == _LINK)
     for (mode, _, path), stored in zip(files, read_objects(top, [id_ for _, id_, _ in files]), strict=True):

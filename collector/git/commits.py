@@ -10,25 +10,31 @@ from functools import cache
 from pathlib import Path
 
 from ...common.errors import WorkError
+from ...common.paths import below, is_inside
 from ...db.commits import Checkout, Commit
 from ..cases import CORPUS, Case
 from ..sources.revision import Revision
-from .repository import commit_of, git, read_objects, repository_of, submodule_commit
+from .repository import commit_of, git, is_id_of, read_objects, repository_of, submodule_commit, tree_of
 
 Files = Mapping[Path, bytes]
 
 
 def checkouts_of(cases: Sequence[tuple[Case, Revision]]) -> list[Checkout | None]:
     """None for the corpus, for files that git ignores or has no repository for, and without git."""
-    real, top_of = cache(Path.resolve), cache(repository_of)
+    real_folder, top_of = cache(Path.resolve), cache(repository_of)
+
+    @cache
+    def real(path: Path) -> Path:
+        return path.resolve() if path.is_symlink() else real_folder(path.parent) / path.name
+
     by_repository: dict[Path, dict[int, Files]] = defaultdict(dict)
     for index, (case, revision) in enumerate(cases):
-        if real(case.root).is_relative_to(real(CORPUS)):
+        if is_inside(real_folder(case.root), real_folder(CORPUS)):
             continue
         folders = [real(source.path).parent for source in case.sources]
-        if top := top_of(Path(os.path.commonpath(folders))) or top_of(folders[0]):
+        if top := top_of(Path(os.path.commonpath(folders)) if folders[1:] else folders[0]) or top_of(folders[0]):
             files = {real(path): revision.content_at(place) for place, path in revision.origins.items()}
-            by_repository[top][index] = {path: content for path, content in files.items() if path.is_relative_to(top)}
+            by_repository[top][index] = {path: content for path, content in files.items() if is_inside(path, top)}
     found: list[Checkout | None] = [None] * len(cases)
     for top, members in by_repository.items():
         everything = {path: content for files in members.values() for path, content in files.items()}
@@ -59,12 +65,17 @@ def _compare(top: Path, name: str, files: Files) -> tuple[Commit | None, dict[Pa
             nested[inner][path] = content
         else:
             own.append(path)
-    paths = [*own, *(inner.parent for inner in nested)]
-    head, *objects = read_objects(top, [name, *(f"{name}:{'/'.join(p.relative_to(top).parts)}" for p in paths)])
+    (head,) = read_objects(top, [name])
     if head is None:
         return None, {}
+    # Most files are told by their ids. Only the others are read, which is slow.
+    ids = {entry.path: entry.id for entry in tree_of(top, head.id)}
+    same = {path: True for path in own if is_id_of(ids.get(below(path, top) or "", ""), files[path])}
+    own = [path for path in own if path not in same]
+    paths = [*own, *(inner.parent for inner in nested)]
+    objects = list(read_objects(top, [f"{head.id}:{below(path, top)}" for path in paths])) if paths else []
     # A checkout may have turned line ends into CRLF.
-    same = {
+    same |= {
         path: stored.content.replace(b"\r\n", b"\n") == files[path].replace(b"\r\n", b"\n")
         for path, stored in zip(own, objects, strict=False)
         if stored

@@ -1,5 +1,6 @@
 """Asks git about a repository. Only plumbing that reads: no index is refreshed, and no hook or filter runs."""
 
+import hashlib
 import os
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from ...common.errors import WorkError
 from ...db.commits import Commit
 
 _LONGEST_SUBJECT = 200
+_SHA1_DIGITS = 40
 # A hook is given these, and they would point every call at the hook's own repository.
 _OF_THE_CALLER = (
     "GIT_DIR",
@@ -27,6 +29,12 @@ class GitObject(NamedTuple):
     id: str
     kind: str
     content: bytes
+
+
+class TreeEntry(NamedTuple):
+    mode: bytes
+    id: str
+    path: str
 
 
 def repository_of(folder: Path) -> Path | None:
@@ -69,6 +77,20 @@ def read_objects(top: Path, names: Sequence[str]) -> Iterator[GitObject | None]:
                     yield GitObject(header[0].decode(), header[1].decode(), answers.read(int(header[2]) + 1)[:-1])
                 else:
                     yield None
+
+
+def tree_of(top: Path, commit: str) -> Iterator[TreeEntry]:
+    """Its files, links and submodules."""
+    # 100644 blob 3b18e512dba79e4c8300dd08aeb37f8e728b8dad<tab>src/k.cu
+    for line in git(top, "ls-tree", "-r", "-z", commit).split(b"\0")[:-1]:
+        about, _, path = line.partition(b"\t")
+        mode, _, id_ = about.split()
+        yield TreeEntry(mode, id_.decode(), os.fsdecode(path))
+
+
+def is_id_of(id_: str, content: bytes) -> bool:
+    algorithm = "sha1" if len(id_) == _SHA1_DIGITS else "sha256"
+    return id_ == hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
 def commit_of(stored: GitObject) -> Commit:

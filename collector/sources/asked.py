@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from sqlalchemy import Connection
 
-from ...db.asked_headers import has_asked_headers, load_asked_headers, store_asked_headers
+from ...db.asked_headers import load_asked_headers, store_asked_headers
 from ...db.recipe import Reads, digest
 from .flags import WITH_FOLDER, read_flags
 from .revision import Revision, Scan
@@ -43,8 +43,6 @@ def remember(connection: Connection, revision: Revision) -> None:
 
 def recalled(connection: Connection, revision: Revision) -> Revision:
     """A fresh revision with the names that compilers have asked for before. They are looked up in today's tree."""
-    if not has_asked_headers(connection):
-        return revision
     return with_names(revision, load_asked_headers(connection, _key(revision)))
 
 

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,11 +79,12 @@ class IncludeScanner:
         return self._files[path]
 
     def _find(self, name: str, folder: Path, anchor: Path, live: bool = False) -> Reached | None:
-        file = self.read(folder / name)
+        written = folder / name
+        file = self.read(written)
         if file is None:
             return None
-        path = folded(folder / name)
-        if str(path) != os.path.normpath(folder / name):
+        path = folded(written)
+        if str(path) != os.path.normpath(written):
             anchor = path.parent
         if not is_toolkits(path, anchor):
             return Reached(path, file, anchor, live)
@@ -94,8 +96,10 @@ class IncludeScanner:
 
 def folded(path: Path) -> Path:
     """The path without `..`. After a linked folder, that leads to the parent of the link's target."""
+    if ".." not in path.parts:
+        return path
     plain = Path(os.path.normpath(path))
-    if ".." not in path.parts or os.path.realpath(path) == os.path.realpath(plain):
+    if os.path.realpath(path) == os.path.realpath(plain):
         return plain
     last = len(path.parts) - path.parts[::-1].index("..")
     return Path(os.path.realpath(Path(*path.parts[:last])), *path.parts[last:])
@@ -184,8 +188,8 @@ class Search:
             places = [(includer.path.parent, includer.anchor, includer.live)] if includer and include.quoted else []
             folders = self._folders.for_quotes if include.quoted else self._folders.for_brackets
             places += [(folder, folder, False) for folder in folders]
-            found = [(place[0], each) for place in places if (each := self._scanner.find(name, *place))]
-            found = found if include.is_next else found[:1]
+            hits = ((place[0], each) for place in places if (each := self._scanner.find(name, *place)))
+            found = list(islice(hits, None if include.is_next else 1))
         if name.startswith("/") or ".." in name:
             asker = includer and includer.path
             detours += [Detour(asker, operand, name, folder, each.path) for folder, each in found if not each.live]

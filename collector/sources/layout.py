@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from ...common.errors import WorkError
+from ...common.paths import below, is_inside
 from .directives import is_included_once
 from .includes import Detour, Reached
 
@@ -18,21 +19,25 @@ class Layout:
         self._root, self._reached = root, reached
         bases = {root: root}
         for file in reached:
-            bases[file.anchor] = Path(os.path.commonpath([bases.get(file.anchor, file.anchor), file.path.parent]))
+            base = bases.setdefault(file.anchor, file.anchor)
+            if not below(file.path, base):
+                bases[file.anchor] = Path(os.path.commonpath([base, file.path.parent]))
         outermost = [
             base
             for base in dict.fromkeys(bases.values())
-            if not any(other != base and base.is_relative_to(other) for other in bases.values())
+            if not any(other != base and is_inside(base, other) for other in bases.values())
         ]
-        outermost.sort(key=lambda base: not root.is_relative_to(base))
+        outermost.sort(key=lambda base: not is_inside(root, base))
         self._trees = {base: f"_external/{index}" if index else "." for index, base in enumerate(outermost)}
 
     def place(self, path: Path) -> str:
-        base = next(base for base in self._trees if path.is_relative_to(base))
-        return os.path.normpath(Path(self._trees[base], path.relative_to(base)))
+        inside = (f"{tree}/{rest}" for base, tree in self._trees.items() if (rest := below(path, base)) is not None)
+        return os.path.normpath(next(inside))
 
     def from_root(self, path: Path) -> str:
-        relative = os.path.relpath(self.place(path), self.place(self._root))
+        relative = below(os.path.normpath(path), self._root) or os.path.relpath(
+            self.place(path), self.place(self._root)
+        )
         return f"./{relative}" if relative.startswith("-") else relative
 
     def redirects(self, detours: Collection[Detour]) -> dict[str, dict[str, str]]:

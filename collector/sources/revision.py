@@ -3,10 +3,11 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence, Set
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from ...common.errors import InputError
+from ...common.paths import is_inside
 from ...common.text import require_utf8
 from ...db.recipe import Recipe, Unit
 from .directives import SourceFile
@@ -29,6 +30,12 @@ from .flags import (
 from .includes import Folders, IncludeScanner, Reach, Reached, Search, folded
 from .layout import Layout
 from .system_headers import SYSTEM_FOLDERS, is_toolkits
+
+# The files of a project share their include folders, and a new Path is slow to make and to hash.
+_path = lru_cache(maxsize=4096)(Path)
+_NAMING_SYSTEM_FOLDERS = {
+    Flag(name, str(folder)) for name in (INCLUDE_FOLDER, SYSTEM_FOLDER) for folder in SYSTEM_FOLDERS
+}
 
 
 @dataclass(frozen=True)
@@ -108,7 +115,7 @@ def freeze(
             return None
         if flag.value and flag.name in WITH_FOLDER:
             # A folder that gave no header may be another toolkit's, or this machine's alone.
-            return Flag(flag.name, layout.from_root(Path(flag.value))) if Path(flag.value) in anchors else None
+            return Flag(flag.name, layout.from_root(_path(flag.value))) if _path(flag.value) in anchors else None
         if flag.value and flag.name in WITH_FILE and Path(flag.value) in reached:
             return Flag(flag.name, layout.from_root(Path(flag.value)))
         if flag.value and flag.name in WITH_FILE and is_toolkits(Path(flag.value), Path(flag.value).parent):
@@ -153,9 +160,8 @@ def freeze(
 
 def _with_system_folders(source: Source) -> Source:
     """As to gcc, they come last wherever a flag names them."""
-    named = {Flag(name, str(folder)) for name in (INCLUDE_FOLDER, SYSTEM_FOLDER) for folder in SYSTEM_FOLDERS}
     last = [Flag(SYSTEM_FOLDER, str(folder)) for folder in SYSTEM_FOLDERS]
-    return Source(source.path, (*(flag for flag in source.flags if flag not in named), *last))
+    return Source(source.path, (*(flag for flag in source.flags if flag not in _NAMING_SYSTEM_FOLDERS), *last))
 
 
 def _reach(
@@ -165,18 +171,18 @@ def _reach(
     file = scanner.read(source.path)
     if file is None:
         raise InputError(f"there is no file {source.path}")
-    starts = [Reached(source.path, file, root if source.path.is_relative_to(root) else source.path.parent)]
+    starts = [Reached(source.path, file, root if is_inside(source.path, root) else source.path.parent)]
     for name in _values(source, *WITH_FILE):
         places = [(Path(name).parent, Path(name))] if name.startswith("/") else [(f, f / name) for f in folders]
         places = [(anchor, path) for anchor, path in places if not is_toolkits(path, anchor)]
         starts += [Reached(path, file, anchor) for anchor, path in places if (file := scanner.read(path))][:1]
-    for_brackets = [Path(flag.value or "") for flag in search_order(source.flags) if flag.name != QUOTE_FOLDER]
+    for_brackets = [_path(flag.value or "") for flag in search_order(source.flags) if flag.name != QUOTE_FOLDER]
     search = Search(scanner, Folders(folders, for_brackets), _values(source, MACRO), shared_macros)
     return search.reach(starts, asked)
 
 
 def _folders(source: Source) -> list[Path]:
-    return [Path(flag.value or "") for flag in search_order(source.flags)]
+    return [_path(flag.value or "") for flag in search_order(source.flags)]
 
 
 def _values(source: Source, *names: str) -> list[str]:

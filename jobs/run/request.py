@@ -19,11 +19,13 @@ from ...collector.sources.includes import IncludeScanner
 from ...collector.sources.revision import Revision, freeze
 from ...collector.toolkits import Toolkit, Wanted, resolve, with_bridge
 from ...collector.toolkits.image import names_image
+from ...common.cycle_search import cycle_search_paused
 from ...common.errors import InputError
 from ...common.locations import database_path
 from ...config.libraries import to_fetch
 from ...config.project import PROJECT_FILE, Project, load_project
 from ...config.runners import RunnerChoice
+from ...db.asked_headers import has_asked_headers
 from ...db.cases import case_locations
 from ...db.commits import Checkout
 from ...db.database import Database, exists
@@ -80,6 +82,7 @@ class PreparedRun:
         return make_plan(connection, self.cases, toolkits, self.archs, self.timeout, self.request.rebuild, self.shard)
 
 
+@cycle_search_paused()
 def prepare(request: RunRequest) -> PreparedRun:
     """Raises InputError for anything wrong with the request."""
     shard = None if request.shard is None else Shard.parse(request.shard)
@@ -99,7 +102,8 @@ def prepare(request: RunRequest) -> PreparedRun:
     cases = [(case, freeze(case.sources, case.root, case.separate, scanner, to_fetch(case.needs))) for case in gathered]
     if locations:
         with Database(db) as database, database.read() as connection:
-            cases = [(case, recalled(connection, revision)) for case, revision in cases]
+            if has_asked_headers(connection):
+                cases = [(case, recalled(connection, revision)) for case, revision in cases]
     specs, runner = request.toolkits or project.toolkits, request.runner or project.runner
     if runner == "host" and (images := [spec for spec in specs if names_image(spec)]):
         raise InputError(f"toolkit {images[0]} runs only in a container, and the runner is host. Use auto or docker.")

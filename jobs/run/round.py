@@ -96,8 +96,7 @@ class _Round:
         with self._database.write() as connection:
             plan = self._plan = prepared.plan(connection, self._toolkits)
             store_checkouts(connection, zip(plan.matrix.revision_ids, prepared.checkouts, strict=False))
-            to_build = plan.of_project if self._arrivals.coming else {job.slot.case for job in plan.jobs}
-            self._never_judged = {name for name in to_build if last_judged(connection, name) is None}
+            self._never_judged = plan.of_project - last_judged(connection).keys()
         self._get_ready(plan)
         with self._database.write() as connection:
             if before:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from ...collector.cases import CORPUS, Case
 from ...collector.toolkits import Wanted
+from ...common.paths import is_inside
 from ...db.cases import note_all_toolkits, stored_path
 from ...db.removal import claim_cases, remove_deleted_files, remove_unlisted
 from ...db.runs import note_scope, sign_cases
@@ -38,7 +39,7 @@ def store_scope(
     note_scope(connection, run_id, project, is_narrowed=is_narrowed, is_shard=scope.is_shard)
     if project:
         # Any project may build the corpus, so none may remove it for the others.
-        listed = [case_id for case_id in own if not cases[case_id].root.is_relative_to(CORPUS)]
+        listed = [case_id for case_id in own if not is_inside(cases[case_id].root, CORPUS)]
         claim_cases(connection, listed, project, scope.split_cases)
 
 

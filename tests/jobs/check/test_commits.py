@@ -73,13 +73,13 @@ def test_a_submodules_files_are_held_to_the_commit_that_is_pinned(tmp_path):
     assert seen(app) == [(head, True)]
 
 
-def test_many_cases_take_one_call(tmp_path, monkeypatch):
+def test_git_is_asked_once_for_the_commit_and_once_for_all_files(tmp_path, monkeypatch):
     more = "".join(f"[cases.c{number}]\nsources = ['src/k.cu']\n" for number in range(20))
     head = commit(tmp_path, "First", FILES | {"ptxwatch.toml": config(more)})
     calls, real = [], subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda command, **how: calls.append(command) or real(command, **how))
     assert seen(tmp_path) == [(head, False)] * 21
-    assert len(calls) == 1
+    assert len(calls) == 2
 
 
 @pytest.fixture(scope="module")
