@@ -48,7 +48,7 @@ FINDINGS: Columns = {
     **_typed("string", "summary status state"),
     **_typed("any toolkit", "last_good first_bad fixed_in improved_in newest"),
     "arch": "arch",
-    **_typed("object", "archs per_arch episodes notes"),
+    **_typed("object", "archs per_arch episodes notes measured"),
     **_typed("string", "bug module history revision"),
     "block_size": "Int64",
     **_typed("boolean", "current paired"),

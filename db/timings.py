@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Text, func, literal_column, select, type_coerce
 from sqlalchemy.dialects.sqlite import insert
 
 from .finding_record import Finding
@@ -13,6 +14,9 @@ from .schema import builds, cases, revisions, timings
 
 SHORT_MILLISECONDS = 0.02
 """Below this, much of a time is the launch itself."""
+
+_MOST_SHOWN = 30
+"""A nightly adds a replay each night. The judge reads them all, and a page need not."""
 
 StepVerdict = Literal["slower", "faster", "no difference", "unconfirmed", "other outputs"]
 
@@ -57,17 +61,21 @@ def store_timing(
 
 def load_timings(connection: Connection, revision_id: int) -> list[dict[str, Any]]:
     """Of declared launches. Oldest first, each with `earlier_build`."""
-    return [run for run in _load(connection, revision_id) if "comparisons" in run]
+    return [run for run in _load(connection, revision_id, '"comparisons"') if "comparisons" in run]
 
 
-def load_replays(connection: Connection, revision_id: int) -> list[dict[str, Any]]:
-    """Oldest first, each with `earlier_build`."""
-    return [run for run in _load(connection, revision_id) if "kernels" in run]
+def load_replays(connection: Connection, revision_id: int, finding: str | None = None) -> list[dict[str, Any]]:
+    """To be shown: the latest, or the latest that name `finding`. Oldest first, each with `earlier_build`."""
+    return [run for run in _load(connection, revision_id, finding or '"kernels"', _MOST_SHOWN) if "kernels" in run]
 
 
-def _load(connection: Connection, revision_id: int) -> list[dict[str, Any]]:
-    rows = connection.execute(select(timings).filter_by(revision_id=revision_id).order_by(timings.c.time)).all()
-    return [row.result | {"earlier_build": any_changed(connection, row.fingerprints)} for row in rows]
+def _load(connection: Connection, revision_id: int, holding: str, most: int | None = None) -> list[dict[str, Any]]:
+    """`holding` is a text in the result. It saves decoding the others."""
+    wanted = timings.c.revision_id == revision_id, func.instr(type_coerce(timings.c.result, Text), holding) > 0
+    latest_first = timings.c.time.desc(), literal_column("rowid").desc()
+    rows = connection.execute(select(timings).where(*wanted).order_by(*latest_first).limit(most)).all()
+    has_changed = cache(lambda fingerprints: any_changed(connection, dict(fingerprints)))
+    return [row.result | {"earlier_build": has_changed(tuple(row.fingerprints.items()))} for row in reversed(rows)]
 
 
 def builds_on(connection: Connection, revision_id: int, archs: Iterable[str]) -> list[int]:

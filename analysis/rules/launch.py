@@ -9,8 +9,10 @@ LAUNCH = "launch"
 
 
 def judge_launch(figures: KernelFigures, context: Context) -> Verdict | None:
-    """None if it launches, was seen to launch, or nothing is known of how it is launched."""
-    if context.block_size_was_seen or not (context.block_size or context.dynamic_smem):
+    """None if it launches, or nothing is known of how it is launched. A block size that was only seen does not bind."""
+    if context.block_size_was_seen:
+        context = context._replace(block_size=None)
+    if not (context.block_size or context.dynamic_smem):
         return None
     fit = occupancy_of(figures, context)
     if fit is None or fit.warps:

@@ -107,6 +107,8 @@ def make_bundle(
 ) -> Bundle:
     where = {"arch": arch, "jobs": jobs, "config": config, "runner": runner, "progress": _Once(progress)}
     known = investigate(database, finding_id, **where)
+    if known.confirmation and known.confirmation.replayed_on and not known.confirmation.reproduced:
+        raise WorkError(f"replayed again, {known.finding} is no regression, so nothing was written")
     with open_session(database, known.finding, **where) as session:
         progress.notice("Packing the bundle, and running its repro.sh from a clean folder")
         good, bad = (trial.observation for trial in session.sides())

@@ -21,7 +21,8 @@ def report(finding: Finding, result: Investigation, diffs: bool) -> list[Block]:
 def patch_of(result: Investigation, which: str) -> bytes:
     """`which` is `best` for the best workaround that is a patch, a rank from 1, or a name."""
     if result.workarounds is None:
-        raise WorkError(f"no workarounds were tried: {result.problems.get('workarounds', 'it did not reproduce')}")
+        why = result.problems.get("workarounds") or result.problems.get("confirmation", "it did not reproduce")
+        raise WorkError(f"no workarounds were tried: {why}")
     return result.workarounds.patch(which)
 
 

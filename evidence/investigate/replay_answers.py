@@ -16,7 +16,7 @@ from ..blame.result import Blame, Crossing, Culprit
 from ..rebuild.samples import Sample, SampleVerdict, Untried
 from ..replay.model import Replay
 from ..workarounds.candidate import NO_EDIT, fit_for_a_file
-from ..workarounds.judge import LEAST_HELP
+from ..workarounds.judge import LEAST_HELP, Assessment
 from ..workarounds.model import Kind, Outcome, Workaround, Workarounds
 from .bisection import Bisection
 from .confirm import Confirmation
@@ -28,7 +28,7 @@ REPLAYED_STEPS = ("confirmation", "bisection", "blame", "workarounds")
 
 def replayed_steps(connection: Connection, finding: Finding, arch: str) -> dict[str, Any]:
     """By step, from the latest replay that investigated it. Empty if none did, or the figures have changed since."""
-    for fields in reversed(load_replays(connection, finding.revision_id)):
+    for fields in reversed(load_replays(connection, finding.revision_id, finding.id)):
         if fields["finding"] != finding.id or fields["earlier_build"]:
             continue
         replay = Replay.model_validate(fields)
@@ -194,14 +194,29 @@ def _moves(rows: RowVerdicts, destinations: Sequence[PlannedVersion]) -> Iterato
 
 def _judged(rows: RowVerdicts, planned: PlannedWorkaround) -> Workaround:
     row, workaround = planned.row, planned.workaround
-    verdict, step, lost = rows.verdict(row), rows.step(rows.bad, row), rows.step(rows.bad, rows.good)
-    recovered = None
-    if rows.kind != OUTPUT and step and lost and step.is_settled:
-        recovered = (1 - step.ratio) / (1 - lost.ratio)
-    outcome: Outcome = "no gain"
-    if rows.did_not_run(row) or (rows.kind != OUTPUT and (step is None or step.verdict == "other outputs")):
-        outcome = "fails"
-    elif verdict == "good" or (recovered or 0) >= LEAST_HELP:
-        outcome = "trades" if planned.has_major_cost else "fixes" if verdict == "good" else "helps"
-    effect = rows.against(rows.bad, row)
-    return workaround.model_copy(update={"outcome": outcome, "effect": effect, "recovered": recovered})
+    found = _by_outputs(rows, row) if rows.kind == OUTPUT else _by_time(rows, row)
+    if planned.has_major_cost and found.outcome in ("fixes", "helps"):
+        found = found._replace(outcome="trades")
+    return workaround.model_copy(update=found._replace(costs=workaround.costs)._asdict())
+
+
+def _by_time(rows: RowVerdicts, row: str) -> Assessment:
+    step, lost, effect = rows.step(rows.bad, row), rows.step(rows.bad, rows.good), rows.against(rows.bad, row)
+    if rows.did_not_run(row) or step is None or step.verdict == "other outputs":
+        return Assessment("fails", effect)
+    assert lost
+    recovered = (1 - step.ratio) / (1 - lost.ratio)
+    if rows.verdict(row) == "good":
+        return Assessment("fixes", effect, recovered)
+    return Assessment("helps" if recovered >= LEAST_HELP else "no gain", effect, recovered)
+
+
+def _by_outputs(rows: RowVerdicts, row: str) -> Assessment:
+    """Outputs are compared with the program's own. If those are the bad side's, all others look alike."""
+    if rows.did_not_run(row):
+        return Assessment("fails", rows.against(rows.bad, row))
+    if rows.verdict(row) != "good":
+        return Assessment("no gain", "not the good side's outputs")
+    if rows.step(rows.good, row):
+        return Assessment("fixes", "the good side's outputs")
+    return Assessment("helps", "not the bad side's outputs; a program built by the good side would tell more")

@@ -56,7 +56,7 @@ class RowVerdicts:
         if step is None:
             return "other outputs than the program's own"
         if step.verdict == "other outputs" or self.kind == OUTPUT:
-            return "other outputs" if step.verdict == "other outputs" else "the same outputs"
+            return "other outputs" if step.verdict == "other outputs" else "the earlier outputs"
         if step.verdict in ("slower", "faster"):
             return ratio_text(step.ratio)
         return "no difference" if step.is_settled else "a difference that was not confirmed"
@@ -68,7 +68,7 @@ class RowVerdicts:
             return f"{observation.status}: {observation.reason or 'it has no such kernel'}"
         own = self.step(self.good, self.bad if row == self.good else row)
         if row == self.good:
-            measured = f"{milliseconds_text(own.before_ms)} ms" if own and own.before_ms else "the first outputs"
+            measured = f"{milliseconds_text(own.before_ms)} ms" if own and own.before_ms else "the earlier outputs"
         elif own and own.verdict in ("slower", "faster") and self.kind != OUTPUT:
             measured = f"{milliseconds_text(own.after_ms)} ms, {self.against(self.good, row)}"
         else:

@@ -174,7 +174,7 @@ class Regression:
         """What the finding is about, as in `156 registers`, or why that is unknown."""
         figures, is_built = self.judged(observation), observation.status == "ok"
         if isinstance(figures, RunFigures):
-            outputs = "other outputs" if figures.other_outputs else "the first outputs"
+            outputs = "other outputs" if figures.other_outputs else "the earlier outputs"
             measured = f"{milliseconds_text(figures.milliseconds)} ms a launch" if figures.milliseconds else outputs
             return f"{measured} on {figures.card}"
         if self.about_a_run and observation.figures:

@@ -66,5 +66,5 @@ def replays_of_finding(connection: Connection, finding: Finding) -> list[Replay]
 
 def stored_replays(connection: Connection, revision_id: int, finding: str | None = None) -> list[Replay]:
     """The latest on each model of card: of the program as a whole, or those that investigate `finding`."""
-    replays = map(Replay.model_validate, load_replays(connection, revision_id))
+    replays = map(Replay.model_validate, load_replays(connection, revision_id, finding))
     return list({each.device.name: each for each in replays if each.finding == finding}.values())

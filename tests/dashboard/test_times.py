@@ -34,7 +34,8 @@ def test_the_site_has_the_plot_and_the_measured_cost_in_every_list(history, tmp_
     (of_kernel,) = (path.stem for path in (tmp_path / "site/kernels").iterdir())
     assert {name for name, text in pages.items() if "Measured run time" in text} == {slow.id, registers.id, of_kernel}
     told = {name for name, text in pages.items() if "measured: 1.46x slower on H200" in text}
-    assert told == {"index", "findings", registers.id, of_kernel}
+    assert told >= {"index", "findings", registers.id, of_kernel}
+    assert slow.id not in told
 
 
 def test_a_reduction_is_shown_after_a_rebuild_has_removed_its_finding(page, serve, history):

@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from made_up import built, kernel
+from made_up import History, built, kernel
 from ptxwatch.analysis.compare.comparison import compare
 from ptxwatch.analysis.compare.upgrade import upgrade_verdict
 from ptxwatch.analysis.compare.upgrade_text import coverage_sentence, headline
@@ -12,9 +12,11 @@ from ptxwatch.analysis.findings.triage import triage
 from ptxwatch.analysis.findings.wording import remarks
 from ptxwatch.db.builds import StoredBuild
 from ptxwatch.db.changes import load_changes
+from ptxwatch.db.database import Database
 from ptxwatch.db.kernel_times import KernelTimes
 from ptxwatch.db.timings import TimeStep
 from ptxwatch.db.toolkits import StoredToolkit
+from ptxwatch.jobs.merge import merge
 from sqlalchemy import true
 
 SAME = {"12.6": 32, "12.9": 32, "13.5": 32}
@@ -125,6 +127,20 @@ def test_the_launch_that_was_seen_is_used_where_none_is_declared(history):
 def test_new_launch_bounds_below_a_size_that_was_only_seen_are_no_alarm(history):
     history.add(SAME).replay({"12.6": 1, "12.9": 1}, block=256)
     assert history.add(dict.fromkeys(SAME, kernel(max_threads=128)), revision="r2").findings() == []
+
+
+def test_a_seen_block_size_does_not_hide_declared_shared_memory_that_cannot_fit(history):
+    history.add(SAME, dynamic_smem=200_000).add(SAME, arch="sm_90", dynamic_smem=200_000)
+    found = history.replay({"12.6": 1, "12.9": 1}, arch="sm_90").finding()
+    assert (found.kind, found.archs) == ("launch", ["sm_80"])
+
+
+def test_a_replay_that_is_merged_in_makes_its_finding(history):
+    history.add(SAME)
+    with Database(history.database.path.with_name("node.db"), create=True) as node:
+        History(node).add(SAME).replay({"12.6": 1, "12.9": 1.5})
+    merge(history.database.path, [node.path])
+    assert (history.finding().kind, news(history)) == ("run time", [("run time", "new")])
 
 
 def test_the_verdict_on_a_move_goes_by_time_in_either_direction(history):

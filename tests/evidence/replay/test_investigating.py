@@ -77,3 +77,14 @@ def test_one_more_replay_finds_the_version_the_cause_and_a_workaround(slowed, st
         kept = [bundle.read(name) for name in bundle.namelist()]
     kept += [path.read_bytes() for path in stand_in.folder.glob("ptxwatch.db*")]
     assert not [secret for secret in (ARGUMENT, VARIABLE, "scripted_program") if secret.encode() in b"".join(kept)]
+
+
+def test_other_outputs_are_investigated_on_this_machines_card(slowed, stand_in):
+    (stand_in.folder / "slowed.cu").write_text(SOURCE.replace("slow(", "wrong("))
+    program = ["--", *stand_in.program, "wrong"]
+    slowed("replay", "--source=slowed.cu", "--toolkit=12.0", "--toolkit=12.9", "--runner=host", *program)
+    (found,) = json.loads(slowed("findings", "--format=json"))
+    answer = slowed("investigate", found["id"], "--runner=host", *program)
+    assert "other outputs on Stand-in driver: they differ by more than rounding. Still there in nvcc 13.5" in answer
+    assert "Cause: the front end." in answer
+    assert "on wrong (slowed.cu:7) (the good side's outputs)." in answer
