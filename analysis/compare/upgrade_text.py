@@ -10,6 +10,7 @@ from .upgrade import Loss, Losses, UpgradeVerdict
 _MOST_ITEMS = 3
 _MOST_NAMES = 3
 _LONGEST_LINE = 180
+_DEFAULT_ARCH_BEFORE_13 = "sm_52"
 
 
 def headline(verdict: UpgradeVerdict) -> str:
@@ -20,7 +21,9 @@ def headline(verdict: UpgradeVerdict) -> str:
 def verdict_blocks(verdict: UpgradeVerdict) -> list[Block]:
     breaks = _cut([_cause_item(cause) for cause in verdict.breaks], len(verdict.breaks), "cause")
     if verdict.dropped_archs:
-        breaks.append(Item(f"{verdict.move.after.title} cannot build {listed(verdict.dropped_archs)}"))
+        breaks.append(
+            Item(f"{verdict.move.after.title} cannot build {listed(verdict.dropped_archs)}", _about_dropping(verdict))
+        )
     timed = verdict.timed
     worse = [*(Losses(len(each), each) for each in (timed.other_outputs, timed.slowdowns)), verdict.losses]
     unsettled = list(verdict.open_launches)
@@ -103,6 +106,15 @@ def _reasons(verdict: UpgradeVerdict) -> list[str]:
         return reasons or [verdict.gaps[0]]
     unsettled = ["see what is not settled"] if verdict.open_launches else []
     return ["nothing that was checked breaks, and there is no major loss", *unsettled]
+
+
+def _about_dropping(verdict: UpgradeVerdict) -> list[str]:
+    if verdict.move.of != "toolkit":
+        return []
+    lines = ["If those GPUs can go, name the archs that you keep with --arch."]
+    if verdict.dropped_archs == [_DEFAULT_ARCH_BEFORE_13]:
+        lines.insert(0, "That is nvcc's default up to 12.9. A fresh build that names no arch gets sm_75 in its place.")
+    return lines
 
 
 def _cause_item(cause: Cause) -> Item:

@@ -14,6 +14,7 @@ from ...collector.build.progress import SILENT, Progress, WithoutFindings
 from ...collector.build.provision import provision
 from ...collector.compilers import Toolkit
 from ...collector.toolkits import Wanted, resolve
+from ...common.arch import arch_order
 from ...common.compilers import NVCC, NVRTC
 from ...common.errors import InputError, WorkError
 from ...db.cases import make_current
@@ -70,6 +71,9 @@ def build_move(move: PreparedMove, database: Database, progress: Progress = SILE
     toolkits, problems = provision(move.run.wanted, progress)
     if problems:
         raise WorkError("\n  ".join(["nothing was compared:", *problems]))
+    if move.question.of == "toolkit" and (arch := _arch_to_compare_on(move.run.archs, *toolkits)):
+        progress.notice(f"{toolkits[1].title} builds none of the archs, so the code is compared on {arch}")
+        move = move._replace(run=replace(move.run, archs=[*move.run.archs, arch]))
     report = run_matrix(move.run, database, WithoutFindings(progress))
     with _as_built(database, report) as connection:
         if move.question.of == "arch":
@@ -81,6 +85,13 @@ def build_move(move: PreparedMove, database: Database, progress: Progress = SILE
     host = None if move.question.of == "arch" else _check_host_code(move, answer.direct, toolkits, progress)
     with _as_built(database, report) as connection:
         return BuiltMove(answer, upgrade_verdict(connection, answer, host, report.problems), report.problems)
+
+
+def _arch_to_compare_on(archs: Sequence[str], before: Toolkit, after: Toolkit) -> str | None:
+    """If every arch is dropped, the oldest that both build. Or that would be all that the verdict could say."""
+    if set(archs) & set(after.archs) or not set(archs) & set(before.archs):
+        return None
+    return min(set(before.archs) & set(after.archs), key=arch_order, default=None)
 
 
 @contextmanager

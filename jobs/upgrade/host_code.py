@@ -26,7 +26,7 @@ from ...containers.runner import Runner
 from ...db.labels import label_case
 from ..run import PreparedRun
 
-_NO_DEVICE_CODE = "the device code does not build under both"
+_NO_DEVICE_CODE = "one of the toolkits does not build the device code"
 
 
 class Gathered(NamedTuple):

@@ -47,3 +47,9 @@ def test_host_code_that_breaks_blocks_the_move(project):
     stored = ptxwatch("compare", "12.9", "latest", cwd=project).stdout
     assert stored.startswith("clear: ")
     assert "Only device code was built." in stored
+
+
+def test_where_every_arch_is_dropped_the_code_is_still_compared(project):
+    text = ptxwatch("compare", "12.9", "latest", "--build", "k.cu", "--arch=sm_52", "--runner=host", cwd=project).stdout
+    for words in ("1 file no longer built; sm_52 dropped", "1 kernel and arch pair, on sm_75", "nvcc's default"):
+        assert words in text
