@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select, text
 from ..common.text import listed
 from .blobs import load_blob, store_blob
 from .bulk import as_json, insert_rows
-from .kernels import store_kernels, store_symbols
+from .kernels import relabel, store_kernels, store_symbols
 from .metrics import METRICS
 from .recipe import Reads, digest
 from .records import Figures, KernelName, Measurement, Origin, Status
@@ -18,6 +18,7 @@ from .schema import PARTS_OF_A_BUILD, builds, measurements, modules, revisions
 from .toolkits import StoredToolkit
 
 _MOST_REFUSED = 100
+_KERNELS_AT_A_TIME = 2_000
 _PLAIN_COLUMNS = (*METRICS, "max_threads", "required_threads", "min_blocks", "advisory_codes", "code_hash", "producer")
 _plain_values = attrgetter(*_PLAIN_COLUMNS)
 
@@ -160,8 +161,12 @@ def store_build(connection: Connection, run_id: int, slot: Slot, result: BuildRe
     if figures.modules:
         rows = [vars(m) | {"build_id": build_id, "constants": _as_dicts(m.constants)} for m in figures.modules]
         connection.execute(_INSERT_MODULES, rows)
-    if figures.measurements:
-        _store_measurements(connection, build_id, slot.case, figures.measurements, result.names)
+    any_new = False
+    for start in range(0, len(figures.measurements), _KERNELS_AT_A_TIME):
+        some = slice(start, start + _KERNELS_AT_A_TIME)
+        any_new |= _store_measurements(connection, build_id, slot.case, figures.measurements[some], result.names[some])
+    if any_new:
+        relabel(connection, slot.case)
     return build_id
 
 
@@ -190,8 +195,10 @@ def _replace_row(connection: Connection, build_id: int, row: dict[str, Any]) -> 
 
 def _store_measurements(
     connection: Connection, build_id: int, case: str, measured: Sequence[Measurement], names: Sequence[KernelName]
-) -> None:
-    kernel_ids = store_kernels(connection, case, [(m.module, name) for m, name in zip(measured, names, strict=True)])
+) -> bool:
+    """Returns whether any of the kernels is new to the case."""
+    named = [(measurement.module, name) for measurement, name in zip(measured, names, strict=True)]
+    kernel_ids, any_new = store_kernels(connection, case, named)
     symbol_ids = store_symbols(connection, [measurement.symbol for measurement in measured])
     columns = ("build_id", "kernel_id", "symbol_id", "cmem", "functions", "advisories", *_PLAIN_COLUMNS)
     rows = [
@@ -207,6 +214,7 @@ def _store_measurements(
         for measurement, kernel_id, symbol_id in zip(measured, kernel_ids, symbol_ids, strict=True)
     ]
     insert_rows(connection, measurements, columns, rows)
+    return any_new
 
 
 def _as_dicts(records: Sequence[Any]) -> list[dict[str, Any]] | None:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pydantic_core import from_json
 from sqlalchemy import Column, Connection, bindparam, select
 
-from .bulk import as_json
+from .bulk import as_json, insert_rows
 from .recipe import digest
 from .records import KernelName
 from .schema import kernels, symbols
@@ -17,6 +17,11 @@ _PRESENT_HISTORIES = """
     SELECT history FROM kernels k WHERE id IN (SELECT value FROM json_each(?)) AND EXISTS (
       SELECT 1 FROM cases c CROSS JOIN revisions r ON r.case_id = c.id CROSS JOIN builds b ON b.revision_id = r.id
       CROSS JOIN measurements m ON m.build_id = b.id WHERE c.name = ? AND r.is_current = 1 AND m.kernel_id = k.id)"""
+# Any other kernel is alone in its history, has its brief name to itself, and is labelled with that already.
+_LABEL_IN_QUESTION = """
+    SELECT id, key, module, label, history, brief, short, family FROM kernels WHERE case_name = :case AND history IN (
+      SELECT history FROM kernels WHERE case_name = :case AND (label != brief OR history != key OR brief IN (
+        SELECT brief FROM kernels WHERE case_name = :case GROUP BY brief HAVING count(*) > 1)))"""
 
 
 @dataclass(frozen=True)
@@ -37,26 +42,26 @@ def kernel_key(case: str, module: str, full: str) -> str:
     return digest(case, module, full)[:16]
 
 
-def store_kernels(connection: Connection, case: str, names: Sequence[tuple[str, KernelName]]) -> list[int]:
-    """The id for each module and name."""
+def store_kernels(connection: Connection, case: str, names: Sequence[tuple[str, KernelName]]) -> tuple[list[int], bool]:
+    """The id for each module and name, and whether any was new, so that the case must be relabelled."""
     keys = [kernel_key(case, module, name.full) for module, name in names]
     ids = _ids(connection, kernels.c.key, keys)
     missing = {
-        key: vars(name) | {"key": key, "history": key, "case_name": case, "module": module, "label": name.brief}
+        key: (key, key, case, module, name.brief, name.full, name.brief, name.short, name.family)
         for key, (module, name) in zip(keys, names, strict=True)
         if key not in ids
     }
     if missing:
-        connection.execute(kernels.insert(), list(missing.values()))
+        columns = "key", "history", "case_name", "module", "label", "full", "brief", "short", "family"
+        insert_rows(connection, kernels, columns, list(missing.values()))
         ids |= _ids(connection, kernels.c.key, missing)
-        relabel(connection, case)
-    return [ids[key] for key in keys]
+    return [ids[key] for key in keys], bool(missing)
 
 
 def store_symbols(connection: Connection, texts: Sequence[str]) -> list[int]:
     ids = _ids(connection, symbols.c.text, texts)
     if missing := [text for text in dict.fromkeys(texts) if text not in ids]:
-        connection.execute(symbols.insert(), [{"text": text} for text in missing])
+        insert_rows(connection, symbols, ["text"], [(text,) for text in missing])
         ids |= _ids(connection, symbols.c.text, missing)
     return [ids[text] for text in texts]
 
@@ -100,7 +105,7 @@ def new_labels(connection: Connection, case: str) -> dict[int, str]:
 
     The present source's kernels choose first, so that no renamed file or experiment lengthens their names.
     """
-    stored = load_kernels(connection, case).values()
+    stored = [StoredKernel(*row) for row in connection.exec_driver_sql(_LABEL_IN_QUESTION, {"case": case})]
     # The plainest name of a history's members, so that the order of builds does not decide it.
     speakers = {k.history: k for k in sorted(stored, key=lambda k: (len(k.short), k.short), reverse=True)}
     briefs = Counter(kernel.brief for kernel in speakers.values())

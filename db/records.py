@@ -23,7 +23,7 @@ LINKED = "(linked)"
 """The name of the module that is the linked whole of the others."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class KernelName:
     full: str
     """The whole demangled signature, less what changes with the toolkit, the arch or the checkout's path."""

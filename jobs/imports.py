@@ -19,7 +19,7 @@ from ..collector.imports.files import read_file
 from ..collector.imports.ledger import read_ledger
 from ..collector.imports.logs import IN_DOUBT
 from ..collector.imports.placing import Placed, place
-from ..collector.imports.sightings import BinarySighting, FileSightings, Record, Sighting
+from ..collector.imports.sightings import BinarySighting, FileSightings, PackedRecords, Record, Sighting
 from ..collector.names import kernel_name
 from ..common.arch import arch_order, parse_arch
 from ..common.compilers import NVCC, NVRTC
@@ -212,7 +212,7 @@ def _store(
         settings = settings.model_copy(update={"block_size": request.block_size})
     report.case_id = store_case(connection, case, variant, settings)
 
-    changes: list[tuple[str, ToolkitRecord, str, list[Record]]] = []
+    changes: list[tuple[str, ToolkitRecord, str, PackedRecords]] = []
     old_logs = []
     for version, arch in sorted(placed.builds, key=lambda slot: (version_order(slot[0]), arch_order(slot[1]))):
         records = placed.builds.pop((version, arch))
@@ -231,8 +231,9 @@ def _store(
                 "If this is a new build that succeeded, import it with --replace."
             )
         if new or (request.replace and len(stored) > len(records)):
-            changes.append((key, toolkit, arch, list(records if request.replace else stored | records)))
+            changes.append((key, toolkit, arch, PackedRecords(records if request.replace else stored | records)))
             old_logs += [log_hash] if log_hash else []
+        del records, stored
     if not changes:
         return None
 
@@ -243,9 +244,8 @@ def _store(
     namesakes: set[str] = set()
     name_of = cache(kernel_name)  # Every arch has the same symbols, and they can be more than its own cache holds.
     while changes:
-        key, toolkit, arch, records = changes.pop(0)
-        assembled = assemble(records, name_of)
-        del records
+        key, toolkit, arch, packed = changes.pop(0)
+        assembled = assemble(packed.unpacked(), name_of)
         slot = Slot(key, case, revision_id, store_toolkit(connection, toolkit), arch, IMPORTED)
         store_build(connection, run_id, slot, assembled.result)
         namesakes.update(assembled.namesakes)

@@ -1,12 +1,11 @@
 """Brings the stored findings up to date with the stored builds."""
 
-import contextlib
-import gc
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from sqlalchemy import Connection
 
+from ...common.cycle_search import cycle_search_paused
 from ...common.machine import usable_cores
 from ...db.blobs import content_hash
 from ...db.cases import load_cases
@@ -74,7 +73,7 @@ def _analyse_share(path: Path, names: Sequence[str]) -> None:
 
 
 def analyse_case(database: Database, name: str) -> list[Finding]:
-    with _cycle_search_paused():
+    with cycle_search_paused():
         with database.read() as connection:
             inputs = _inputs(connection, name)
             renamed = _new_histories(connection, name) or new_labels(connection, name)
@@ -128,15 +127,3 @@ def _all_names(database: Database) -> Iterable[str]:
 
 def _inputs(connection: Connection, name: str) -> str:
     return digest(_OWN_CODE, stored_inputs(connection, [name])[name])
-
-
-@contextlib.contextmanager
-def _cycle_search_paused() -> Iterator[None]:
-    """Judging makes many small objects and no cycles, and the garbage collector would search them again and again."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

@@ -34,6 +34,7 @@ class BuildError(NamedTuple):
     """The whole line, as the compiler printed it."""
     source: str | None
     """The file that was being compiled, if that is known."""
+    from_compiler: bool = True
 
 
 class FailedBuild(NamedTuple):
@@ -93,7 +94,7 @@ def failed_build(connection: Connection, build: StoredBuild, finding: str | None
     ]
     if build.status != "failed" or not errors:
         reason = ": ".join(filter(None, (_ENDINGS.get(build.status), build.reason))) or build.status
-        errors = [BuildError(reason, only_source)]
+        errors = [BuildError(reason, only_source, from_compiler=build.status == "failed")]
     case = connection.execute(select(cases.c.name, cases.c.variant).where(cases.c.id == build.case_id)).one()
     return FailedBuild(label_case(*case), build.toolkit.title, build.arch, errors, finding)
 
@@ -145,5 +146,6 @@ def _read(error: BuildError, toolkit: str) -> Cause:
         if over := _OVER_LIMIT.search(message):
             kernel += f" ({int(over[1], 16):,} bytes of {int(over[2], 16):,})"
         message, kernels = f"a kernel {_OVER_LIMIT.sub('', refused['why'])}", [kernel]
-    text, remedy = explain(message, toolkit) or (f"under {toolkit}, {message}", None)
+    known = explain(message, toolkit) if error.from_compiler else None
+    text, remedy = known or (f"under {toolkit}, {message}", None)
     return Cause(text, remedy, [source] if source else [], [place] if place else [], kernels)

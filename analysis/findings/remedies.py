@@ -51,6 +51,24 @@ KNOWN_BREAKS = (
         "{toolkit}'s cuCtxCreate takes a CUctxCreateParams",
         "Pass NULL as the second of its four arguments.",
     ),
+    # argument of type "size_t *" is incompatible with parameter of type "cudaGraphEdgeData *"
+    KnownBreak(
+        r"\b(?:cuda|CU)[gG]raphEdgeData\b",
+        "{toolkit}'s functions for a graph's dependencies take edge data",
+        "Pass NULL for the edge data, before the number of edges.",
+    ),
+    # namespace "cooperative_groups" has no member "this_multi_grid"
+    KnownBreak(
+        r"\b(?:this_multi_grid|multi_grid_group|cudaLaunchCooperativeKernelMultiDevice)\b",
+        "{toolkit} has no cooperative launch across devices",
+        "Launch on each device with cudaLaunchCooperativeKernel, and synchronise them with events.",
+    ),
+    # when "-static-global-template-stub=true" in whole program compilation mode ("-rdc=false"), a __global__ ...
+    KnownBreak(
+        r"-static-global-template-stub=true",
+        "{toolkit} does not link a kernel template that is defined in another file",
+        "Define it where it is launched, or build with -static-global-template-stub=false or -rdc=true.",
+    ),
     # namespace "cub" has no member "Sum"
     KnownBreak(
         _UNDEFINED_IN.format("cub", "Sum|Max|Min|Equality|Inequality|Difference|Division"),

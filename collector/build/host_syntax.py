@@ -26,6 +26,8 @@ _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILIN
 _OF_CUDA = re.compile(
     r"(?:cuda|thrust|cub|nv|crt)/.+|cu(?:da|rand|pti|Complex)\w*\.h(?:pp)?|(?:driver|vector|library|builtin)_types\.h"
 )
+# a.cu(1): warning #20280-D: when "-static-global-template-stub=true" in whole program compilation mode ...
+_WILL_NOT_LINK = re.compile(r"^\S.*: warning #20280-D: .*", re.MULTILINE)
 
 
 class HostFile(NamedTuple):
@@ -66,7 +68,7 @@ def _check(runner: Runner, file: HostFile, arch: str, timeout: float, toolkit: T
         command = tool_command(toolkit, arguments, cwd=sources / recipe.directory, out=out, timeout=timeout)
         result = runner.run(replace(command, reads=(*command.reads, sources, *map(Path, recipe.outside))))
         if result.succeeded:
-            return SyntaxResult()
+            return SyntaxResult(tuple(_WILL_NOT_LINK.findall(result.output)))
         require_sound(toolkit)
         failure = classify(result, out, timeout)
     if failure.stopped_by:

@@ -1,9 +1,10 @@
 """What a file says of kernels, before it is known which builds they belong to."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...db.recipe import digest
 from ...db.records import Diagnostic, Producer
@@ -48,6 +49,23 @@ class BinarySighting(NamedTuple):
 
 
 Record = Sighting | ModuleSighting | BinarySighting | Diagnostic
+
+
+class PackedRecords:
+    """A build's records while others are stored, in a tenth of the memory, as many kernels have the same figures."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        shared: dict[Any, Any] = {}
+        self._symbols: list[str | None] = []
+        self._rests: list[Any] = []
+        for record in records:
+            symbol, rest = (record.symbol, record[1:]) if type(record) is Sighting else (None, record)
+            self._symbols.append(symbol)
+            self._rests.append(rest if symbol is None else shared.setdefault(rest, rest))
+
+    def unpacked(self) -> list[Record]:
+        both = zip(self._symbols, self._rests, strict=True)
+        return [rest if symbol is None else Sighting._make((symbol, *rest)) for symbol, rest in both]
 
 
 class CompiledFor(NamedTuple):

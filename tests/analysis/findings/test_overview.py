@@ -28,6 +28,7 @@ def told(history):
         ({"12.9": failed("k.cu(1): error: no"), "13.0": failed("k.cu(2): error: nor")}, "under 13.0, nor"),
         ({"12.9": failed("k.cu(1): error: no"), "13.0": 32}, "under 12.9, no"),
         ({"12.9": 32, "13.0": BuildResult("unsupported", "it lacks cublas")}, "it lacks cublas"),
+        ({"12.9": BuildResult("unsupported", "nvToolsExt.h is of NVTX")}, "under 12.9, nvToolsExt.h is of NVTX"),
         ({"12.9": built(), "13.0": built()}, "no build gave a kernel's figures"),
         ({"12.9": 32}, "12.9 is the only toolkit"),
         ({"11.8:nvrtc": 32, "12.9": 32}, "no two toolkits of one compiler"),

@@ -53,3 +53,11 @@ def test_where_every_arch_is_dropped_the_code_is_still_compared(project):
     text = ptxwatch("compare", "12.9", "latest", "--build", "k.cu", "--arch=sm_52", "--runner=host", cwd=project).stdout
     for words in ("1 file no longer built; sm_52 dropped", "1 kernel and arch pair, on sm_75", "nvcc's default"):
         assert words in text
+
+
+def test_a_kernel_template_that_no_longer_links_blocks_the_move(tmp_path):
+    (tmp_path / "a.cu").write_text("template <class T> __global__ void t(T *);\nvoid go(int *p) { t<<<1, 1>>>(p); }\n")
+    *_, verdict = rows("compare", "12.9", "latest", "--build", "a.cu", "--arch=sm_80", "--runner=host", cwd=tmp_path)
+    (cause,) = verdict["breaks"]
+    assert (verdict["verdict"], cause["places"]) == ("blocked", ["a.cu:1"])
+    assert "-static-global-template-stub=false" in cause["remedy"]
