@@ -97,7 +97,7 @@ def _judge(connection: Connection, name: str) -> dict[int, Known]:
     found, to_judge = {}, revisions_to_judge(connection, name)
     for case in load_cases(connection, name):
         revisions = [
-            find(case, revision, load_revision(connection, revision.id, toolkits, kernels), kernels, contexts)
+            find(case, revision, load_revision(connection, revision.id, toolkits, kernels, contexts), kernels, contexts)
             for revision in to_judge[case.id]
         ]
         found[case.id] = carry_over(revisions, Answers(connection, kernels, contexts))

@@ -35,14 +35,22 @@ class Contexts:
 
     def of(self, case_id: int, history: str | None, arch: str, *, edited: bool = False) -> Context:
         """Of a kernel, or with no `history` of the case. `edited`: the step is from one revision to another."""
-        if case_id not in self._cases:
-            self._cases[case_id] = self._load(case_id)
-        case = self._cases[case_id]
+        case = self._case(case_id)
         name, seen = (case.names.get(history), case.seen.get(history)) if history else (None, None)
         key = case_id, name, seen, arch, edited
         if key not in self._made:
             self._made[key] = Context.of(case.settings, name, arch, edited=edited, seen=seen)
         return self._made[key]
+
+    def knows_a_launch(self, case_id: int) -> bool:
+        """Whether any kernel of the case may have a block size or dynamic shared memory, declared or seen."""
+        settings, _, seen = self._case(case_id)
+        return bool(settings.block_size or settings.dynamic_smem or settings.kernels or seen)
+
+    def _case(self, case_id: int) -> _Case:
+        if case_id not in self._cases:
+            self._cases[case_id] = self._load(case_id)
+        return self._cases[case_id]
 
     def _load(self, case_id: int) -> _Case:
         case = self._connection.execute(_CASE, {"case": case_id}).one()

@@ -35,9 +35,9 @@ def experiment_findings(
 ) -> list[Finding]:
     """The major and critical ones, and those that would be major at some usual block size."""
     case = next(replace(case, settings=settings) for case in load_cases(connection, name) if case.id == case_id)
-    kernels = load_kernels(connection, name)
-    figures = load_revision(connection, revision_id, load_toolkits(connection), kernels)
-    judged = find(case, RevisionToJudge(revision_id), figures, kernels, Contexts(connection, {case_id: settings}))
+    kernels, contexts = load_kernels(connection, name), Contexts(connection, {case_id: settings})
+    figures = load_revision(connection, revision_id, load_toolkits(connection), kernels, contexts)
+    judged = find(case, RevisionToJudge(revision_id), figures, kernels, contexts)
     found = [finding for finding in judged.findings.values() if finding.is_serious or finding.major_at]
     apply_triage(connection, found)
     return found

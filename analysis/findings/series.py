@@ -13,6 +13,7 @@ from ...db.metrics import BuildOutcome
 from ...db.schema import builds, revisions
 from ...db.toolkits import StoredToolkit
 from .costly_builds import unconfirmed
+from .contexts import Contexts
 from .lanes import Point
 from .replayed import replayed_series
 
@@ -34,7 +35,7 @@ class RevisionFigures:
     costs: Series = field(default_factory=lambda: defaultdict(list))
     """Less the builds that seem costly and were not yet repeated alone."""
     kernels: dict[str, Series] = field(default_factory=_by_name_and_arch)
-    """By history, from the builds that succeeded."""
+    """By history, from the builds that succeeded. Empty where nothing could be found in them."""
     kernel_ids: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     """By history. There are several if a library renamed the kernel."""
     modules: dict[str, Series] = field(default_factory=_by_name_and_arch)
@@ -43,7 +44,11 @@ class RevisionFigures:
 
 
 def load_revision(
-    connection: Connection, revision_id: int, toolkits: Mapping[int, StoredToolkit], kernels: Mapping[int, StoredKernel]
+    connection: Connection,
+    revision_id: int,
+    toolkits: Mapping[int, StoredToolkit],
+    kernels: Mapping[int, StoredKernel],
+    contexts: Contexts,
 ) -> RevisionFigures:
     stored = {build.id: build for build in load_builds(connection, toolkits, builds.c.revision_id == revision_id)}
     content_hash = connection.execute(select(revisions.c.hash).filter_by(id=revision_id)).scalar_one()
@@ -51,6 +56,8 @@ def load_revision(
     modules = load_module_figures(connection, stored)
     costs = load_compile_costs(connection, stored)
     in_doubt = {step.after.id for step in unconfirmed(stored.values(), costs)}
+    # With one build on each arch there is no step, so a kernel could only be found not to launch.
+    has_steps = len({build.arch for build in stored.values()}) < len(stored)
     seen: set[int] = set()
     for build in stored.values():
         arch = build.arch
@@ -60,7 +67,7 @@ def load_revision(
             revision.costs[arch].append(Point(build, costs[build.id]))
         for name, figures in modules[build.id].items():
             revision.modules[name][arch].append(Point(build, figures))
-        if build.status == "ok":
+        if build.status == "ok" and (has_steps or contexts.knows_a_launch(build.case_id)):
             for kernel_id, producer, figures in load_figures(connection, build.id):
                 revision.kernels[kernels[kernel_id].history][arch].append(Point(build, figures, producer))
                 seen.add(kernel_id)
