@@ -43,7 +43,7 @@ class LocalLine:
     store_bytes: int
     load_bytes: int
     computed: bool | None
-    """Whether an address is worked out at run time, as with a variable index. None in lines that an earlier release read from PTX."""
+    """Whether an address is worked out at run time, as with a variable index. None if that is not known."""
     chain: Chain
 
 
