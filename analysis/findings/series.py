@@ -12,8 +12,8 @@ from ...db.measurements import load_compile_costs, load_figures, load_module_fig
 from ...db.metrics import BuildOutcome
 from ...db.schema import builds, revisions
 from ...db.toolkits import StoredToolkit
-from .costly_builds import unconfirmed
 from .contexts import Contexts
+from .costly_builds import unconfirmed
 from .lanes import Point
 from .replayed import replayed_series
 
