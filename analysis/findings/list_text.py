@@ -8,6 +8,7 @@ from ...db.finding_record import Finding
 from .triage_history import HistoryEvent
 from .wording import archs_label, remarks, standing
 
+_NOT_COVERED = "Only device code is judged, and run time only after a replay."
 _MOST_UNSETTLED = 5
 
 
@@ -38,7 +39,9 @@ def findings_table(findings: Iterable[Finding]) -> Table:
 
 
 def no_findings_sentence(everything: bool) -> str:
-    return "No findings." if everything else "No major or critical findings. `ptxwatch findings --all` lists the rest."
+    if everything:
+        return f"No findings. {_NOT_COVERED}"
+    return f"No major or critical findings. {_NOT_COVERED} `ptxwatch findings --all` lists the rest."
 
 
 def block_size_blocks(findings: Sequence[Finding]) -> list[Block]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...db.builds import StoredBuild
-from ...db.changes import LastFindingNews, News
+from ...db.changes import ChangeKind, LastFindingNews, News
 from ...db.finding_record import Finding
 from .contexts import Contexts
 from .snapshots import same_episode, worse_than
@@ -51,7 +51,7 @@ def folded(news: Sequence[News]) -> list[News]:
     """What was learnt of a finding before it was told becomes part of its first news."""
     told: list[News] = []
     places: dict[str | None, int] = {}
-    for each in news:
+    for each in _without_undone(news):
         if each.change in ("earlier", "investigated") and each.id in places:
             first = told[places[each.id]]
             told[places[each.id]] = replace(
@@ -66,6 +66,21 @@ def folded(news: Sequence[News]) -> list[News]:
             places[each.id] = len(told)
         told.append(each)
     return told
+
+
+def _without_undone(news: Sequence[News]) -> list[News]:
+    """A finding that went and came back before it was told is told once, as it stands now."""
+    kept: list[News] = []
+    last_change: dict[str | None, ChangeKind] = {}
+    for each in news:
+        if each.change == "reopened" and last_change.get(each.id) == "gone":
+            is_untold = any(other.id == each.id and other.change == "new" for other in kept)
+            kept = [other for other in kept if other.id != each.id]
+            kept.append(replace(each, change="new", why=None) if is_untold else each)
+        else:
+            kept.append(each)
+        last_change[each.id] = each.change
+    return kept
 
 
 def place_of(build: StoredBuild) -> str:

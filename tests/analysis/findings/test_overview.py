@@ -43,7 +43,8 @@ def test_where_nothing_was_compared_there_is_no_all_clear(history, series, words
 
 def test_an_all_clear_names_the_cases_and_archs_that_it_does_not_cover(history):
     history.add({"12.9": 32, "13.0": 32}).add({"12.9": built(), "13.0": built()}, case="no kernels")
-    assert len(told(history).strip().splitlines()) == 1
+    assert told(history).startswith(f"{ALL_CLEAR}. Only device code is judged, and run time only after a replay.")
+    assert "compared" not in told(history)
     history.add({"12.9": 32}, arch="sm_70").add({"13.0": failed("k.cu(7): error: no")}, case="broken")
     text = told(history)
     for words in (ALL_CLEAR, "1 case (broken)", "in k.cu:7", "13.0 does not build sm_70"):

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 from command_line import ptxwatch
-from nights import make_project, request
+from nights import SOURCE, make_project, request, run
 from package_server import PackageServer, point_at
 from ptxwatch.collector.build.progress import Progress
 from ptxwatch.collector.toolkits import installed
@@ -152,3 +152,13 @@ def test_a_dropped_arch_is_news_once(tmp_path, hook):
     assert [row["summary"] for row in message["changes"]] == [
         "NVRTC 12.0 does not build sm_35, so it is watched only up to NVRTC 11.3"
     ]
+
+
+@pytest.mark.parametrize("was_told", [False, True])
+def test_a_finding_that_went_and_came_back_between_two_reports_is_not_called_gone(built, was_told):
+    if was_told:
+        tell(built)
+    for source in (SOURCE.replace("#error", "//"), SOURCE):
+        (built / "k.cu").write_text(source)
+        run(built)
+    assert tell(built) == ["reopened" if was_told else "new"]
