@@ -1,4 +1,4 @@
-"""The tables. docs/schema.md explains them; migrations/ creates them."""
+"""The tables. docs/architecture.md explains them; migrations/ creates them."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What one SM of each arch can hold. docs/occupancy.md names the source of every row."""
+"""What one SM of each arch can hold. docs/kernels.md names the source of every row."""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,4 @@
-"""What a compiled change wins back, and how changes are ranked. docs/workarounds.md states the rules for users."""
+"""What a compiled change wins back, and how changes are ranked. docs/investigate.md states the rules for users."""
 
 from typing import NamedTuple, get_args
 

@@ -7,7 +7,7 @@ from ptxwatch.config.project import Project
 
 def test_every_case_and_variant_says_why_it_is_there_and_is_documented():
     cases = gather_cases(Project(), Path.cwd())
-    page = (Path(__file__).parents[2] / "docs" / "corpus.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "results.md").read_text()
     assert len(corpus_folders()) >= 25
     assert len({case.why for case in cases} - {""}) == len(cases)
     assert [name for name in corpus_folders() if f"`{name}`" not in page] == []

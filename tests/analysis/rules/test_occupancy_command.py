@@ -30,7 +30,7 @@ def test_bad_input_names_the_valid_choices(arguments, message):
 
 
 def test_the_manual_shows_real_output():
-    manual = (Path(__file__).parents[3] / "docs" / "occupancy.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs" / "kernels.md").read_text()
     examples = re.findall(r"^\$ ptxwatch (occupancy [^\n]*)\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)
     assert examples
     for arguments, shown in examples:
