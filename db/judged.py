@@ -22,8 +22,8 @@ _INPUTS_BY_CASE = (
     f"SELECT name, r.id, r.position, is_current, all_toolkits FROM {_REVISIONS} WHERE r.id {_AMONG} ORDER BY r.id",
     f"""SELECT name, b.id, run_id, repeated_alone FROM {_REVISIONS} JOIN builds b ON b.revision_id = r.id
     WHERE r.id {_AMONG} ORDER BY b.id""",
-    f"""SELECT name, count(*) FROM cases c CROSS JOIN revisions r ON r.case_id = c.id
-    CROSS JOIN timings ON revision_id = r.id WHERE name {_NAMED} GROUP BY name""",
+    f"""SELECT name, count(*) FROM {_REVISIONS} CROSS JOIN timings ON revision_id = r.id
+    WHERE r.id {_AMONG} GROUP BY name""",
 )
 _BEARINGS = f"SELECT id, bearing FROM cases LEFT JOIN judged ON case_name = name WHERE name {_NAMED}"
 _TO_JUDGE = f"""

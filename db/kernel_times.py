@@ -18,7 +18,8 @@ _OF_REVISION = "SELECT result, fingerprints FROM timings WHERE revision_id = ? O
 _LATEST_OF_CASE = f"""
     SELECT result FROM timings WHERE rowid IN (
       SELECT t.rowid FROM revisions r CROSS JOIN timings t ON t.revision_id = r.id
-      WHERE r.case_id = ? AND (r.position IS NOT NULL OR r.id IN (SELECT value FROM json_each(?)))
+      WHERE EXISTS (SELECT 1 FROM timings)  -- Or a project with no GPU would walk all its revisions for nothing.
+        AND r.case_id = ? AND (r.position IS NOT NULL OR r.id IN (SELECT value FROM json_each(?)))
       ORDER BY time DESC LIMIT {_REPLAYS_FOR_SHAPES})
     ORDER BY time, rowid"""
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from ...db.builds import StoredBuild, load_builds
 from ...db.cases import LATEST_FIRST, is_current_revision, present_cases
@@ -115,7 +115,7 @@ def selected_builds(
     Without `any_revision`, experiments are left out, and so are removed cases that the selection does not name.
     """
     by_id = {toolkit.id: toolkit for toolkit in toolkits}
-    conditions = [builds.c.toolkit_id.in_(by_id)]
+    conditions: list[ColumnElement[bool]] = [builds.c.toolkit_id.in_(by_id)]
     if not any_revision:
         conditions.append(is_current_revision() | revisions.c.position.is_not(None))
     if selection.case_ids or not any_revision:

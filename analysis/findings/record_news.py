@@ -64,9 +64,10 @@ def _record_findings(connection: Connection, run_id: int, cases: list[StoredCase
             add_news(connection, run_id, id_, news, snapshot, after=last and last.news)
     present = present_cases(connection)
     for id_, (told, snapshot, _) in recorded.items():
-        if told.change in OPENING and id_ not in serious and (told.case, told.variant) in names:
+        case_id = names.get((told.case or "", told.variant or ""))
+        if told.change in OPENING and id_ not in serious and case_id is not None:
             why = "the present source, at the present thresholds, does not show it"
-            if names[told.case, told.variant] not in present:
+            if case_id not in present:
                 why = "its case was removed"
             gone = replace(told, change="gone", state="superseded", why=why)
             add_news(connection, run_id, id_, gone, snapshot, after=told)

@@ -22,6 +22,7 @@ from ..toolkits.soundness import require_sound
 from .compile import supply
 
 _SKIPS_DEVICE_CODE_SINCE = (12, 4)
+_STUBS_ARE_STATIC_SINCE = (13, 0)
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
 _OF_CUDA = re.compile(
     r"(?:cuda|thrust|cub|nv|crt)/.+|cu(?:da|rand|pti|Complex)\w*\.h(?:pp)?|(?:driver|vector|library|builtin)_types\.h"
@@ -87,8 +88,11 @@ def _language(file: HostFile, toolkit: Toolkit, arch: str) -> list[str]:
         return ["-Xcompiler=-U__NVCC__", *lenient, "-x", "c++"]
     virtual = arch.replace("sm_", "compute_")
     words = [f"-gencode=arch={virtual},code={virtual}", "-x", "cu"]
-    if file.revision.recipe.separate:
+    release, separate = version_order(toolkit.release), file.revision.recipe.separate
+    if separate:
         words.append("-rdc=true")
-    if version_order(toolkit.release) >= _SKIPS_DEVICE_CODE_SINCE:
+    # Only a real pass over the device code warns of a kernel template that will not link.
+    needs_the_warning = release >= _STUBS_ARE_STATIC_SINCE and not separate
+    if release >= _SKIPS_DEVICE_CODE_SINCE and not needs_the_warning:
         words.append("-fdevice-syntax-only")
     return words

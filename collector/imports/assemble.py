@@ -48,7 +48,7 @@ def assemble(records: Collection[Record], name_of: Callable[[str], KernelName]) 
         for kernel in kernels:
             # Nothing says which namesake is which under another toolkit, so only equal figures share a history.
             module = MODULE if len(kernels) == 1 else f"#{digest(_figures(kernel))[:8]}"
-            figures = dict(zip(Sighting._fields, kernel, strict=True), module=module, cmem=banks(kernel.cmem))
+            figures = kernel._asdict() | {"module": module, "cmem": banks(kernel.cmem)}
             measurements.append(Measurement(**figures))
             names.append(name)
         if len(kernels) > 1:

@@ -161,7 +161,7 @@ class Search:
 
     def _bodies(self) -> dict[str, set[str]]:
         """All that each macro may be defined as."""
-        given = dict(macro.partition("=")[::2] for macro in self._macros)
+        given = {name: body for name, _, body in (macro.partition("=") for macro in self._macros)}
         bodies = defaultdict(set, {macro: {body.replace('\\"', '"')} for macro, body in given.items()})
         for here in self._reach.files.values():
             for unless_defined, macro, body in here.file.defines:

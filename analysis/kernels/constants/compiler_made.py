@@ -31,7 +31,7 @@ class FullestKernel(NamedTuple):
 
 def fullest_kernels(connection: Connection, selection: Selection) -> list[FullestKernel]:
     """For each selected build of the present sources in which a kernel has any. Oldest toolkit first."""
-    most = func.max(measurements.c.compiler_constants)
+    most = func.max(measurements.c.compiler_constants).label("most")
     query = select(*cases.c["name", "variant"], *builds.c["toolkit_id", "arch"], kernels.c.label, most)
     query = query.select_from(measurements.join(builds).join(revisions).join(cases).join(kernels))
     query = query.where(measurements.c.compiler_constants > 0, is_current_revision()).group_by(builds.c.id)
@@ -41,8 +41,8 @@ def fullest_kernels(connection: Connection, selection: Selection) -> list[Fulles
             query = query.where(column.in_(wanted))
     toolkits = load_toolkits(connection)
     found = [
-        FullestKernel(case, variant, toolkits[toolkit_id], arch, kernel, size)
-        for case, variant, toolkit_id, arch, kernel, size in connection.execute(query)
+        FullestKernel(row.name, row.variant, toolkits[row.toolkit_id], row.arch, row.label, row.most)
+        for row in connection.execute(query)
     ]
     return sorted(found, key=lambda each: (each.case, each.variant, each.toolkit.order, arch_order(each.arch)))
 

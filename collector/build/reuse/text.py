@@ -84,7 +84,7 @@ class Text:
         cited = set() if self.needs_its_lines else cited_in(log)
         if not cited <= self._lines.keys():
             return None
-        return tuple(sorted(CitedLine(self._lines[line], *line) for line in cited))
+        return tuple(sorted(CitedLine(self._lines[line], line.file, line.number) for line in cited))
 
     def lines_at(self, positions: Iterable[int]) -> tuple[CitedLine, ...]:
         lines = list(self._lines)

@@ -8,8 +8,10 @@ import json
 
 import sqlalchemy as sa
 from alembic import op
-from ptxwatch.db.advisories import meanings_text
-from ptxwatch.db.fingerprints import fingerprints, joint_fingerprint
+
+# alembic loads this file by its path, so it cannot import relatively.
+from ptxwatch.db.advisories import meanings_text  # pyright: ignore[reportMissingImports]
+from ptxwatch.db.fingerprints import fingerprints, joint_fingerprint  # pyright: ignore[reportMissingImports]
 
 revision = "0002"
 down_revision = "0001"

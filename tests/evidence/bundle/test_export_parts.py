@@ -106,7 +106,7 @@ def test_the_script_tells_a_crash_from_an_error(tmp_path, capsys, status, log, f
         (tmp_path / side / "0").mkdir(parents=True)
         for name, content in {"version": side, "0/status": str(code), "0/log": text}.items():
             (tmp_path / side / name).write_text(content)
-    wish = {"title": "", "about": "build", "failure": failure, "reason": None, "note": ""}
+    wish = {"title": "", "about": "build", "failure": failure, "reason": None, "note": "", "caveat": ""}
     wish |= {"figures": {"reported failure": [0, 1]}, "watched": ["reported failure"]}
     (tmp_path / "expected.json").write_bytes(archive.as_json({"source": wish}))
     assert judge.main(str(tmp_path / "expected.json"), "source", str(tmp_path)) == verdict

@@ -55,7 +55,7 @@ def test_the_finding_moves_to_the_first_bad_version_and_keeps_its_investigation(
         with open_session(database, after.id, runner="host") as session:
             assert (session.timeout, session.regression.bad.time_limit) == (77, 77)
 
-        monkeypatch.delattr(steps, "open_session")
+        monkeypatch.setattr(steps, "open_session", lambda *_, **__: pytest.fail("it compiled again"))
         assert steps.investigate(database, before.id) == result
         build_night(request(project))
         assert [(news.change, news.first_bad) for news in news_in(database)] == [("earlier", "11.3")]

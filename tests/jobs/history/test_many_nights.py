@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 from pretend_compiler import ARCHS, source
 from ptxwatch.analysis.findings.news import OPENING
+from ptxwatch.db import same_text
 from ptxwatch.db.database import Database
 from ptxwatch.db.logs import prune_logs
 from ptxwatch.jobs.merge import merge
@@ -199,7 +200,8 @@ def test_the_findings_are_a_fresh_databases_and_news_is_told_once(app, clock, em
     assert months.told
 
 
-def test_a_night_reads_no_more_after_many_revisions(app):
+def test_a_night_reads_no_more_after_many_revisions(app, monkeypatch):
+    monkeypatch.setattr(same_text, "_MOST_REVISIONS", 3)
     steps = []
 
     def count_steps(connection, _):
