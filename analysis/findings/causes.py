@@ -20,7 +20,8 @@ from .remedies import explain
 
 # ../k.cu(3): error: identifier "x" is undefined        k.cu:1:10: fatal error: missing.h: No such file or directory
 _LOCATED = re.compile(
-    r"(?P<path>.+?)(?:\((?P<line>\d+)\)|:(?P<gcc_line>\d+)(?::\d+)?) ?: (?:\w+ )?error(?: #[\w-]+)? ?: (?P<message>.*)"
+    r"(?P<path>.+?)(?:\((?P<line>\d+)\)|:(?P<gcc_line>\d+)(?::\d+)?) ?: "
+    r"(?:\w+ )?(?:error|warning)(?: #[\w-]+)? ?: (?P<message>.*)"
 )
 # ptxas error   : Entry function '_Z4stepPf' uses too much shared data (0xc400 bytes, 0xc000 max)
 _FROM_TOOL = re.compile(r"^(?:ptxas|nvlink) (?:error|fatal) *: ")
