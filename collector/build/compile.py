@@ -14,7 +14,7 @@ from ...common.text import listed
 from ...containers.runner import PYTHON, Command, CommandResult, Runner
 from ...db.builds import BuildResult
 from ...db.recipe import Recipe, Unit
-from ...db.records import LINKED, Figures, KernelName, Measurement, Module
+from ...db.records import LINKED, Figures, KernelName, Measurement, Module, ModuleDiagnostic
 from ...db.same_text import KnownTexts
 from ..compilers import FailedStep, Toolkit, compile_command, compiler_of, link_command, outputs
 from ..compilers.failures import Failure, classify
@@ -270,10 +270,15 @@ class _Build:
             done = [found for module in self._modules[:-1] for found in read_module(module, self._arch).modules]
             return Figures(modules=(*done, *(Module(unit.source) for unit in self._recipe.units[len(done) :])))
         each = [read_module(module, self._arch) for module in self._modules]
+        diagnostics = [
+            ModuleDiagnostic(**vars(diagnostic), module=module.name) if self._failure else diagnostic
+            for module, figures in zip(self._modules, each, strict=True)
+            for diagnostic in figures.diagnostics
+        ]
         return Figures(
             () if self._failure else tuple(measurement for figures in each for measurement in figures.measurements),
             tuple(module for figures in each for module in figures.modules),
-            tuple(diagnostic for figures in each for diagnostic in figures.diagnostics),
+            tuple(diagnostics),
         )
 
     def _result(self) -> BuildResult:

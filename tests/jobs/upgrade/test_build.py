@@ -61,3 +61,12 @@ def test_a_kernel_template_that_no_longer_links_blocks_the_move(tmp_path):
     (cause,) = verdict["breaks"]
     assert (verdict["verdict"], cause["places"]) == ("blocked", ["a.cu:1"])
     assert "-static-global-template-stub=false" in cause["remedy"]
+
+
+def test_an_error_in_a_shared_header_counts_each_file_of_a_case(tmp_path):
+    (tmp_path / "shared.h").write_text("#if __CUDACC_VER_MAJOR__ > 12\n#error too new\n#endif\n")
+    for name in "ab":
+        (tmp_path / f"{name}.cu").write_text(f'#include "shared.h"\n__global__ void {name}() {{}}\n')
+    (tmp_path / "ptxwatch.toml").write_text("[cases.both]\nsources = ['*.cu']\n")
+    *_, verdict = rows("compare", "12.9", "latest", "--build", "--arch=sm_80", "--runner=host", cwd=tmp_path)
+    assert [(cause["files"], cause["places"]) for cause in verdict["breaks"]] == [(["a.cu", "b.cu"], ["shared.h:2"])]
