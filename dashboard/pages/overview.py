@@ -142,7 +142,7 @@ def _by_toolkit(still_open: Sequence[Row]) -> Any:
         parts = [html.Strong(f"{counts[release]:,}"), filled, html.Span(release)]
         return link(parts, links.findings(toolkit=release, state="open"))
 
-    bars = html.Div([bar(release) for release in sorted(counts, key=version_order)], className="bars")
+    bars = html.Div([bar(release) for release in sorted(counts, key=version_order, reverse=True)], className="bars")
     return card("Open regressions, by first bad toolkit", bars)
 
 
