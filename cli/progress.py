@@ -51,7 +51,8 @@ class TerminalProgress(Progress):
         self._console.print(terminal_text(text))
 
     def downloading(self, label: str, done: int, total: int) -> None:
-        text = f"CUDA {label}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
+        name = f"CUDA {label}" if label[0].isdigit() else label
+        text = f"{name}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
         self._bars.update(self._download, description=text, completed=done, total=total, visible=done < total)
 
     def building(self, done: int, total: int) -> None:
