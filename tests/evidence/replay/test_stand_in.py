@@ -109,7 +109,7 @@ def test_what_cannot_be_replayed_faithfully_is_named_with_its_reason(stand_in):
 
 
 def test_the_budget_bounds_the_time_that_is_added(stand_in):
-    kernels = by_name(stand_in.replay("steady slow", "--budget=0.0001")[1])
+    kernels = by_name(stand_in.replay("steady slow", "--budget=1e-9")[1])
     assert kernels["slow"].skipped == ("the time of --budget was used up",)
 
 
