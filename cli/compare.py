@@ -5,7 +5,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import Archs, BaseImage, Cases, Config, Db, Jobs, ReportFormat, RunnerOption, SchedulerOption, split_flags
+from .options import (
+    Archs,
+    BaseImage,
+    Cases,
+    Config,
+    Db,
+    Jobs,
+    ReportFormat,
+    RunnerOption,
+    SchedulerOption,
+    split_flags,
+    split_needs,
+)
 from .output import fail_for, notice, print_blocks, print_json_rows, reading
 
 if TYPE_CHECKING:
@@ -78,7 +90,7 @@ def compare(
             toolkits=toolkits or (),
             archs=archs or (),
             flags=split_flags(flags),
-            needs=[name for given in needs or () for name in given.split(",")],
+            needs=split_needs(needs),
             jobs=jobs,
             config=config,
             db=db,

@@ -80,6 +80,10 @@ def require_writable(path: Path) -> None:
         raise InputError(f"cannot write {path}: its folder is not there")
 
 
+def split_needs(needs: list[str] | None) -> list[str]:
+    return [name for given in needs or () for name in given.split(",")]
+
+
 def split_flags(flags: str) -> list[str]:
     try:
         return shlex.split(flags)

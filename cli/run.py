@@ -21,6 +21,7 @@ from .options import (
     ShardOption,
     ToolkitSpecs,
     split_flags,
+    split_needs,
 )
 from .output import fail_for, notice
 
@@ -73,7 +74,7 @@ def run(
         toolkits=toolkits or (),
         archs=archs or (),
         flags=split_flags(flags),
-        needs=[name for given in needs or () for name in given.split(",")],
+        needs=split_needs(needs),
         block_size=block_size,
         jobs=jobs,
         timeout=timeout,

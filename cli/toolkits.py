@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ..common.errors import WorkError
-from .options import Config, TableFormat
+from .options import Config, TableFormat, split_needs
 from .output import notice, print_blocks, print_json
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
@@ -114,7 +114,7 @@ def run_with_toolkit(
     from ..config.project import load_project
     from .progress import TerminalProgress
 
-    libraries = [parse_need(name) for given in needs or () for name in given.split(",")]
+    libraries = [parse_need(name) for name in split_needs(needs)]
     with TerminalProgress() as progress:
         variables = variables_for(load_project(config)[0], spec, libraries, progress.downloading)
     raise typer.Exit(run_with(variables, command))

@@ -12,8 +12,7 @@ from ...db.finding_record import Finding
 from ...db.schema import builds
 from ...db.toolkits import load_toolkits
 from .causes import FailedBuild, failed_build, group_by_cause
-from .list_text import findings_list
-from .wording import archs_label, remarks, standing
+from .list_text import findings_list, where_it_stands
 
 _MOST_NAMES = 12
 
@@ -25,7 +24,7 @@ def findings_by_cause(connection: Connection, findings: Sequence[Finding]) -> It
     for finding in findings:
         if failure := failures.get(finding.id):
             cause, *_ = group_by_cause([failure])
-            groups[cause.text, finding.first_bad, finding.state, _where(finding)].append(finding)
+            groups[cause.text, finding.first_bad, finding.state, where_it_stands(finding)].append(finding)
         else:
             groups[finding.id].append(finding)
     items = []
@@ -47,12 +46,8 @@ def _item(group: Sequence[Finding], failed: Sequence[FailedBuild]) -> Item:
     details = [f"no longer builds in {first.title_of(first.first_bad)}"]
     for cause in group_by_cause(failed)[:_MOST_NAMES]:
         details += [f"{cause.headline}, in {listed(cause.places or cause.cases, 3)}", *cause.advice(_MOST_NAMES)]
-    details.append(_where(first))
+    details.append(where_it_stands(first))
     if others:
         details.append(f"the same cause: {listed((other.id for other in others), len(others))}")
     subjects = listed((finding.subject_label for finding in group), 3)
     return Item(f"{first.severity}  {subjects}  [{first.state}]", details, label=first.id)
-
-
-def _where(finding: Finding) -> str:
-    return "; ".join([f"on {archs_label(finding)}", standing(finding), *remarks(finding)])

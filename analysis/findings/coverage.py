@@ -75,10 +75,11 @@ def find_uncovered(connection: Connection, of_revisions: Sequence[int]) -> Uncov
     lanes: dict[tuple[int, str], list[StoredBuild]] = defaultdict(list)
     for build in made:
         lanes[build.case_id, build.arch].append(build)
-    compared = {case_id for (case_id, _), lane in lanes.items() if any_compared(lane)}
+    uncompared = {place: lane for place, lane in lanes.items() if not any_compared(lane)}
+    compared = {case_id for case_id, _ in lanes.keys() - uncompared.keys()}
     # A file with no kernel has nothing to compare.
     left_out = {build.case_id for build in made if build.status != "ok" or build.kernel_count} - compared
-    told = (_telling(lane, case_id in left_out) for (case_id, _), lane in lanes.items() if not any_compared(lane))
+    told = (_telling(lane, case_id in left_out) for (case_id, _), lane in uncompared.items())
     toolkits = list(dict.fromkeys(build.toolkit for build in made))
     return Uncovered(
         nothing_because=None if compared else _why_nothing(connection, made, toolkits),

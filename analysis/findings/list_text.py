@@ -17,9 +17,12 @@ def findings_list(findings: Iterable[Finding], title: str = "") -> ItemList:
     items = []
     for finding in findings:
         text = f"{finding.severity}  {finding.subject_label}  [{finding.state}]"
-        where = "; ".join([f"on {archs_label(finding)}", standing(finding), *remarks(finding)])
-        items.append(Item(text, [finding.summary, where], label=finding.id))
+        items.append(Item(text, [finding.summary, where_it_stands(finding)], label=finding.id))
     return ItemList(title, items)
+
+
+def where_it_stands(finding: Finding) -> str:
+    return "; ".join([f"on {archs_label(finding)}", standing(finding), *remarks(finding)])
 
 
 def findings_table(findings: Iterable[Finding]) -> Table:

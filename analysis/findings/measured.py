@@ -80,10 +80,10 @@ def _across(subject: Subject, episode: Episode, lane: Sequence[Point]) -> Iterat
         return
     # The nearest to the step that has today's figures: what else changed in later toolkits is not this finding's cost.
     after = next((point for point in bad if figures[point.build.id] == episode.latest.figures), bad[-1])
+    own = judge_step(episode.before.figures, episode.first_bad.figures, subject.contexts[arch])
+    kind = subject.rule.kind
     for before in sorted(good, key=lambda point: (figures[point.build.id] != episode.before.figures, -_order(point))):
         step = judge_step(figures[before.build.id], figures[after.build.id], subject.contexts[arch])
-        own = judge_step(episode.before.figures, episode.first_bad.figures, subject.contexts[arch])
-        kind = subject.rule.kind
         if step.loss(kind) >= own.loss(kind) and step.gain(kind) >= own.gain(kind):
             yield _between(before, after)
             return
