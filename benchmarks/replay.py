@@ -49,7 +49,7 @@ def main(toolkit: str) -> None:
         release = subprocess.check_output([nvcc, "--version"], text=True).split("release ")[1].partition(",")[0]
         major, minor = map(int, release.split("."))
         Path(folder, "work.cu").write_text(SOURCE.replace("OURS", str(100 * major + minor)))
-        seconds(nvcc, f"-arch={device.arch}", "work.cu", "-oapp")
+        seconds(nvcc, f"-arch={device.arch}", "work.cu", "-o", "app")
         toolkits = f"--toolkit={toolkit}", f"--toolkit={nvcc}"
         seconds(PROGRAM, "replay", "--source=work.cu", *toolkits, f"--arch={device.arch}", "--pack=app.zip")
         for milliseconds, mib in MILLISECONDS_AND_MIB:

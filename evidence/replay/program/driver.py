@@ -15,7 +15,7 @@ _RESERVATION = 2**25
 """The driver gives a wanted address only if it is a multiple of this."""
 _PINNED = _ON_DEVICE = _LAZY_PEER_ACCESS = 1
 _READ_WRITE, _ON_HOST_NODE, _STACK_LIMIT = 3, 3, 0
-_STATIC_SMEM, _COMPUTE_MODE, _MORE_THAN_ROOM_FOR = 1, 20, 7
+_STATIC_SMEM, _MORE_THAN_ROOM_FOR = 1, 7
 
 
 class AddressTaken(DriverError):
@@ -57,10 +57,6 @@ class ReplayGpu(Gpu):
         module = super().load(cubin)
         self._held.callback(self._call, "cuModuleUnload", c_void_p(module))
         return module
-
-    def is_exclusive(self) -> bool:
-        """Whether only one process at a time may use the card."""
-        return self._attribute(_COMPUTE_MODE) != 0
 
     def uuid(self) -> bytes:
         uuid = ctypes.create_string_buffer(16)

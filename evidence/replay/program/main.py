@@ -18,7 +18,8 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from ...timing.program.main import DEFAULT_ROUNDS, arch_for, check_options
+from ...timing.program.driver import Card, DriverError
+from ...timing.program.main import DEFAULT_ROUNDS, NO_GPU, arch_for, check_options
 from ...timing.program.measure import Json
 from ...timing.program.supervise import Stopped
 from .session import Limits, Session
@@ -35,7 +36,7 @@ def run_program(pack: Path, command: Sequence[str], limits: Limits, most_bytes: 
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener, closing(supervisor):
         with zipfile.ZipFile(pack) as archive:
             text = archive.read("manifest.json").decode()
-            manifest, device = json.loads(text), supervisor.device()
+            manifest, device = json.loads(text), _usable_device()
             arch = arch_for(manifest["comparers"], device)
             if manifest["processor"] != os.uname().machine:
                 raise Stopped(f"this pack is for {manifest['processor']}. Pack again on {os.uname().machine}")
@@ -68,6 +69,16 @@ def run_program(pack: Path, command: Sequence[str], limits: Limits, most_bytes: 
         "kernels": session.kernels,
         "manifest": text,
     }
+
+
+def _usable_device() -> Json:
+    try:
+        card = Card()
+        if card.is_exclusive():
+            raise DriverError("the card's compute mode admits one process at a time, and a replay needs two")
+        return card.describe()
+    except DriverError as error:
+        raise Stopped(f"{NO_GPU}: {error}") from None
 
 
 def _serve(listener: socket.socket, session: Session, program: subprocess.Popen[bytes]) -> int:

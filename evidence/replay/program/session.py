@@ -58,7 +58,7 @@ class Session:
         if kind == "failed":
             self.problems.append(f"CUPTI could not watch the program: {message['reason']}. Is a profiler running?")
         elif kind == "crowded":
-            self._supervisor.close()
+            self._supervisor.leave_the_card()
         elif kind == "ended":
             self._add_totals(message["totals"])
         elif kind == "reached":

@@ -7,12 +7,12 @@ import os
 import subprocess
 import sys
 import zipfile
+from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 from ...timing.program.driver import DriverError
-from ...timing.program.main import NO_GPU
 from ...timing.program.measure import Json
 from ...timing.program.supervise import Stopped
 from .driver import AddressTaken, ReplayGpu
@@ -28,16 +28,8 @@ class Supervisor:
 
     def __init__(self, pack: Path) -> None:
         self._pack = pack
-        self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
-
-    def device(self) -> Json:
-        """Starts the process. Raises Stopped if there is no GPU on which it can run beside the program."""
-        found: Json = {}
-        try:
-            self._attempt({}, _HOST_SECONDS, found)
-        except Stopped as stop:
-            raise Stopped(f"{NO_GPU}: {stop}") from None
-        return found["device"]
+        # It gets ready while the program starts.
+        self._running: tuple[subprocess.Popen[bytes], Connection] | None = self._start()
 
     def replay(self, job: Json, timeout: float) -> Json:
         """After a cubin fails, the others start again without it. Raises Stopped for a failure that is nobody's."""
@@ -57,11 +49,17 @@ class Supervisor:
                 return result
             failed[culprit] = result["rows"][culprit]
 
+    def leave_the_card(self) -> None:
+        """Ends the process, and waits until its memory on the card is free. The next replay starts another."""
+        if self._running:
+            self.close()
+            (child, _), self._running = self._running, None
+            child.wait()
+
     def close(self) -> None:
         if self._running:
-            (child, connection), self._running = self._running, None
+            child, connection = self._running
             child.kill()
-            child.wait()
             connection.close()
 
     def _start(self) -> tuple[subprocess.Popen[bytes], Connection]:
@@ -84,7 +82,8 @@ class Supervisor:
         child, connection = self._running = self._running or self._start()
         turn, patience = None, _HOST_SECONDS
         try:
-            connection.send_bytes(json.dumps(job).encode())
+            with suppress(ConnectionError):  # If it could not start, it has told why.
+                connection.send_bytes(json.dumps(job).encode())
             while connection.poll(patience):
                 kind, *facts = connection.recv()
                 if kind == "turn":
@@ -95,7 +94,7 @@ class Supervisor:
                 elif kind == "facts":
                     result.update(facts[0])
                 elif kind == "address taken":
-                    self.close()
+                    self.leave_the_card()
                     raise AddressTaken
                 elif kind == "failed":
                     reason = facts[0]
@@ -106,7 +105,7 @@ class Supervisor:
                 reason = f"it did not end within {patience:.3g} s"
         except (EOFError, ConnectionError):
             reason = f"its process died with status {child.wait()}"
-        self.close()
+        self.leave_the_card()
         if turn is None:
             raise Stopped(reason)
         result["rows"].setdefault(turn, {})["error"] = reason
@@ -121,17 +120,11 @@ def replayer_main(pack: Path, descriptor: int) -> None:
 
     try:
         with zipfile.ZipFile(pack) as archive:
-            gpu = None
+            gpu = ReplayGpu()
             while True:
                 job = json.loads(connection.recv_bytes())
-                gpu = gpu or ReplayGpu()
-                if gpu.is_exclusive():
-                    raise DriverError("the card's compute mode admits one process at a time, and a replay needs two")
-                if job:
-                    replay(gpu, job, lambda key: archive.read(f"cubins/{key}.cubin"), tell)
-                    gpu.release()
-                else:
-                    tell("facts", {"device": gpu.facts})
+                replay(gpu, job, lambda key: archive.read(f"cubins/{key}.cubin"), tell)
+                gpu.release()
                 tell("done")
     except AddressTaken:
         tell("address taken")

@@ -9,7 +9,7 @@ from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
-_SM_COUNT, _L2_BYTES, _MAJOR, _MINOR = 16, 38, 75, 76
+_SM_COUNT, _COMPUTE_MODE, _L2_BYTES, _MAJOR, _MINOR = 16, 20, 38, 75, 76
 _MAX_THREADS, _REGISTERS, _MAX_DYNAMIC_SMEM = 0, 4, 8
 _NOT_FOUND = 500
 
@@ -18,8 +18,8 @@ class DriverError(Exception):
     pass
 
 
-class Gpu:
-    """The first visible device. Addresses and handles are plain numbers, and all work goes to the default stream."""
+class Card:
+    """The first visible device, to ask what it is. That takes none of its memory."""
 
     def __init__(self) -> None:
         try:
@@ -28,9 +28,6 @@ class Gpu:
             raise DriverError("NVIDIA's driver library, libcuda.so.1, is not installed") from None
         self._call("cuInit", 0)
         self._device = self._get(c_int, "cuDeviceGet", 0)
-        self._call("cuCtxSetCurrent", c_void_p(self._get(c_void_p, "cuDevicePrimaryCtxRetain", self._device)))
-        self._start, self._stop = (c_void_p(self._get(c_void_p, "cuEventCreate", 0)) for _ in range(2))
-        self.l2_bytes = self._attribute(_L2_BYTES)
 
     def describe(self) -> dict[str, Any]:
         name = ctypes.create_string_buffer(256)
@@ -45,6 +42,38 @@ class Gpu:
             "cuda": f"{cuda // 1000}.{cuda % 1000 // 10}",
             "driver": loaded[1] if loaded and int(loaded[1].split(".")[0]) > 1 else None,
         }
+
+    def is_exclusive(self) -> bool:
+        """Whether only one process at a time may use it."""
+        return self._attribute(_COMPUTE_MODE) != 0
+
+    def _attribute(self, number: int) -> int:
+        return self._get(c_int, "cuDeviceGetAttribute", number, self._device)
+
+    def _get(self, kind: Any, name: str, *arguments: Any) -> Any:
+        value = kind()
+        self._call(name, byref(value), *arguments)
+        return value.value
+
+    def _call(self, name: str, *arguments: Any) -> None:
+        self._check(name, getattr(self._library, name)(*arguments))
+
+    def _check(self, name: str, status: int) -> None:
+        if status:
+            text = c_char_p()
+            self._library.cuGetErrorString(status, byref(text))
+            reason = (text.value or b"unknown error").decode()
+            raise DriverError(f"{reason} (error {status} from {name.split('_')[0]})")
+
+
+class Gpu(Card):
+    """With a context. Addresses and handles are plain numbers, and all work goes to the default stream."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._call("cuCtxSetCurrent", c_void_p(self._get(c_void_p, "cuDevicePrimaryCtxRetain", self._device)))
+        self._start, self._stop = (c_void_p(self._get(c_void_p, "cuEventCreate", 0)) for _ in range(2))
+        self.l2_bytes = self._attribute(_L2_BYTES)
 
     def load(self, cubin: bytes) -> int:
         return self._get(c_void_p, "cuModuleLoadData", cubin)
@@ -106,21 +135,3 @@ class Gpu:
     def milliseconds(self) -> float:
         """The duration of the last timed launch, which must have ended."""
         return self._get(c_float, "cuEventElapsedTime", self._start, self._stop)
-
-    def _attribute(self, number: int) -> int:
-        return self._get(c_int, "cuDeviceGetAttribute", number, self._device)
-
-    def _get(self, kind: Any, name: str, *arguments: Any) -> Any:
-        value = kind()
-        self._call(name, byref(value), *arguments)
-        return value.value
-
-    def _call(self, name: str, *arguments: Any) -> None:
-        self._check(name, getattr(self._library, name)(*arguments))
-
-    def _check(self, name: str, status: int) -> None:
-        if status:
-            text = c_char_p()
-            self._library.cuGetErrorString(status, byref(text))
-            reason = (text.value or b"unknown error").decode()
-            raise DriverError(f"{reason} (error {status} from {name.split('_')[0]})")

@@ -6,8 +6,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from command_line import ptxwatch
+from command_line import ptxwatch, rows
 from ptxwatch.evidence.replay.model import Replay
+from ptxwatch.evidence.timing.here import local_device
+from repositories import commit
 
 BUILDS = {"whole": "", "separate": "-rdc=true --default-stream=per-thread"}
 FAITHFUL = [
@@ -16,14 +18,33 @@ FAITHFUL = [
 ]
 
 
+WAITING = """__global__ void waits(int* data) {{
+    data[threadIdx.x] += 1;
+    for (long long end = clock64() + 200000 * ({cycles}); clock64() < end;) {{}}
+}}
+int main() {{
+    int* data;
+    cudaMalloc(&data, 1024);
+    for (int launch = 0; launch < 4; ++launch) waits<<<1, 256>>>(data);
+    return cudaDeviceSynchronize();
+}}
+"""
+
+
+@pytest.fixture(scope="module")
+def nvcc():
+    found = shutil.which("nvcc")
+    assert found, "there is no nvcc on the PATH. `ptxwatch toolkits exec make test-gpu` provides one"
+    return found
+
+
 @pytest.fixture(scope="module", params=BUILDS)
-def replayed(request, tmp_path_factory):
+def replayed(request, tmp_path_factory, nvcc):
     """What the program printed, and its kernels by name."""
-    folder, flags, nvcc = tmp_path_factory.mktemp("card"), BUILDS[request.param], shutil.which("nvcc")
-    assert nvcc, "there is no nvcc on the PATH. `ptxwatch toolkits exec make test-gpu` provides one"
+    folder, flags = tmp_path_factory.mktemp("card"), BUILDS[request.param]
     shutil.copy(Path(__file__).with_name("launches.cu"), folder)
     runtime = "-cudart=shared" if flags else "-cudart=static"
-    subprocess.run([nvcc, "-arch=native", runtime, *flags.split(), "launches.cu", "-oapp"], cwd=folder, check=True)
+    subprocess.run([nvcc, "-arch=native", runtime, *flags.split(), "launches.cu", "-o", "app"], cwd=folder, check=True)
     options = ["--source=launches.cu", f"--flags={flags}", "--toolkit=12.0", f"--toolkit={nvcc}", "--runner=host"]
     done = ptxwatch("replay", *options, "--format=json", "--", "./app", cwd=folder)
     (replay,) = map(Replay.model_validate, json.loads(done.stdout))
@@ -68,3 +89,25 @@ def test_a_fault_and_a_hang_are_results(replayed):
 def test_what_cannot_be_replayed_is_named(replayed):
     assert "in a graph" in replayed[1]["add_one<6>"].skipped[0]
     assert "a texture" in replayed[1]["textured"].skipped[0]
+
+
+def write_project(folder, nvcc, cycles):
+    arch = local_device().arch
+    (folder / "k.cu").write_text(WAITING.format(cycles=cycles))
+    top = f"toolkits = ['12.0', '{nvcc}']\narchs = ['{arch}']\nrunner = 'host'\n"
+    (folder / "ptxwatch.toml").write_text(f"{top}[cases.k]\n[replay]\ncommand = ['./app']\n")
+    subprocess.run([nvcc, f"-arch={arch}", "k.cu", "-o", "app"], cwd=folder, check=True)
+    return folder
+
+
+def test_the_nightly_tells_of_a_slowdown(tmp_path, nvcc):
+    write_project(tmp_path, nvcc, "__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ == 1200 ? 1 : 2")
+    assert [(each["change"], each["kind"]) for each in rows("nightly", cwd=tmp_path)] == [("new", "run time")]
+    assert rows("nightly", cwd=tmp_path) == []
+
+
+def test_a_check_passes_for_the_same_code_and_fails_for_a_slower_edit(tmp_path, nvcc):
+    commit(write_project(tmp_path, nvcc, 1), "Begin")
+    ptxwatch("check", "--against-commit=HEAD", cwd=tmp_path)
+    write_project(tmp_path, nvcc, 2)
+    assert "x slower" in ptxwatch("check", "--against-commit=HEAD", cwd=tmp_path, status=1).stdout
