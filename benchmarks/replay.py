@@ -53,9 +53,11 @@ def main(toolkit: str) -> None:
         toolkits = f"--toolkit={toolkit}", f"--toolkit={nvcc}"
         seconds(PROGRAM, "replay", "--source=work.cu", *toolkits, f"--arch={device.arch}", "--pack=app.zip")
         for milliseconds, mib in MILLISECONDS_AND_MIB:
-            alone = seconds("./app", milliseconds, mib)
-            replayed = seconds(sys.executable, "app.zip", "--quiet", "--", "./app", milliseconds, mib)
-            print(f"{device.name}, 200 launches of {milliseconds} ms on {mib} MiB: {replayed - alone:.2f} s added")
+            program = "./app", milliseconds, mib
+            replay = sys.executable, "app.zip", "--quiet", "--", *program
+            added = sorted(seconds(*replay) - seconds(*program) for _ in range(3))
+            times = ", ".join(f"{each:.2f}" for each in added)
+            print(f"{device.name}, 200 launches of {milliseconds} ms on {mib} MiB: {times} s added in three runs")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ from ...db.blobs import content_hash
 from ...db.timings import SHORT_MILLISECONDS
 from .model import Device, GpuRun, OutputDifference, Spread, Timed, TimedComparison, Verdict
 from .pack import BoundKernel, PackedComparison, PackManifest, PackSubject
-from .program.main import LEAST_ROUNDS, best_arch
+from .program.main import best_arch
+from .program.measure import LEAST_ROUNDS
 
 MOST_BYTES = 2**27
 LEAST_SHARE = 0.01

@@ -23,7 +23,7 @@ from ...timing.program.main import DEFAULT_ROUNDS, NO_GPU, arch_for, check_optio
 from ...timing.program.measure import Json
 from ...timing.program.supervise import Stopped
 from .session import Limits, Session
-from .supervise import REPLAYER, Supervisor, replayer_main
+from .supervise import Supervisor
 
 DEFAULT_BUDGET = 300
 DEFAULT_MEMORY = 8
@@ -103,8 +103,6 @@ def _serve(listener: socket.socket, session: Session, program: subprocess.Popen[
 
 
 def main(pack: Path) -> int:
-    if sys.argv[1:2] == [REPLAYER]:
-        replayer_main(pack, int(sys.argv[2]))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-o", "--output", type=Path, default=Path(f"{pack.stem}.result.json"), metavar="FILE")
     parser.add_argument("--rounds", type=int, default=DEFAULT_ROUNDS, help="most timed launches of a cubin in a batch")

@@ -10,8 +10,7 @@ import time
 from collections.abc import Callable, Mapping
 
 from ...timing.program.driver import DriverError
-from ...timing.program.main import LEAST_ROUNDS
-from ...timing.program.measure import Json, Tell, flush_size
+from ...timing.program.measure import LEAST_ROUNDS, Json, Tell, flush_size
 from .driver import ReplayGpu
 from .outputs import Comparer, Difference
 from .symbols import same_variable
@@ -123,10 +122,11 @@ class Replayer:
         for row in self._loaded:  # A warm-up, which also shows what each cubin writes.
             self._run(row)
             self._check(row)
-        batches = [self._batch(0)]
+        batches = [self._batch(0, _CHECKS)]
+        outputs_differ = any(map(any, self._checks.values()))
         medians = [statistics.median(times) for times in batches[0].values()]
-        if max(medians) > _WORTH_CONFIRMING * min(medians) or any(map(any, self._checks.values())):
-            batches.append(self._batch(1))
+        if outputs_differ or max(medians) > _WORTH_CONFIRMING * min(medians):
+            batches.append(self._batch(1, _CHECKS if outputs_differ else 0))
         unsteady = self._unsteady()
         self._tell("turn", None)
         for row in self._loaded:
@@ -180,7 +180,7 @@ class Replayer:
         self._checks[row].append({indexes[position]: difference for position, difference in found.items()})
         memory.written.update(self._checks[row][-1])
 
-    def _batch(self, seed: int) -> dict[int, list[float]]:
+    def _batch(self, seed: int, checks: int) -> dict[int, list[float]]:
         rows, order = list(self._loaded), random.Random(seed)
         times: dict[int, list[float]] = {row: [] for row in rows}
         end = time.monotonic() + _BATCH_SECONDS_OF_A_CUBIN * len(rows)
@@ -189,7 +189,7 @@ class Replayer:
                 break
             for row in order.sample(rows, len(rows)):
                 times[row].append(self._run(row))
-                if done < _CHECKS:
+                if done < checks:
                     self._check(row)
         return times
 

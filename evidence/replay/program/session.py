@@ -6,8 +6,7 @@ import time
 from collections import defaultdict
 from typing import NamedTuple
 
-from ...timing.program.main import LEAST_ROUNDS
-from ...timing.program.measure import Json
+from ...timing.program.measure import LEAST_ROUNDS, Json
 from ...timing.program.supervise import Stopped
 from .replayer import CONTROL, shape_of
 from .supervise import Supervisor

@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import json
-import os
 import subprocess
 import sys
-import zipfile
 from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from ...timing.program.driver import DriverError
 from ...timing.program.measure import Json
 from ...timing.program.supervise import Stopped
-from .driver import AddressTaken, ReplayGpu
-from .replayer import replay
+from .driver import AddressTaken
 
-REPLAYER = "--replayer"
+_WORKER = f"import sys; sys.path[:0] = sys.argv[1:2]; from {__package__}.worker import serve; serve(*sys.argv[1:])"
 _HOST_SECONDS = 120
 _TRIES_FOR_ADDRESSES = 4
 
@@ -67,7 +63,7 @@ class Supervisor:
         ours, theirs = Pipe()
         # Its output is dropped, or a kernel's printf would be repeated into the program's.
         child = subprocess.Popen(
-            [sys.executable, "-I", "-S", str(self._pack), REPLAYER, str(theirs.fileno())],
+            [sys.executable, "-I", "-S", "-c", _WORKER, str(self._pack), str(theirs.fileno())],
             pass_fds=[theirs.fileno()],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
@@ -110,28 +106,3 @@ class Supervisor:
             raise Stopped(reason)
         result["rows"].setdefault(turn, {})["error"] = reason
         return turn
-
-
-def replayer_main(pack: Path, descriptor: int) -> None:
-    connection = Connection(descriptor)
-
-    def tell(*facts: object) -> None:
-        connection.send(facts)
-
-    try:
-        with zipfile.ZipFile(pack) as archive:
-            gpu = ReplayGpu()
-            while True:
-                job = json.loads(connection.recv_bytes())
-                replay(gpu, job, lambda key: archive.read(f"cubins/{key}.cubin"), tell)
-                gpu.release()
-                tell("done")
-    except AddressTaken:
-        tell("address taken")
-    except DriverError as error:
-        tell("failed", str(error))
-    except Exception as error:
-        tell("turn", None)
-        tell("failed", f"the replaying process failed: {error!r}")
-    finally:
-        os._exit(0)

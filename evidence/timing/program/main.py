@@ -13,10 +13,9 @@ from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from .driver import Gpu
-from .measure import Json
+from .measure import LEAST_ROUNDS, Json
 from .supervise import Stopped, describe, run_group
 
-LEAST_ROUNDS = 10
 DEFAULT_ROUNDS = 40
 NO_GPU = "no GPU can be used here"
 

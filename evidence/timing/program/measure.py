@@ -10,6 +10,7 @@ from . import contents
 from .driver import DriverError, Gpu
 
 WARM_UP_ROUNDS = 3
+LEAST_ROUNDS = 10
 _LEAST_FLUSH = 2**26
 
 Json = Any
