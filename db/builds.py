@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select, text
 from ..common.text import listed
 from .blobs import load_blob, store_blob
 from .bulk import as_json, insert_rows
-from .kernels import relabel, store_kernels, store_symbols
+from .kernels import KernelIds
 from .metrics import METRICS
 from .recipe import Reads, digest
 from .records import Figures, KernelName, Measurement, Origin, Status
@@ -147,7 +147,9 @@ def usual_seconds(connection: Connection, case_id: int) -> float:
     return connection.scalar(_USUAL_SECONDS, {"case": case_id}) or 0
 
 
-def store_build(connection: Connection, run_id: int, slot: Slot, result: BuildResult) -> int:
+def store_build(
+    connection: Connection, run_id: int, slot: Slot, result: BuildResult, kernel_ids: KernelIds | None = None
+) -> int:
     """Replaces what the slot held, but never a finished compile by one that a limit stopped."""
     figures = result.figures
     row = {name: value for name, value in (vars(slot) | vars(result)).items() if name in builds.c}
@@ -161,12 +163,12 @@ def store_build(connection: Connection, run_id: int, slot: Slot, result: BuildRe
     if figures.modules:
         rows = [vars(m) | {"build_id": build_id, "constants": _as_dicts(m.constants)} for m in figures.modules]
         connection.execute(_INSERT_MODULES, rows)
-    any_new = False
+    kernel_ids = kernel_ids or KernelIds(connection, slot.case)
     for start in range(0, len(figures.measurements), _KERNELS_AT_A_TIME):
         some = slice(start, start + _KERNELS_AT_A_TIME)
-        any_new |= _store_measurements(connection, build_id, slot.case, figures.measurements[some], result.names[some])
-    if any_new:
-        relabel(connection, slot.case)
+        measured = figures.measurements[some]
+        _store_measurements(connection, build_id, measured, kernel_ids.store(measured, result.names[some]))
+    kernel_ids.relabel()
     return build_id
 
 
@@ -194,12 +196,8 @@ def _replace_row(connection: Connection, build_id: int, row: dict[str, Any]) -> 
 
 
 def _store_measurements(
-    connection: Connection, build_id: int, case: str, measured: Sequence[Measurement], names: Sequence[KernelName]
-) -> bool:
-    """Returns whether any of the kernels is new to the case."""
-    named = [(measurement.module, name) for measurement, name in zip(measured, names, strict=True)]
-    kernel_ids, any_new = store_kernels(connection, case, named)
-    symbol_ids = store_symbols(connection, [measurement.symbol for measurement in measured])
+    connection: Connection, build_id: int, measured: Sequence[Measurement], ids: Sequence[tuple[int, int]]
+) -> None:
     columns = ("build_id", "kernel_id", "symbol_id", "cmem", "functions", "advisories", *_PLAIN_COLUMNS)
     rows = [
         (
@@ -211,10 +209,9 @@ def _store_measurements(
             as_json(_as_dicts(measurement.advisories)) if measurement.advisories else None,
             *_plain_values(measurement),
         )
-        for measurement, kernel_id, symbol_id in zip(measured, kernel_ids, symbol_ids, strict=True)
+        for measurement, (kernel_id, symbol_id) in zip(measured, ids, strict=True)
     ]
     insert_rows(connection, measurements, columns, rows)
-    return any_new
 
 
 def _as_dicts(records: Sequence[Any]) -> list[dict[str, Any]] | None:

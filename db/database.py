@@ -275,6 +275,8 @@ def _engine(path: Path, shown: Path | None = None) -> Engine:
         connection.execute("PRAGMA foreign_keys = ON")
         # In WAL mode this cannot corrupt the file; a power cut costs the last builds, which the next run repeats.
         connection.execute("PRAGMA synchronous = NORMAL")
+        # With the default of 2 MB, a large transaction writes the pages of an index of hashes again and again.
+        connection.execute("PRAGMA cache_size = -10000")
 
     @event.listens_for(engine, "handle_error")
     def name_the_cause(context: ExceptionContext) -> None:

@@ -1,16 +1,16 @@
 """Kernels: one row for each distinct name in a case, with the label that users see."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json
-from sqlalchemy import Column, Connection, bindparam, select
+from sqlalchemy import Column, Connection, Table, bindparam
 
 from .bulk import as_json, insert_rows
 from .recipe import digest
-from .records import KernelName
+from .records import KernelName, Measurement
 from .schema import kernels, symbols
 
 _PRESENT_HISTORIES = """
@@ -24,8 +24,7 @@ _LABEL_IN_QUESTION = """
         SELECT brief FROM kernels WHERE case_name = :case GROUP BY brief HAVING count(*) > 1)))"""
 
 
-@dataclass(frozen=True)
-class StoredKernel:
+class StoredKernel(NamedTuple):
     id: int
     key: str
     module: str
@@ -42,34 +41,63 @@ def kernel_key(case: str, module: str, full: str) -> str:
     return digest(case, module, full)[:16]
 
 
-def store_kernels(connection: Connection, case: str, names: Sequence[tuple[str, KernelName]]) -> tuple[list[int], bool]:
-    """The id for each module and name, and whether any was new, so that the case must be relabelled."""
-    keys = [kernel_key(case, module, name.full) for module, name in names]
-    ids = _ids(connection, kernels.c.key, keys)
-    missing = {
-        key: (key, key, case, module, name.brief, name.full, name.brief, name.short, name.family)
-        for key, (module, name) in zip(keys, names, strict=True)
-        if key not in ids
-    }
-    if missing:
-        columns = "key", "history", "case_name", "module", "label", "full", "brief", "short", "family"
-        insert_rows(connection, kernels, columns, list(missing.values()))
-        ids |= _ids(connection, kernels.c.key, missing)
-    return [ids[key] for key in keys], bool(missing)
+class KernelIds:
+    """Stores the kernels and symbols of a case, for as long as one transaction lasts.
 
+    Builds that give a symbol the same name can share one, and each symbol is then looked up only once.
+    """
 
-def store_symbols(connection: Connection, texts: Sequence[str]) -> list[int]:
-    ids = _ids(connection, symbols.c.text, texts)
-    if missing := [text for text in dict.fromkeys(texts) if text not in ids]:
-        insert_rows(connection, symbols, ["text"], [(text,) for text in missing])
-        ids |= _ids(connection, symbols.c.text, missing)
-    return [ids[text] for text in texts]
+    def __init__(self, connection: Connection, case: str) -> None:
+        self._connection, self._case = connection, case
+        self._by_module: dict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
+        self._any_new = False
+
+    def store(self, measured: Sequence[Measurement], names: Sequence[KernelName]) -> list[tuple[int, int]]:
+        """The ids of each one's kernel and symbol."""
+        named = zip(measured, names, strict=True)
+        if unknown := [(each, name) for each, name in named if each.symbol not in self._by_module[each.module]]:
+            kernel_ids = self._store_kernels([(each.module, name) for each, name in unknown])
+            symbol_ids = self._store_symbols([each.symbol for each, _ in unknown])
+            for (each, _), kernel_id, symbol_id in zip(unknown, kernel_ids, symbol_ids, strict=True):
+                self._by_module[each.module][each.symbol] = kernel_id, symbol_id
+        return [self._by_module[each.module][each.symbol] for each in measured]
+
+    def relabel(self) -> None:
+        """A new kernel may have the label of another."""
+        if self._any_new:
+            relabel(self._connection, self._case)
+        self._any_new = False
+
+    def _store_kernels(self, names: Sequence[tuple[str, KernelName]]) -> list[int]:
+        keys = [kernel_key(self._case, module, name.full) for module, name in names]
+        ids = _ids(self._connection, kernels.c.key, keys)
+        missing = {
+            key: (key, key, self._case, module, name.brief, name.full, name.brief, name.short, name.family)
+            for key, (module, name) in zip(keys, names, strict=True)
+            if key not in ids
+        }
+        if missing:
+            columns = "key", "history", "case_name", "module", "label", "full", "brief", "short", "family"
+            ids.update(zip(missing, self._insert(kernels, columns, list(missing.values())), strict=True))
+            self._any_new = True
+        return [ids[key] for key in keys]
+
+    def _store_symbols(self, texts: Sequence[str]) -> list[int]:
+        ids = _ids(self._connection, symbols.c.text, texts)
+        if missing := [text for text in dict.fromkeys(texts) if text not in ids]:
+            ids.update(zip(missing, self._insert(symbols, ["text"], [(text,) for text in missing]), strict=True))
+        return [ids[text] for text in texts]
+
+    def _insert(self, table: Table, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> range:
+        """The ids of the new rows, which SQLite gives in order."""
+        insert_rows(self._connection, table, columns, rows)
+        last = self._connection.exec_driver_sql("SELECT last_insert_rowid()").scalar_one()
+        return range(last - len(rows) + 1, last + 1)
 
 
 def load_kernels(connection: Connection, case: str) -> dict[int, StoredKernel]:
-    columns = kernels.c["id", "key", "module", "label", "history", "brief", "short", "family"]
-    query = select(*columns).where(kernels.c.case_name == case)
-    return {row.id: StoredKernel(*row) for row in connection.execute(query)}
+    query = f"SELECT {', '.join(StoredKernel._fields)} FROM kernels WHERE case_name = ?"
+    return {row[0]: StoredKernel._make(row) for row in connection.connection.cursor().execute(query, (case,))}
 
 
 def family_appearances(connection: Connection, case: str, revision_ids: Sequence[int]) -> list[tuple[int, int]]:

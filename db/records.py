@@ -61,7 +61,7 @@ class ModuleDiagnostic(Diagnostic):
     module: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # A frozen one is slow to make, and a large import makes half a million.
 class Measurement:
     """One kernel in one build."""
 

@@ -35,6 +35,7 @@ from ..db.commits import Checkout, Commit, store_checkouts
 from ..db.database import Database, exists
 from ..db.device_code import DeviceCode
 from ..db.imports import drop_unmeasured_kernels, has_sources, stored_log
+from ..db.kernels import KernelIds
 from ..db.logs import drop_unused_blobs
 from ..db.records import DEFAULT_VARIANT, IMPORTED, Diagnostic, ToolkitRecord
 from ..db.runs import Matrix, finish_run, start_run
@@ -222,10 +223,11 @@ def _store(
         stored = dict.fromkeys(read_ledger(log))
         kernels = sum(isinstance(record, Sighting) for record in records)
         new = sum(record not in stored for record in records) if stored else len(records)
-        earlier_error = None if request.replace else first_error(stored)
-        status = "failed" if earlier_error or first_error(records) else "ok"
-        report.builds.append(ImportedBuild(version, compiler, arch, kernels, new, _diagnostics(records), status))
-        if earlier_error and not first_error(records):
+        diagnostics = _diagnostics(records)
+        error, earlier_error = first_error(diagnostics), None if request.replace else first_error(stored)
+        status = "failed" if error or earlier_error else "ok"
+        report.builds.append(ImportedBuild(version, compiler, arch, kernels, new, diagnostics, status))
+        if earlier_error and not error:
             report.notes.append(
                 f"CUDA {version}, {arch} stays failed, as an earlier import of it has an error. "
                 "If this is a new build that succeeded, import it with --replace."
@@ -243,15 +245,17 @@ def _store(
     run_id = start_run(connection, "import", Matrix(), len(changes))
     namesakes: set[str] = set()
     name_of = cache(kernel_name)  # Every arch has the same symbols, and they can be more than its own cache holds.
+    kernel_ids = KernelIds(connection, case)
     while changes:
         key, toolkit, arch, packed = changes.pop(0)
         assembled = assemble(packed.unpacked(), name_of)
         slot = Slot(key, case, revision_id, store_toolkit(connection, toolkit), arch, IMPORTED)
-        store_build(connection, run_id, slot, assembled.result)
+        store_build(connection, run_id, slot, assembled.result, kernel_ids)
         namesakes.update(assembled.namesakes)
         del assembled  # Or two builds would be held at once.
-    drop_unused_blobs(connection, old_logs)
-    drop_unmeasured_kernels(connection, case)
+    if old_logs:
+        drop_unused_blobs(connection, old_logs)
+        drop_unmeasured_kernels(connection, case)
     finish_run(connection, run_id)
     if namesakes:
         report.notes.append(

@@ -14,7 +14,8 @@ from ..rules.context import LIBRARIES
 
 _CASE = select(cases.c.name, cases.c.settings).where(cases.c.id == bindparam("case"))
 # Of a renamed kernel's names the first in order is used, so that the order of builds does not decide it.
-_NAMES = "SELECT history, brief FROM kernels WHERE case_name = ? ORDER BY short DESC"
+_NAMES = "SELECT history, brief FROM kernels WHERE case_name = ? AND ({}) ORDER BY short DESC"
+_OF_A_LIBRARY = " OR ".join(f"brief GLOB '{prefix}*'" for prefix in LIBRARIES)
 
 
 class _Case(NamedTuple):
@@ -55,9 +56,8 @@ class Contexts:
     def _load(self, case_id: int) -> _Case:
         case = self._connection.execute(_CASE, {"case": case_id}).one()
         settings = self._tried.get(case_id) or CaseSettings.model_validate(case.settings)
-        names = dict(self._connection.connection.cursor().execute(_NAMES, (case.name,)).fetchall())
-        if not settings.kernels:
-            names = {history: name for history, name in names.items() if name.startswith(LIBRARIES)}
+        query = _NAMES.format("TRUE" if settings.kernels else _OF_A_LIBRARY)
+        names = dict(self._connection.connection.cursor().execute(query, (case.name,)).fetchall())
         by_key = seen_launches(self._connection, case_id)
         kernels = load_kernels(self._connection, case.name).values() if by_key else ()
         return _Case(settings, names, {each.history: by_key[each.key] for each in kernels if each.key in by_key})

@@ -1,7 +1,7 @@
 """One imported build from all of its records. The order in which they were imported makes no difference."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from operator import attrgetter
@@ -35,28 +35,49 @@ class Assembled:
 
 
 def assemble(records: Collection[Record], name_of: Callable[[str], KernelName]) -> Assembled:
-    diagnostics = tuple(record for record in records if isinstance(record, Diagnostic))
+    others = [record for record in records if type(record) is not Sighting]
+    diagnostics = tuple(record for record in others if isinstance(record, Diagnostic))
     if error := first_error(diagnostics):
         return Assembled(_failed(error, diagnostics, records), [])
 
-    binaries = {record.name: dict(record.device_code) for record in records if isinstance(record, BinarySighting)}
+    binaries = {record.name: dict(record.device_code) for record in others if isinstance(record, BinarySighting)}
     # A binary names all its kernels, so beside one a warning is about a known kernel or a device function.
-    sightings = (each for each in records if isinstance(each, Sighting) and not (binaries and each.registers is None))
+    sightings = [each for each in records if type(each) is Sighting and not (binaries and each.registers is None)]
     ledger, banks = write_ledger(records), cache(_as_dict)
     measurements, names, namesakes = [], [], []
     for name, kernels in _by_name(sightings, name_of):
         for kernel in kernels:
             # Nothing says which namesake is which under another toolkit, so only equal figures share a history.
             module = MODULE if len(kernels) == 1 else f"#{digest(_figures(kernel))[:8]}"
-            figures = kernel._asdict() | {"module": module, "cmem": banks(kernel.cmem)}
-            measurements.append(Measurement(**figures))
+            measurements.append(_measurement(kernel, module, banks(kernel.cmem)))
             names.append(name)
         if len(kernels) > 1:
             namesakes.append(name.brief)
 
-    modules = _modules([record for record in records if isinstance(record, ModuleSighting)])
+    modules = _modules([record for record in others if isinstance(record, ModuleSighting)])
     whole = Figures(tuple(measurements), tuple(modules), diagnostics)
     return Assembled(BuildResult("ok", None, whole, tuple(names), log=ledger, device_code=binaries or None), namesakes)
+
+
+def _measurement(kernel: Sighting, module: str, cmem: dict[int, int] | None) -> Measurement:
+    return Measurement(
+        kernel.symbol,
+        module,
+        kernel.producer,
+        registers=kernel.registers,
+        stack=kernel.stack,
+        cumulative_stack=kernel.cumulative_stack,
+        spill_stores=kernel.spill_stores,
+        spill_loads=kernel.spill_loads,
+        smem=kernel.smem,
+        cmem=cmem,
+        barriers=kernel.barriers,
+        max_threads=kernel.max_threads,
+        required_threads=kernel.required_threads,
+        code_size=kernel.code_size,
+        code_hash=kernel.code_hash,
+        advisories=kernel.advisories,
+    )
 
 
 def _as_dict(banks: Banks | None) -> dict[int, int] | None:
@@ -64,17 +85,19 @@ def _as_dict(banks: Banks | None) -> dict[int, int] | None:
 
 
 def _by_name(
-    sightings: Iterable[Sighting], name_of: Callable[[str], KernelName]
+    sightings: Sequence[Sighting], name_of: Callable[[str], KernelName]
 ) -> Iterator[tuple[KernelName, list[Sighting]]]:
     """Most names come once, and a list for each would be much of a large import's memory."""
-    firsts: dict[str, Sighting] = {}
-    others: dict[str, list[Sighting]] = defaultdict(list)
-    for sighting in sightings:
-        full = name_of(sighting.symbol).full
-        if firsts.setdefault(full, sighting) is not sighting:
-            others[full].append(sighting)
-    for full, first in firsts.items():
-        yield name_of(first.symbol), _distinct([first, *others[full]]) if full in others else [first]
+    names = [name_of(sighting.symbol) for sighting in sightings]
+    uses = Counter(name.full for name in names)
+    repeated: dict[str, list[Sighting]] = defaultdict(list)
+    for name, sighting in zip(names, sightings, strict=True):
+        if uses[name.full] == 1:
+            yield name, [sighting]
+        else:
+            repeated[name.full].append(sighting)
+    for alike in repeated.values():
+        yield name_of(alike[0].symbol), _distinct(alike)
 
 
 def first_error(records: Iterable[Record]) -> Diagnostic | None:

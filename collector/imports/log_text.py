@@ -4,11 +4,11 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
+from itertools import chain
 
 from ..readers.log.lines import ENTRY, PROPERTIES
 
-_LONGEST_PIECE = 2**20
+_BLOCK, _LONGEST_PIECE = 2**14, 2**20
 _MOST_WRAPS = 200
 
 # Colour codes as a terminal gets them, and as `cat -v`, JSON and a browser show them.
@@ -42,7 +42,7 @@ _NAMES_TOOLKIT = tuple(
             rf"(?:cuda|CUDA)[-_/\\]{{1,2}}v?{_RELEASE}(?:\.[0-9])?[/\\]{{1,2}}bin[/\\]{{1,2}}(?:nvcc|ptxas|nvlink)\b",
         ),
         # Found CUDA installation: /usr/local/cuda, version 12.1
-        ("CUDA installation", rf"Found CUDA installation: [^,]{{1,300}}, version {_RELEASE}"),
+        ("CUDA installation", rf"Found CUDA installation: [^,\n]{{1,300}}, version {_RELEASE}"),
         # nvc++ -gpu=cc80,cuda12.4,ptxinfo      pgf90 -Mcuda=cc70,cuda9.2
         ("ptxinfo", rf"-(?:gpu|Mcuda|ta)=[\w:,.]{{0,200}}?\bcuda{_RELEASE}"),
     )
@@ -52,21 +52,33 @@ _NAMES_TOOLKIT = tuple(
 def log_lines(stream: io.BufferedReader, versions: set[str]) -> Iterator[str]:
     """Adds the toolkits that the log names to `versions`. A line that may be cut short has no line end."""
     text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), errors="replace")
-    return _unwrapped(_cleaned(text, versions))
+    return _unwrapped(chain.from_iterable(map(_lines_of, _cleaned_blocks(text, versions))))
 
 
-def _cleaned(text: io.TextIOWrapper, versions: set[str]) -> Iterator[str]:
+def _cleaned_blocks(text: io.TextIOWrapper, versions: set[str]) -> Iterator[str]:
+    """Many lines at a time, since most need nothing done to them."""
     whole = True
-    for line in iter(partial(text.readline, _LONGEST_PIECE), ""):
+    while block := text.read(_BLOCK) + text.readline(_LONGEST_PIECE):
         if not whole:  # The rest of a very long line can begin in the middle of a number.
-            line = _CUT_WORD.sub("", line, count=1)
-        whole = line.endswith("\n")
-        if "[" in line and ("\x1b" in line or "^[" in line or "\\" in line or not line.isascii()):
-            line = _COLOUR.sub("", line)
-        if not line.isascii():
-            line = line.translate(_PLAIN)
-        if "uda" in line or "CUDA" in line:
-            versions.update(found for word, hint in _NAMES_TOOLKIT if word in line for found in hint.findall(line))
+            block = _CUT_WORD.sub("", block, count=1)
+        whole = block.endswith("\n")
+        if "\x1b" in block or "^" in block or "\\" in block or not block.isascii():
+            block = _COLOUR.sub("", block)
+        if not block.isascii():
+            block = block.translate(_PLAIN)
+        if "uda" in block or "CUDA" in block:
+            versions.update(found for word, hint in _NAMES_TOOLKIT if word in block for found in hint.findall(block))
+        yield block
+
+
+def _lines_of(block: str) -> Iterable[str]:
+    lines = io.StringIO(block)
+    headers_begin_lines = block.count(" info") == f"\n{block}".count("\nptxas info")
+    return lines if headers_begin_lines and "\\" not in block else _taken_apart(lines)
+
+
+def _taken_apart(lines: Iterable[str]) -> Iterator[str]:
+    for line in lines:
         if "\\n" in line and ("ptxas " in line or " stack frame" in line or " registers" in line or "REG:" in line):
             *parts, last = _ESCAPED_END.split(line.replace("\\'", "'").replace("\\t", " "))
             yield from (f"{part}\n" for part in parts)
@@ -82,6 +94,8 @@ def _unwrapped(lines: Iterable[str]) -> Iterator[str]:
     held: list[str] = []
     entry = ""
     for line in lines:
+        if "Compile time = " in line and "info" in line:
+            continue
         if not _is_wanted(line):
             if held and len(held) < _MOST_WRAPS and len(line) < 1000:
                 held.append(line)
@@ -100,7 +114,7 @@ def _is_wanted(line: str) -> bool:
     if ":" not in line:
         return " stack frame" in line or "arch = " in line
     if "info" in line and ("ptxas" in line or " registers" in line or " gmem" in line or "properties" in line):
-        return "Compile time = " not in line
+        return True
     return (
         " stack frame" in line
         or "error" in line

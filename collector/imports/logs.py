@@ -106,7 +106,8 @@ class _Log:
     def _add(self, arch: str | None, sighting: Sighting) -> None:
         if self._contents.add(_place(arch), sighting):
             where = sighting.producer, arch
-            self._first_kernels[where] = min(sighting.symbol, self._first_kernels.get(where, sighting.symbol))
+            if sighting.symbol < self._first_kernels.setdefault(where, sighting.symbol):
+                self._first_kernels[where] = sighting.symbol
 
     def _end_module(self, one_kernel: bool = True) -> None:
         nameless, self._nameless = self._nameless, []

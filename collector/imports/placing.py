@@ -28,13 +28,13 @@ def place(files: Sequence[FileSightings], version: str | None, arch: str | None)
         slots, binary = set(), file.as_binary()
         for (own_version, own_arch), records in file.records.items():
             known = _version(file, own_version, version, named, placed.notes)
-            for record in records:
-                record_arch = own_arch or archs.of(record, file)
-                if record_arch is None:
+            by_arch = {own_arch: records} if own_arch else archs.sort_out(records, file)
+            for each_arch, of_arch in by_arch.items():
+                if each_arch is None:
                     placed.notes.append(f"{file.name}: left out figures that name no arch. Name it with --arch.")
                     continue
-                slots.add((known, record_arch))
-                placed.builds[known, record_arch][_without_reserve(record, record_arch)] = None
+                slots.add((known, each_arch))
+                placed.builds[known, each_arch].update((_without_reserve(each, each_arch), None) for each in of_arch)
             records.clear()
         if binary and not slots:
             without_kernels.append(binary)
@@ -103,7 +103,14 @@ class _Archs:
             for arch, symbol in _assembled(files):
                 self._assembled[symbol].add(arch)
 
-    def of(self, record: Record, file: FileSightings) -> str | None:
+    def sort_out(self, records: Iterable[Record], file: FileSightings) -> dict[str | None, list[Record]]:
+        """By arch, records that name none."""
+        by_arch = defaultdict(list)
+        for record in records:
+            by_arch[self._of(record, file)].append(record)
+        return by_arch
+
+    def _of(self, record: Record, file: FileSightings) -> str | None:
         """None for a warning or the first record of an excerpt, where the other records do not tell its arch."""
         symbol = record.symbol if isinstance(record, Sighting) else getattr(record, "kernel", "")
         is_linked = not isinstance(record, Sighting) or record.producer == "nvlink"

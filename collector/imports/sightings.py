@@ -94,9 +94,10 @@ class FileSightings:
     def add(self, place: CompiledFor, record: Record) -> bool:
         """Whether it is new."""
         known = self.records[place]
-        if record in known:
-            return False
+        before = len(known)
         known[record] = None
+        if len(known) == before:
+            return False
         self._count += 1
         if self._count > limits.MOST_RECORDS:
             raise limits.too_much(self.name, f"more than {limits.MOST_RECORDS:,} different records")

@@ -1,6 +1,7 @@
 """From a symbol to C++ text that is the same under every toolkit, arch and checkout path."""
 
 import re
+from functools import cache
 
 import pycxxfilt
 
@@ -58,10 +59,18 @@ def demangle_kernel(symbol: str) -> str | None:
     # Placeholders go in front of the template arguments, so that T_, T0_... resolve to them. Unlike types,
     # these expressions get no number for back references, so the rest of the symbol keeps its meaning.
     count = max((int(index or -1) + 2 for index in _TEMPLATE_PARAMETER.findall(symbol)), default=0)
+    mangled, demangled = _placeholders(count)
+    text = demangle(symbol[: end + 1] + mangled + symbol[end + 1 :])
+    if not text:
+        return None
+    before, found, after = text.partition(f"<{demangled}")
+    return f"{before}<{after.removeprefix(', ')}" if found else text
+
+
+@cache
+def _placeholders(count: int) -> tuple[str, str]:
     names = [f"T{number}" for number in range(1, count + 1)]
-    placeholders = "".join(f"L_Z{len(name)}{name}E" for name in names)
-    text = demangle(symbol[: end + 1] + placeholders + symbol[end + 1 :])
-    return text and re.sub(f"<{', '.join(names)}(?:, )?", "<", text, count=1)
+    return "".join(f"L_Z{len(name)}{name}E" for name in names), ", ".join(names)
 
 
 def demangle(symbol: str) -> str | None:
@@ -76,6 +85,8 @@ def demangle(symbol: str) -> str | None:
     if _MAY_BE_UNSTABLE.search(text):
         text = _UNSTABLE.sub("", text)
     text = text.replace("(anonymous namespace)", ANONYMOUS)
+    if "'" not in text:
+        return text
     return _NUMBERED.sub(lambda match: match[1] + (f"#{int(match[2]) + 2}" if match[2] else "#1"), text)
 
 

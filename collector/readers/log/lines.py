@@ -1,7 +1,8 @@
-"""What one line of ptxas, nvlink or cuobjdump says, behind any prefix. Which lines belong together is log.py's job."""
+"""What one line of ptxas, nvlink or cuobjdump says, behind any prefix. reader.py tells which belong together."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -53,7 +54,8 @@ _LONGEST_PREFIX = 200
 _LONGEST_FIGURES = 1000
 
 
-class Named(NamedTuple):
+@dataclass(slots=True)
+class Named:
     """ptxas's `Function properties`, of a kernel or of a device function."""
 
     symbol: str
@@ -97,12 +99,14 @@ def read_lines(lines: Iterable[str], diagnose: Callable[[str], Diagnostic | None
         if said is None and (at := line.find(" bytes stack frame,")) > 0:
             said = _frame(line[max(at - 13, 0) : at + 100])
         if said := said or dump.read(line) or diagnose(line):
-            marked = ">" in prefix or "#" in prefix or "[rank" in prefix
+            marked = prefix and (">" in prefix or "#" in prefix or "[rank" in prefix)
             yield said, _stream(prefix[:_LONGEST_PREFIX]) if marked else None
 
 
 def _usual(text: str) -> Said | None:
-    """Two lines that hold a long symbol and come with every kernel, read without the cost of a pattern."""
+    """The lines that come with every kernel, read without the cost of a pattern over a long symbol."""
+    if text[:1] == "U":
+        return _usage(text[:_LONGEST_FIGURES])
     if text.startswith("Compiling entry function '"):
         symbol, _, rest = text[26:].partition("'")
         if symbol.isidentifier() and (arch := _arch_after_symbol(rest[:20])):

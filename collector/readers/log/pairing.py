@@ -37,12 +37,13 @@ class Pairing(Generic[Name, Figures]):
             self.strays += 1
             return
         self.waiting -= 1
+        if len(self._names) == 1:
+            self._pairs.append((self._names.pop(), figures))
+            return
         self._figures.append((figures, self._just_named, self.waiting))
         self._just_named = None
         if not self.waiting:
-            if len(self._names) == 1:
-                self._pairs.append((self._names[0], figures))
-            elif all(other == figures for other, _, _ in self._figures):
+            if all(other == figures for other, _, _ in self._figures):
                 self._pairs += [(name, figures) for name in self._names]
             self._names.clear()
             self._figures.clear()
