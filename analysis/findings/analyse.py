@@ -38,7 +38,7 @@ _OWN_CODE = content_hash(b"".join(path.read_bytes() for folder in _JUDGING for p
 """The rules can change with no new version number, as in a checkout."""
 
 MEASUREMENTS_PER_PROCESS = 100_000
-"""Fewer are judged in about the time that a process takes to start."""
+"""A third as many are judged in the time that a process takes to start."""
 MOST_PROCESSES = 8
 """More would wait for the one write lock."""
 
@@ -50,26 +50,32 @@ def analyse(database: Database, case_names: Iterable[str] | None = None) -> None
         measurements = sum(measurement_count(connection, name) for name in names)
     useful = min(MOST_PROCESSES, len(names), measurements // MEASUREMENTS_PER_PROCESS)
     if useful > 1 and (processes := min(useful, usable_cores())) > 1:
-        _analyse_in_processes(database.path, names, processes)
+        while_they_start = len(names) * MEASUREMENTS_PER_PROCESS // (3 * measurements)
+        _analyse_in_processes(database, names, processes, while_they_start)
         names = _changed(database, names)
-    for name in names:
-        analyse_case(database, name)
+    _analyse_cases(database, names)
 
 
-def _analyse_in_processes(path: Path, names: Sequence[str], processes: int) -> None:
+def _analyse_in_processes(database: Database, names: Sequence[str], processes: int, head_start: int) -> None:
     """It only saves time. What a process leaves undone, for any reason, still counts as changed."""
     from loky import ProcessPoolExecutor
 
+    first, shared = names[:head_start], names[head_start:]
     with ProcessPoolExecutor(processes - 1) as workers:
         for share in range(1, processes):
-            workers.submit(_analyse_share, path, names[share::processes])
-        _analyse_share(path, names[::processes])
+            workers.submit(_analyse_share, database.path, shared[share::processes])
+        _analyse_cases(database, [*first, *shared[::processes]])
 
 
 def _analyse_share(path: Path, names: Sequence[str]) -> None:
     with Database(path) as database:
-        for name in names:
-            analyse_case(database, name)
+        _analyse_cases(database, names)
+
+
+@cycle_search_paused()
+def _analyse_cases(database: Database, names: Sequence[str]) -> None:
+    for name in names:
+        analyse_case(database, name)
 
 
 def analyse_case(database: Database, name: str) -> list[Finding]:

@@ -19,6 +19,7 @@ from .subjects import Subject, subjects_of
 from .write_up import write_finding
 
 _NEVER = (float("inf"),)
+_BY_BEGINNING = attrgetter("first_bad.build.toolkit.order")
 
 
 class JudgedRevision(NamedTuple):
@@ -85,7 +86,7 @@ def _overlapping(episodes: list[Episode], still_built: Sequence[str] | None) -> 
     """Episodes on different archs are one occurrence while any of them lasts."""
     group: list[Episode] = []
     end: tuple[float, ...] = ()
-    for episode in sorted(episodes, key=attrgetter("first_bad.build.toolkit.order")):
+    for episode in sorted(episodes, key=_BY_BEGINNING):
         if group and version_order(episode.first_bad.build.toolkit.version) > end:
             yield group
             group = []

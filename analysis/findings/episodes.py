@@ -95,6 +95,8 @@ def trace_launch(lanes: Sequence[Lane], context: Context) -> list[Episode]:
     def refused(point: Point) -> bool:
         return isinstance(point.figures, KernelFigures) and judge_launch(point.figures, context) is not None
 
+    if not any(refused(lane.points[0]) for lane in lanes):
+        return []
     lost_in_a_step = any(not refused(lane.points[0]) and refused(lane.points[-1]) for lane in lanes)
     has_nvcc = any(lane.compiler == NVCC for lane in lanes)
     episodes = []

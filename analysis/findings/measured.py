@@ -72,7 +72,7 @@ def _declared(connection: Connection, finding: Finding) -> Iterator[Measured]:
 def _across(subject: Subject, episode: Episode, lane: Sequence[Point]) -> Iterator[Measured]:
     """The toolkits that were timed need not be the finding's own two, as long as their figures show it too."""
     arch = episode.first_bad.build.arch
-    figures = {point.build.id: point.figures for point in subject.points[arch]}
+    figures = {point.build.id: point.figures for point in subject.points_on(arch)}
     timed = [point for point in lane if point.build.id in figures and _time(point)]
     good = [point for point in timed if _order(point) <= _order(episode.last_good)]
     bad = [point for point in timed if _order(episode.first_bad) <= _order(point) <= _order(episode.latest)]

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sqlalchemy import Connection, select
 
+from ...common.compilers import NVCC
 from ...db.builds import StoredBuild, load_builds
 from ...db.kernels import StoredKernel
 from ...db.measurements import load_compile_costs, load_figures, load_module_figures
@@ -41,6 +43,10 @@ class RevisionFigures:
     modules: dict[str, Series] = field(default_factory=_by_name_and_arch)
     replayed: dict[str, Series] = field(default_factory=dict)
     """By history: what replays measured."""
+
+    @cached_property
+    def has_other_compilers(self) -> bool:
+        return any(build.toolkit.compiler != NVCC for build in self.builds.values())
 
 
 def load_revision(

@@ -19,14 +19,17 @@ from .series import RevisionFigures, Series
 @dataclass(slots=True)
 class Subject:
     rule: Rule[Any]
-    points: Mapping[str, list[Point]]
-    """By arch, in toolkit order, with only the figures that bear on the rule."""
+    series: Series
     contexts: Mapping[str, Context]
     changing: Mapping[str, Sequence[Lane]]
     """The archs on which the judged figures are not all the same, or on which the kernel cannot launch."""
     kernel: StoredKernel | None = None
     paired: bool = False
     module: str | None = None
+
+    def points_on(self, arch: str) -> list[Point]:
+        """In toolkit order, those that have a figure which the rule judges."""
+        return _as_read_by(self.rule, self.series[arch])
 
     def episodes(self, floor: Severity, improvement: bool) -> list[Episode]:
         """On all archs, those of at least `floor`."""
@@ -44,40 +47,34 @@ def subjects_of(
 ) -> Iterator[Subject]:
     """Those whose figures never change are left out, unless they cannot launch."""
     of_case = partial(contexts.of, case_id, None)
-    yield from _changing(BuildOutcome, revision.outcomes, of_case)
-    yield from _changing(CompileCost, revision.costs, of_case)
+    yield from _subjects(BuildOutcome, revision.outcomes, of_case)
+    yield from _subjects(CompileCost, revision.costs, of_case)
     for module, series in sorted(revision.modules.items()):
-        for subject in _changing(ModuleFigures, series, of_case):
+        for subject in _subjects(ModuleFigures, series, of_case):
             subject.module = module
             yield subject
     for history, series in revision.kernels.items():
         names = [kernels[kernel_id] for kernel_id in revision.kernel_ids[history]]
         of_kernel = partial(contexts.of, case_id, history)
-        subjects = [*_changing(KernelFigures, series, of_kernel), *_not_launching(series, of_kernel)]
+        subjects = list(_subjects(KernelFigures, series, of_kernel))
         if history in revision.replayed:
-            subjects += _changing(RunFigures, revision.replayed[history], of_kernel)
+            subjects += _subjects(RunFigures, revision.replayed[history], of_kernel)
         for subject in subjects:
             subject.kernel, subject.paired = min(names, key=attrgetter("short")), len(names) > 1
             yield subject
 
 
-def _changing(record: type[Figures], series: Series, context_on: Callable[[str], Context]) -> Iterator[Subject]:
-    varying = {arch: _varying(points) for arch, points in series.items()}
-    if not any(varying.values()):
-        return
+def _subjects(record: type[Figures], series: Series, context_on: Callable[[str], Context]) -> Iterator[Subject]:
     contexts = {arch: context_on(arch) for arch in series}
+    lanes = {arch: lanes_of(points) for arch, points in series.items()}
+    varying = {arch: _varying(points) for arch, points in series.items()}
     for rule in RULES[record]:
         if archs := [arch for arch in series if not varying[arch].isdisjoint(rule.watched)]:
-            points = {arch: _as_read_by(rule, record, series[arch]) for arch in series}
-            yield Subject(rule, points, contexts, {arch: lanes_of(points[arch]) for arch in archs})
-
-
-def _not_launching(series: Series, context_on: Callable[[str], Context]) -> Iterator[Subject]:
-    contexts = {arch: context_on(arch) for arch in series}
-    declared = [arch for arch, context in contexts.items() if context.block_size or context.dynamic_smem]
-    lanes = {arch: lanes_of(series[arch]) for arch in declared}
-    if refused := {arch: lanes[arch] for arch in declared if trace_launch(lanes[arch], contexts[arch])}:
-        yield Subject(LAUNCH_RULE, series, contexts, refused)
+            yield Subject(rule, series, contexts, {arch: _lanes_as_read_by(rule, lanes[arch]) for arch in archs})
+    if record is KernelFigures:
+        declared = [arch for arch, context in contexts.items() if context.block_size or context.dynamic_smem]
+        if refused := {arch: lanes[arch] for arch in declared if trace_launch(lanes[arch], contexts[arch])}:
+            yield Subject(LAUNCH_RULE, series, contexts, refused)
 
 
 def _varying(points: Sequence[Point]) -> set[str]:
@@ -86,9 +83,13 @@ def _varying(points: Sequence[Point]) -> set[str]:
     return {name for name, column in named if column.count(column[0]) != len(column)}
 
 
-def _as_read_by(rule: Rule[Any], record: type[Figures], points: Sequence[Point]) -> list[Point]:
+def _lanes_as_read_by(rule: Rule[Any], lanes: Sequence[Lane]) -> list[Lane]:
+    return [Lane(lane.compiler, lane.producer, read) for lane in lanes if (read := _as_read_by(rule, lane.points))]
+
+
+def _as_read_by(rule: Rule[Any], points: Sequence[Point]) -> list[Point]:
     """With other figures gone, most steps are no change or one that was judged before."""
-    read, narrowed = attrgetter(*rule.reads), _narrower(rule, record)
+    read, narrowed = attrgetter(*rule.reads), _narrower(rule, type(points[0].figures))
     return [
         Point(point.build, figures, point.producer) for point in points if (figures := narrowed(read(point.figures)))
     ]

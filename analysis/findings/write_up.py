@@ -49,7 +49,7 @@ def write_finding(
     headline = headline_of(lead, subject.rule.kind, subject.contexts[arch], improvement)
     history = subject.kernel and subject.kernel.history
     if serious:
-        per_arch = [_arch_detail(subject, shown, each) for each in sorted(subject.points, key=arch_order)]
+        per_arch = [_arch_detail(subject, shown, each) for each in sorted(subject.series, key=arch_order)]
     else:
         per_arch = [_brief_arch_detail(subject, shown, each) for each in shown.archs]
     finding = Finding(
@@ -75,7 +75,7 @@ def write_finding(
         archs=shown.archs,
         per_arch=per_arch,
         newest=lead.latest.build.toolkit.release,
-        other_compilers=_other_compilers(occurrences, lead),
+        other_compilers=_other_compilers(occurrences, lead) if revision.has_other_compilers else {},
     )
     if history in revision.replayed:
         finding.measured = measured_across(subject, shown, revision.replayed[history])
@@ -201,7 +201,7 @@ def _other_arch(subject: Subject, lead: Episode, arch: str) -> OtherArch:
     """What an arch with no episode of its own measured under the toolkits of the leading episode."""
     first_bad = lead.first_bad.build.toolkit
     last_bad = version_order(lead.latest.build.toolkit.version)
-    points = subject.points[arch]
+    points = subject.points_on(arch)
     lane = [point for point in points if point.build.toolkit.compiler == first_bad.compiler]
     earlier = [point for point in lane if point.build.toolkit.order <= lead.last_good.build.toolkit.order]
     later = [
