@@ -3,6 +3,7 @@
 python benchmarks/comment_in_header.py [--files 4] [--flags=-lineinfo]
 
 Each file sorts with Thrust, which takes seconds to compile. The comment is put at the top, so that every line moves.
+An unused macro is then added, which takes the preprocessor to see through, and has no target.
 A last run with --rebuild must give the same figures and messages.
 """
 
@@ -33,8 +34,8 @@ void sort_by_{n}(thrust::device_vector<int>& values) {{
   thrust::sort(values.begin(), values.end(), ByRemainder<{n}>());
 }}
 """
-_OF_LAST_RUN = f"""SELECT b.key, kernel_id, b.diagnostics, code_hash, {", ".join(METRICS)}
-    FROM builds b JOIN measurements ON build_id = b.id WHERE run_id = (SELECT max(id) FROM runs) ORDER BY 1, 2"""
+_OF_LAST_RUN = f"""SELECT toolkit_id, arch, kernel_id, b.diagnostics, code_hash, {", ".join(METRICS)}
+    FROM builds b JOIN measurements ON build_id = b.id WHERE run_id = (SELECT max(id) FROM runs) ORDER BY 1, 2, 3"""
 
 
 def stored_last(folder: Path) -> list[tuple[object, ...]]:
@@ -61,11 +62,13 @@ def main() -> None:
         cold = run(command, folder)
         (folder / "order.cuh").write_text(f"// Orders for the sorts.\n\n{HEADER}")
         commented, taken = run(command, folder), stored_last(folder)
+        (folder / "order.cuh").write_text(f"#define UNUSED\n\n{HEADER}")
+        with_macro, also_taken = run(command, folder), stored_last(folder)
         run([*command, "--rebuild"], folder)
-        is_same = bool(taken) and taken == stored_last(folder)
+        is_same = bool(taken) and taken == also_taken == stored_last(folder)
     times, cpu_times = cold.seconds / commented.seconds, cold.cpu_seconds / commented.cpu_seconds
-    print(f"cold: {cold}\nafter the comment: {commented}")
-    print(f"{times:.1f}x faster, {cpu_times:.1f}x by CPU time (target: {TARGET_TIMES_FASTER}x)")
+    print(f"cold: {cold}\nafter the comment: {commented}\nafter the unused macro: {with_macro}")
+    print(f"the comment: {times:.1f}x faster, {cpu_times:.1f}x by CPU time (target: {TARGET_TIMES_FASTER}x)")
     print(f"{len(taken):,} measurements, {'the same as' if is_same else 'DIFFERENT from'} those of --rebuild")
     sys.exit(not is_same or times < TARGET_TIMES_FASTER)
 

@@ -55,9 +55,11 @@ class CitedLine(NamedTuple):
     """A line of the case's own that a message of the build names."""
 
     position: int
-    """Among the lines that hold code. A comment does not change it."""
+    """Among the lines of the preprocessed text that hold code. A comment does not change it."""
     file: str
     number: int
+    ordinal: int | None = None
+    """The same among the lines of its source file. None if it begins none of them."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class BuildResult:
     provisional: bool = False
     """Stopped by a limit beside other builds, so perhaps only by their load."""
     text_key: str | None = None
-    """Equal for builds with the same preprocessed text, flags, toolkit and arch. None if it is not to be reused."""
+    """Its first word is equal for builds of one preprocessed text, flags, toolkit and arch. None forbids a reuse."""
     cited_lines: tuple[CitedLine, ...] = ()
     reused: bool = False
     """It was not compiled. Its figures and its cost are those of an earlier build with its `text_key`."""

@@ -11,8 +11,8 @@ from .builds import BuildResult, CitedLine, Slot
 from .records import Diagnostic, Figures
 from .schema import PARTS_OF_A_BUILD, builds, revisions
 
-KnownTexts = Mapping[str, Sequence[int]]
-"""By a text's key, the positions of the lines that its build's messages name."""
+KnownTexts = Mapping[str, Sequence[CitedLine]]
+"""By a text's key, the lines that its build's messages name."""
 
 _MOST_REVISIONS = 50
 _REUSABLE = builds.c.text_key.is_not(None), builds.c.log.is_not(None)
@@ -22,9 +22,9 @@ def load_known_texts(connection: Connection, case_id: int) -> Mapping[tuple[int,
     """By toolkit and arch, those of a variant's latest revisions."""
     latest = select(revisions.c.id).filter_by(case_id=case_id).order_by(revisions.c.id.desc()).limit(_MOST_REVISIONS)
     query = select(*builds.c["toolkit_id", "arch", "text_key", "cited_lines"])
-    known: dict[tuple[int, str], dict[str, list[int]]] = defaultdict(dict)
+    known: dict[tuple[int, str], dict[str, list[CitedLine]]] = defaultdict(dict)
     for row in connection.execute(query.where(builds.c.revision_id.in_(latest), *_REUSABLE)):
-        known[row.toolkit_id, row.arch][row.text_key] = [CitedLine(*each).position for each in row.cited_lines or ()]
+        known[row.toolkit_id, row.arch][row.text_key] = [CitedLine(*each) for each in row.cited_lines or ()]
     return dict(known)
 
 
@@ -32,7 +32,8 @@ def load_same_text(connection: Connection, slot: Slot, text_key: str) -> tuple[i
     """The id and the result, less the figures, of the variant's build that was last stored with this text."""
     case_id = select(revisions.c.case_id).filter_by(id=slot.revision_id).scalar_subquery()
     of_variant = builds.c.revision_id.in_(select(revisions.c.id).where(revisions.c.case_id == case_id))
-    query = select(builds).where(of_variant, builds.c.text_key == text_key, builds.c.key != slot.key, *_REUSABLE)
+    has_the_text = builds.c.text_key.startswith(text_key.partition(" ")[0])
+    query = select(builds).where(of_variant, has_the_text, builds.c.key != slot.key, *_REUSABLE)
     row = connection.execute(query.order_by(builds.c.run_id.desc()).limit(1)).first()
     if row is None:
         return None

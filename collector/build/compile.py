@@ -30,7 +30,7 @@ from ..toolkits.on_demand import ensure_libnvvm, header_folders
 from ..toolkits.soundness import require_sound
 from .library_constants import mark_library_constants
 from .reads import live_state, sorted_reads
-from .reuse.text import Text, setup_key
+from .reuse.keys import Keys
 
 
 @dataclass(frozen=True)
@@ -154,31 +154,28 @@ class _Build:
         return Compiled(result, tuple(self._modules), self._included, self._toolkit)
 
     def reused(self, known: KnownTexts) -> BuildResult | None:
-        """Runs nothing but the preprocessor. None if the text is not a known one."""
-        recipe, toolkit = self._recipe, self._toolkit
-        setup = setup_key(recipe, toolkit, self._arch)
-        if not any(key.startswith(setup) for key in known):
+        """Runs at most the preprocessor. None if the text is not a known one."""
+        keys = self._keys()
+        if not keys.may_be_among(known):
             return None
-        log, included = "", []
-        for unit, command, out in self._steps(Parts()):
-            self._commands.append(command)
-            if unit and compiler_of(toolkit).has_host_compiler:
-                if (messages := preprocess(self._runner, command)) is None:
+        steps = list(self._steps(Parts()))
+        self._commands += [step.command for step in steps]
+        result = keys.with_same_sources(known)
+        if result is None and compiler_of(self._toolkit).has_host_compiler:
+            result = self._reused_by_text(known, keys, steps)
+        return result and replace(result, command=self._script())
+
+    def _reused_by_text(self, known: KnownTexts, keys: Keys, steps: Sequence[_Step]) -> BuildResult | None:
+        log = ""
+        for step in steps:
+            if step.unit:
+                if (messages := preprocess(self._runner, step.command)) is None:
                     return None
                 log += messages
-                included += entered_in(out)
-        text = self._text(log)
-        if text is None or (key := text.key()) not in known:
+        if (result := keys.with_same_text(known, self._folders, log)) is None:
             return None
-        return BuildResult(
-            "ok",
-            command=self._script(),
-            log=log,
-            text_key=key,
-            cited_lines=text.lines_at(known[key]),
-            reused=True,
-            reads=sorted_reads(included, (), recipe, self._sources, toolkit),
-        )
+        included = [each for folder in self._folders for each in entered_in(folder)]
+        return replace(result, reads=sorted_reads(included, (), self._recipe, self._sources, self._toolkit))
 
     def _steps(self, parts: Parts) -> Iterator[_Step]:
         recipe, toolkit = self._recipe, self._toolkit
@@ -208,21 +205,17 @@ class _Build:
             )
             yield step(None, link, out)
 
-    def _text(self, log: str) -> Text | None:
-        setup = setup_key(self._recipe, self._toolkit, self._arch)
-        if compiler_of(self._toolkit).has_host_compiler:
-            return Text.preprocessed(self._recipe, setup, self._folders, log)
-        return Text.without_comments(self._recipe, setup, self._sources)
+    def _keys(self) -> Keys:
+        return Keys(self._recipe, self._toolkit, self._arch, self._sources)
 
     def _with_text_key(self, result: BuildResult) -> BuildResult:
         """A kernel that only its symbol tells from another has another name in each copy of the sources."""
         named = zip(result.figures.measurements, result.names, strict=True)
         if any(name != kernel_name(measurement.symbol) for measurement, name in named):
             return result
-        text = self._text(result.log or "")
-        if text is None or (cited := text.cited(result.log or "")) is None:
-            return result
-        return replace(result, text_key=text.key(), cited_lines=cited)
+        if compiler_of(self._toolkit).has_host_compiler:
+            return self._keys().of_preprocessed(result, self._folders)
+        return self._keys().of_sources(result)
 
     def _step(self, unit: Unit | None, command: Command, out: Path) -> None:
         name = unit.source if unit else LINKED

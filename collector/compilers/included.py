@@ -14,7 +14,7 @@ from .commands import compiler_of, tool_command
 from .toolkit import Toolkit
 
 # # 1 "/usr/include/c++/11/cmath" 1 3
-_ENTERED = re.compile(rb'\n# \d+ "([^<].*)" 1( 3)?')
+_ENTERED = re.compile(rb'\n# 1 "([^<].*)" 1( 3)?')
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
 # k.cu:1:10: fatal error: a.h: No such file or directory        k.cu:1:10: fatal error: 'a.h' file not found
 # k.cu(1): catastrophic error: cannot open source file "a.h"

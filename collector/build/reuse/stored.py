@@ -31,6 +31,7 @@ def store_reused(connection: Connection, run_id: int, slot: Slot, result: BuildR
         figures=Figures(diagnostics=tuple(diagnostics)),
         log="\n".join(lines),
         command=result.command,
+        text_key=result.text_key,
         cited_lines=result.cited_lines,
         reused=True,
     )

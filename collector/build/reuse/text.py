@@ -5,7 +5,7 @@ import mmap
 import os
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import zip_longest
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from ....db.builds import CitedLine
 from ....db.recipe import Recipe, digest
 from ....db.toolkits import toolkit_key
 from ...compilers import Toolkit
-from ...sources.comments import code_lines
 from ...sources.flags import MACROS_FILE, PRE_INCLUDE, WITH_FILE, read_flags
 from .citations import SourceLine, cited_in, preprocessor_lines
 
@@ -21,8 +20,9 @@ from .citations import SourceLine, cited_in, preprocessor_lines
 _OWN_MARKER = re.compile(rb'\n# (\d+) "([^/\n].*)"(?: [12])?( 3)?(?: 4)?(?=\n)')
 _OTHER_MARKER = re.compile(rb'\n# \d+ "/')
 # The front end fills these in, after the preprocessor. A raw string's blank lines are part of it.
-_NEEDS_ITS_LINES = re.compile(rb'__builtin_(?:LINE|COLUMN)|source_location|R"([^\s()]{0,16})\((?!.*\)\1")')
-_MACRO_OF_A_LINE = re.compile(rb"__LINE__|\bassert\b|#\s*(?:line|\d)")
+NEEDS_ITS_LINES = re.compile(rb'__builtin_(?:LINE|COLUMN)|source_location|R"([^\s()]{0,16})\((?!.*\)\1")')
+_DIGIT = re.compile(rb"\d")
+_LONGEST_CALL = 100
 _FLAGS_THAT_KEEP_LINES = frozenset(["-G", "--device-debug", "-src-in-ptx", "--source-in-ptx"])
 
 
@@ -36,20 +36,20 @@ def setup_key(recipe: Recipe, toolkit: Toolkit, arch: str) -> str:
     return digest(units, recipe.separate, contents, toolkit_key(toolkit.record), toolkit.newer_gcc, arch)[:16]
 
 
-def _may_name_a_line(source: bytes) -> bool:
-    return bool(_MACRO_OF_A_LINE.search(source) or _NEEDS_ITS_LINES.search(source))
+def keeps_lines(recipe: Recipe) -> bool:
+    return any(flag in _FLAGS_THAT_KEEP_LINES for unit in recipe.units for flag in unit.flags)
 
 
 class Text:
     """The case's own lines count by their order, and not by their numbers, unless the code can depend on those."""
 
     def __init__(self, recipe: Recipe, setup: str) -> None:
-        self._flags = [flag for unit in recipe.units for flag in unit.flags]
         self._setup = setup
         self._code, self._numbering = hashlib.sha256(), hashlib.sha256()
         self._lines: dict[SourceLine, int] = {}
         """Each own line that holds code, with its position among them. Equal texts have equal positions."""
-        self.needs_its_lines = not _FLAGS_THAT_KEEP_LINES.isdisjoint(self._flags)
+        self._showing_lines: set[str] = set()
+        self.needs_its_lines = keeps_lines(recipe)
 
     @classmethod
     def preprocessed(cls, recipe: Recipe, setup: str, folders: Iterable[Path], log: str) -> "Text | None":
@@ -62,20 +62,6 @@ class Text:
         text._code.update(digest([re.sub(r"\d+|\|.*|\s", "", line) for line in preprocessor_lines(log)]).encode())
         return text
 
-    @classmethod
-    def without_comments(cls, recipe: Recipe, setup: str, sources: Path) -> "Text":
-        """For a compiler whose preprocessor cannot be run alone: every file that the build could read."""
-        text = cls(recipe, setup)
-        text._code.update(digest(recipe.twins, recipe.live).encode())
-        text.needs_its_lines |= _may_name_a_line(os.fsencode(" ".join(text._flags)))
-        for place in recipe.files:
-            lines = list(code_lines((sources / place).read_bytes()))
-            text.needs_its_lines |= _may_name_a_line(b"\n".join(line for _, line in lines))
-            text._code.update(os.fsencode(f"\n#{place}"))
-            text._numbering.update(repr([number for number, _ in lines]).encode())
-            text._add_lines(posixpath.relpath(f"/{place}", f"/{recipe.directory}"), lines)
-        return text
-
     def key(self) -> str:
         return self._setup + digest(self._code.hexdigest(), self.needs_its_lines and self._numbering.hexdigest())[:32]
 
@@ -85,6 +71,10 @@ class Text:
         if not cited <= self._lines.keys():
             return None
         return tuple(sorted(CitedLine(self._lines[line], line.file, line.number) for line in cited))
+
+    def files_showing_lines(self) -> set[str]:
+        """The case's own, in which the code may hold the number of a line."""
+        return {line.file for line in self._lines} if self.needs_its_lines else self._showing_lines
 
     def lines_at(self, positions: Iterable[int]) -> tuple[CitedLine, ...]:
         lines = list(self._lines)
@@ -105,13 +95,22 @@ class Text:
         return bool(markers)
 
     def _add_own(self, marker: re.Match[bytes], text: bytes) -> None:
-        self.needs_its_lines |= bool(_NEEDS_ITS_LINES.search(text))
+        self.needs_its_lines |= bool(NEEDS_ITS_LINES.search(text))
         self._numbering.update(marker[0] + text)
-        lines = [(number, line) for number, line in enumerate(text.split(b"\n"), int(marker[1])) if line.strip()]
-        self._add_lines(os.fsdecode(marker[2]), lines, is_system=bool(marker[3]))
+        file, is_system = posixpath.normpath(os.fsdecode(marker[2])), bool(marker[3])
+        lines = {number: line for number, line in enumerate(text.split(b"\n"), int(marker[1])) if line.strip()}
+        for number, line in lines.items():
+            position = self._lines.setdefault(SourceLine(file, number), len(self._lines))
+            self._code.update(b"\n%s %d %d %s" % (marker[2], is_system, position, line))
+        if file not in self._showing_lines and _may_show_a_number(lines):
+            self._showing_lines.add(file)
 
-    def _add_lines(self, file: str, lines: Iterable[tuple[int, bytes]], is_system: bool = False) -> None:
-        name, plain = os.fsencode(file), posixpath.normpath(file)
-        for number, line in lines:
-            position = self._lines.setdefault(SourceLine(plain, number), len(self._lines))
-            self._code.update(b"\n%s %d %d %s" % (name, is_system, position, line))
+
+def _may_show_a_number(lines: Mapping[int, bytes]) -> bool:
+    """Any macro may have expanded `__LINE__`. One that was called over several lines may give any of them."""
+    for number, following in zip_longest(lines, list(lines)[1:]):
+        if _DIGIT.search(lines[number]):
+            last = following or number + _LONGEST_CALL
+            if any(b"%d" % each in lines[number] for each in range(number, last + 1)):
+                return True
+    return False

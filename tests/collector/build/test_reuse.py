@@ -86,6 +86,7 @@ def test_comments_start_no_compiler_and_move_the_lines_of_messages(tmp_path, mon
     monkeypatch.setattr(HostRunner, "run", lambda self, command: started.append(command.argv) or run(self, command))
     taken = project.run()
     assert all(argv[-1] == "--dryrun" or not re.search("cicc|ptxas|cudafe|nvrtc", " ".join(argv)) for argv in started)
+    assert bool(started) == ("#warning" in source)
     assert (project.build.reused, project.report.compiled) == (True, 0)
     assert "1 ok (1 reused)" in project.report.summary()
     assert (project.build.cpu_seconds, project.build.peak_memory) == (cold.cpu_seconds, cold.peak_memory)
@@ -100,6 +101,10 @@ def test_comments_start_no_compiler_and_move_the_lines_of_messages(tmp_path, mon
         ("12.9", "__device__ int here() { return __LINE__; }", ()),
         ("12.9", "__device__ int here() { return __builtin_LINE(); }", ()),
         ("12.9", "", ("-G",)),
+        ("12.9", "#include <cassert>\n__device__ void check(int x) { assert(x); }", ()),
+        ("12.9", "#include <cub/util_debug.cuh>\nvoid check() { CubDebug(\n\ncudaGetLastError()\n\n); }", ()),
+        ("12.9", "#if HERE < 12\n__device__ int early;\n#endif", ("-DHERE=__LINE__",)),
+        ("12.9", "__device__ int here() { return HERE; }", ("-DHERE=__LINE__",)),
         ("11.3", "__device__ int here() { return __LINE__; }", ()),
         ("11.3", "__device__ void check(int x) { assert(x); }", ()),
         ("11.3", "__device__ int here() { return HERE; }", ("-DHERE=__LINE__",)),
@@ -132,6 +137,36 @@ def test_an_edit_that_is_more_than_a_comment_is_compiled(tmp_path, toolkit, befo
     project.write("shared.cuh", f"{HEADER}{after}\n")
     project.run()
     assert not project.build.reused
+
+
+def test_a_comment_moves_no_line_of_another_file_that_holds_its_lines(tmp_path, monkeypatch):
+    project = Project(tmp_path, "12.9", f"{PLAIN}__device__ int here = __LINE__;\n")
+    project.comment_on("shared.cuh")
+    with monkeypatch.context() as patch:
+        patch.delattr(HostRunner, "run")
+        taken = project.run()
+    assert project.build.reused
+    assert taken == project.run(rebuild=True)
+
+
+def test_an_unused_macro_is_reused_and_so_is_a_comment_after_it(tmp_path, monkeypatch):
+    project = Project(tmp_path, "12.9")
+    project.write("shared.cuh", f"#define UNUSED\n{HEADER}")
+    project.run()
+    assert project.build.reused
+    project.comment_on("shared.cuh")
+    with monkeypatch.context() as patch:
+        patch.delattr(HostRunner, "run")
+        taken = project.run()
+    assert project.build.reused
+    assert taken == project.run(rebuild=True)
+
+
+def test_a_comment_that_the_host_compiler_refuses_fails_the_build(tmp_path):
+    project = Project(tmp_path, "12.9", flags=("-Xcompiler=-Werror=comment",))
+    project.write("shared.cuh", f"/* One /* in another. */\n{HEADER}")
+    project.run()
+    assert project.build.status == "failed"
 
 
 def test_a_changed_file_of_options_is_compiled(tmp_path):
