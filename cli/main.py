@@ -95,6 +95,7 @@ def _run() -> None:
 def main() -> None:
     # As an exception it unwinds the stack, which stops the compilers and removes their files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    gc.set_threshold(50_000)  # At the usual 700, searching for cycles takes a tenth of a large project's run.
     atexit.register(gc.freeze)  # Or Python would search all objects for cycles several times as it exits.
     try:
         _run()

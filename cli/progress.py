@@ -30,6 +30,7 @@ class TerminalProgress(Progress):
             disable=not self._console.is_terminal,
         )
         self._told: set[str] = set()
+        self._summaries: set[str] = set()
         self._download = self._bars.add_task("", visible=False)
         self._builds = self._bars.add_task("", visible=False)
         self._count, self._work = "", ""
@@ -48,7 +49,10 @@ class TerminalProgress(Progress):
             self._bars.stop()
 
     def notice(self, text: str) -> None:
-        self._console.print(terminal_text(text))
+        """Each only once: a job's steps all open a runner and list the toolkits."""
+        if text not in self._told:
+            self._told.add(text)
+            self._console.print(terminal_text(text))
 
     def downloading(self, label: str, done: int, total: int) -> None:
         name = f"CUDA {label}" if label[0].isdigit() else label
@@ -67,9 +71,9 @@ class TerminalProgress(Progress):
         self._bars.update(self._builds, description=self._count + self._work)
 
     def found(self, finding: Finding) -> None:
-        if finding.kind == "build" and finding.summary in self._told:
+        if finding.kind == "build" and finding.summary in self._summaries:
             return
-        self._told.add(finding.summary)
+        self._summaries.add(finding.summary)
         self.notice(f"  found {finding.id}  {finding.subject_label}: {finding.summary}")
 
     def _log_now_and_then(self) -> None:
@@ -77,4 +81,4 @@ class TerminalProgress(Progress):
         while not self._ended.wait(_SECONDS_BETWEEN_LINES):
             for task in self._bars.tasks:
                 if task.visible:
-                    self.notice(f"  {task.description}")
+                    self._console.print(terminal_text(f"  {task.description}"))

@@ -47,12 +47,12 @@ def revisions_to_judge(connection: Connection, case: str) -> dict[int, list[Revi
 
 
 def _to_judge(connection: Connection, names: Sequence[str]) -> dict[int, list[RevisionToJudge]]:
-    found = {}
+    found, cursor = {}, connection.connection.cursor()  # A project can have thousands of cases.
     for case_id, bearing in connection.exec_driver_sql(_BEARINGS, {"cases": as_json(names)}).all():
         last = json.loads(bearing or "{}").get(str(case_id), {"position": 0, "revisions": []})
         values = {"case": case_id, "position": last["position"], "revisions": as_json(last["revisions"]) or "[]"}
-        rows = connection.exec_driver_sql(_TO_JUDGE, values | {"timing": last.get("timing", 0)})
-        found[case_id] = [RevisionToJudge(row.id, bool(row.is_current), bool(row.all_toolkits)) for row in rows]
+        rows = cursor.execute(_TO_JUDGE, values | {"timing": last.get("timing", 0)})
+        found[case_id] = [RevisionToJudge(id_, bool(is_current), bool(is_whole)) for id_, is_current, is_whole, _ in rows]
     return found
 
 

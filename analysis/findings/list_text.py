@@ -47,6 +47,10 @@ def no_findings_sentence(everything: bool) -> str:
     return f"No major or critical findings. {_NOT_COVERED} `ptxwatch findings --all` lists the rest."
 
 
+def clear_experiment_sentence() -> str:
+    return f"The experiment has no major or critical findings. {_NOT_COVERED}"
+
+
 def block_size_blocks(findings: Sequence[Finding]) -> list[Block]:
     """Of the minor findings that would be major at some usual block size."""
     if not findings:

@@ -9,7 +9,7 @@ from ...common.blocks import Block, Paragraph
 from ...db.finding_record import Finding
 from ...db.findings import findings_that_may_be_major, load_findings
 from .coverage import current_revisions, find_uncovered, unwatched_sentences
-from .list_text import block_size_blocks, no_findings_sentence
+from .list_text import block_size_blocks, clear_experiment_sentence, no_findings_sentence
 
 _NOT_KEPT = (
     "This was an experiment, with other flags or another block size than the project's, whose findings stay as they "
@@ -41,7 +41,7 @@ def experiment_overview(
     connection: Connection, found: Sequence[Finding], revision_ids: Sequence[int]
 ) -> FindingsOverview:
     serious = [finding for finding in found if finding.is_serious]
-    caveats = _coverage(connection, serious, revision_ids, "The experiment has no major or critical findings.")
+    caveats = _coverage(connection, serious, revision_ids, clear_experiment_sentence())
     caveats += block_size_blocks([each for each in found if not each.is_serious and each.status == "open"])
     return FindingsOverview(serious, [*caveats, Paragraph(_NOT_KEPT)])
 

@@ -1,7 +1,6 @@
 """Writes a finding as a bug report that proves itself. Nothing is sent anywhere."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from ...collector.build.progress import SILENT, Progress
@@ -53,22 +52,6 @@ def contents_of(bundle: Bundle | Exported) -> list[Block]:
     ]
 
 
-class _Once(Progress):
-    """The runner is opened twice, and need say only once where it compiles."""
-
-    def __init__(self, progress: Progress) -> None:
-        self._notice, self._progress = cache(progress.notice), progress
-
-    def notice(self, text: str) -> None:
-        self._notice(text)
-
-    def downloading(self, label: str, done: int, total: int) -> None:
-        self._progress.downloading(label, done, total)
-
-    def building(self, done: int, total: int) -> None:
-        self._progress.building(done, total)
-
-
 def export(
     database: Database,
     finding_id: str,
@@ -105,7 +88,7 @@ def make_bundle(
     runner: RunnerChoice | None,
     progress: Progress,
 ) -> Bundle:
-    where = {"arch": arch, "jobs": jobs, "config": config, "runner": runner, "progress": _Once(progress)}
+    where = {"arch": arch, "jobs": jobs, "config": config, "runner": runner, "progress": progress}
     known = investigate(database, finding_id, **where)
     if known.confirmation and known.confirmation.replayed_on and not known.confirmation.reproduced:
         raise WorkError(f"replayed again, {known.finding} is no regression, so nothing was written")

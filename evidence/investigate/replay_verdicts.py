@@ -69,7 +69,7 @@ class RowVerdicts:
         own = self.step(self.good, self.bad if row == self.good else row)
         if row == self.good:
             measured = f"{milliseconds_text(own.before_ms)} ms" if own and own.before_ms else "the earlier outputs"
-        elif own and own.verdict in ("slower", "faster") and self.kind != OUTPUT:
+        elif own and own.after_ms and own.is_settled and self.kind != OUTPUT and not self.did_not_run(row):
             measured = f"{milliseconds_text(own.after_ms)} ms, {self.against(self.good, row)}"
         else:
             measured = self.against(self.good, row)
