@@ -1,6 +1,7 @@
 """The one reader of measurements: from stored builds, or from a build in hand, to the records that are judged."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from pydantic_core import from_json
 from sqlalchemy import Connection
@@ -15,9 +16,10 @@ STORED_FIGURES = tuple(name for name in KernelFigures._fields if name != "from_l
 Measured = tuple[int, str, KernelFigures]
 """A kernel's id, the producer of its figures, and those. Only figures of one producer may be compared."""
 
-# Rows come as one JSON text: the driver takes half as long again to hand them over value by value.
+# Rows come as one JSON text: the driver takes half as long again to hand them over value by value. A row's figures
+# are a text within that, since most are those of some other row and need not be read again.
 _KERNELS = """
-    SELECT json_group_array(json_array(kernel_id, producer, {})),
+    SELECT json_group_array(json_array(kernel_id, producer, '' || json_array({}))),
       (SELECT origin FROM builds WHERE id = :build)
     FROM measurements WHERE build_id = :build"""
 _WITH_SIZES = _KERNELS.format(", ".join(STORED_FIGURES))
@@ -49,7 +51,12 @@ def load_figures(
         cursor.execute(query + _ONLY_THESE, {"build": build_id, "kernels": as_json(list(kernel_ids))})
     ((rows, origin),) = cursor.fetchall()
     logs = _log_producers(origin)
-    return [(row[0], row[1], KernelFigures._make([*row[2:], row[1] in logs])) for row in from_json(rows)]
+    return [(kernel, producer, _figures(text, producer in logs)) for kernel, producer, text in from_json(rows)]
+
+
+@lru_cache(maxsize=2**14)
+def _figures(text: str, from_log: bool) -> KernelFigures:
+    return KernelFigures(*from_json(text), from_log=from_log)
 
 
 def load_history_figures(connection: Connection, history: str, build_ids: Iterable[int]) -> dict[int, Measured]:

@@ -1,5 +1,6 @@
 """Brings the stored findings up to date with the stored builds."""
 
+import gc
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -70,6 +71,7 @@ def _analyse_in_processes(database: Database, names: Sequence[str], processes: i
 def _analyse_share(path: Path, names: Sequence[str]) -> None:
     with Database(path) as database:
         _analyse_cases(database, names)
+    gc.freeze()  # The process ends now, and would first search all that the rules remember for cycles.
 
 
 @cycle_search_paused()
