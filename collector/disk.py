@@ -24,7 +24,7 @@ _PLACES: dict[str, Kind] = {
 }
 _DRAFT = ".draft"
 _REVISION = re.compile(r"[0-9a-f]{24}")
-_INSTALL = re.compile(r"(?:nvcc|nvrtc)-[\d.]+|gcc(?:-\d+)?|python|nvdisasm")
+_INSTALL = re.compile(r"(?:nvcc|nvrtc)-[\d.]+|gcc(?:-\d+)?|python|nvdisasm|cupti|linker|replay-[0-9a-f]{12}")
 
 
 @dataclass(frozen=True)

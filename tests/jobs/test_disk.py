@@ -65,6 +65,14 @@ def test_leftovers_go_first_then_the_least_recently_used(cache):
     assert list(cache.glob("[st]*/*/")) == []
 
 
+def test_what_replays_need_is_counted_and_can_go(cache):
+    made = {"cupti", "linker", "replay-0123456789ab"}
+    for name in made:
+        store.ensure(store.shared_folder(name), fill)
+    assert sum(row["size"] for row in usage(None)) // 100_000 == 3
+    assert made <= set(names(prune(0, None)))
+
+
 def test_the_users_own_folders_in_the_cache_are_never_touched(cache):
     own = "scratch/thesis42 sources/solver sources/.x.draft toolkits/nvcc-12.9.86 shared/python shared/gcc shared/data"
     for name in own.split():
