@@ -103,7 +103,7 @@ def accept(request: CheckRequest, upgrade: bool = False, progress: Progress = SI
     changed = write_baseline(path, Baseline(state, kept.pins | toolkits.pins))
     gate = Gate(_policies(prepared, checked.project), "file", whole=not request.run.cases)
     report = _report(path.name, gate.judge(old.state, present.state), [], [], prepared, checked)
-    worse = report.of("regression", "minor") if old.state else []
+    worse = report.let_through(bool(old.state))
     return Accepted(path, changed, kernels, len(built), worse, toolkits.notes)
 
 

@@ -70,6 +70,21 @@ def test_the_file_is_the_same_from_another_folder_and_database(project, monkeypa
     assert git(project, "status", "--porcelain") == ""
 
 
+def test_a_first_baseline_tells_of_a_kernel_that_cannot_launch(tmp_path):
+    bounded = plain().replace("void", "void __launch_bounds__(128)")
+    write(tmp_path, {"ptxwatch.toml": config("block_size = 256"), "src/a.cu": bounded})
+    said = " ".join(ptxwatch("check", "--accept", cwd=tmp_path).stderr.split())
+    assert "The check will still fail for app / scale" in said
+    assert check(asking(tmp_path)).status == 1
+
+
+def test_the_all_clear_of_an_experiment_says_what_it_did_not_cover(tmp_path):
+    write(tmp_path, {"ptxwatch.toml": config(toolkits=["11.2", "11.3"]), "src/a.cu": plain()})
+    done = ptxwatch("run", "--block-size=64", cwd=tmp_path)
+    said = " ".join((done.stdout + done.stderr).split())
+    assert "The experiment has no major or critical findings. Only device code is judged" in said
+
+
 def test_small_steps_add_up(project):
     write(project, {"ptxwatch.toml": config()})
     steps = [check(asking(write(project, {"src/old.cu": framed("old", size)}))).status for size in (74, 84)]
