@@ -42,7 +42,7 @@ def one_line(text: str) -> str:
     return terminal_text(" ".join(text.expandtabs(4).splitlines()))
 
 
-def shortened(text: str, most: int) -> str:
+def clip(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 

@@ -1,21 +1,16 @@
 """Cases as their author describes them: in a `case.toml`, or in a table of `ptxwatch.toml`."""
 
-import shlex
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 from ..common.errors import InputError
 from .budgets import Budgets
 from .libraries import parse_need
-from .model import Arch, Model, Text, Texts
+from .model import Arch, Model, Text, Texts, Words
 from .settings import CaseSettings, Shape
 
 MANIFEST_NAME = "case.toml"
-
-
-def _words(value: Any) -> Any:
-    return shlex.split(value) if isinstance(value, str) else value
 
 
 def _needs(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -25,7 +20,6 @@ def _needs(names: tuple[str, ...]) -> tuple[str, ...]:
         raise ValueError(str(error)) from None
 
 
-Flags = Annotated[tuple[Text, ...], BeforeValidator(_words)]
 Needs = Annotated[Texts, AfterValidator(_needs)]
 
 
@@ -33,7 +27,7 @@ class Options(Model):
     """What both a case and a variant can set."""
 
     why: str = ""
-    flags: Flags = ()
+    flags: Words = ()
     macros: dict[str, bool | int | str] = Field(default_factory=dict)
     needs: Needs = ()
     separate: bool | None = None

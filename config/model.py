@@ -1,5 +1,6 @@
 """Reads TOML files into typed models, with errors that name the file, the key and the valid choices."""
 
+import shlex
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
@@ -31,6 +32,10 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _split_as_a_shell(value: Any) -> Any:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
 def _number_as_text(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
@@ -38,6 +43,8 @@ def _number_as_text(value: Any) -> Any:
 Text = Annotated[str, BeforeValidator(_number_as_text)]
 Arch = Annotated[Text, AfterValidator(_arch)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Words = Annotated[tuple[Text, ...], BeforeValidator(_split_as_a_shell)]
+"""A list, or one string that is split as a shell splits it."""
 Archs = Annotated[tuple[Arch, ...], BeforeValidator(_listed)]
 
 

@@ -1,6 +1,5 @@
 """`ptxwatch.toml`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,18 +8,11 @@ from pydantic import BeforeValidator, Field
 from ..common.sizes import Size
 from .budgets import Budgets
 from .manifest import CompileCommands, Manifest
-from .model import Archs, Model, Texts, read_model
+from .model import Archs, Model, Texts, Words, read_model
 from .runners import RunnerChoice
 from .settings import Thresholds
 
 PROJECT_FILE = "ptxwatch.toml"
-
-
-def _as_words(value: Any) -> Any:
-    return shlex.split(value) if isinstance(value, str) else value
-
-
-Command = Annotated[Texts, BeforeValidator(_as_words)]
 
 
 def _path_as_table(value: Any) -> Any:
@@ -30,7 +22,7 @@ def _path_as_table(value: Any) -> Any:
 class ReplayCommand(Model):
     """The program that `nightly`, `check` and `investigate` replay, and the limits on that."""
 
-    command: Annotated[Command, Field(min_length=1)]
+    command: Annotated[Words, Field(min_length=1)]
     rounds: Annotated[int, Field(ge=10)] | None = None
     budget: Annotated[float, Field(ge=1, lt=1e9)] | None = None
     memory: Annotated[float, Field(ge=0.001, lt=1e6)] | None = None

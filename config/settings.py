@@ -51,5 +51,5 @@ class CaseSettings(Shape):
 
 def name_matches(kernel: str, pattern: str) -> bool:
     """Whether a glob matches `ns::gemm<float>`, `ns::gemm` or `gemm`."""
-    qualified = re.split(r"[<(]| \[", kernel.replace("(anonymous namespace)::", ""))[0]
+    qualified = re.split(r"[<(]| \[", kernel)[0]
     return any(fnmatchcase(name, pattern) for name in (kernel, qualified, qualified.rpartition("::")[2]))

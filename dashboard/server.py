@@ -69,7 +69,6 @@ class Server:
         """Until Ctrl-C. The process is the server's from here on, and is tuned for it."""
         # Collecting the libraries' own objects over and over would cost a large page more than making it does.
         gc.freeze()
-        gc.set_threshold(20_000)
         # SQLite lets go of the interpreter at every row, and must then wait this long for a busy background thread.
         sys.setswitchinterval(0.0002)
         with contextlib.suppress(KeyboardInterrupt):

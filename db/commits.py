@@ -31,7 +31,7 @@ class Checkout(NamedTuple):
 
 
 def commit_label(commit: str, dirty: bool) -> str:
-    return commit[:SHORT_COMMIT] + "+edits" * dirty
+    return commit[:SHORT_COMMIT] + ("+edits" if dirty else "")
 
 
 def store_checkouts(connection: Connection, seen: Iterable[tuple[int, Checkout | None]]) -> None:

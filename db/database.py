@@ -277,6 +277,7 @@ def _engine(path: Path, shown: Path | None = None) -> Engine:
         connection.execute("PRAGMA synchronous = NORMAL")
         # With the default of 2 MB, a large transaction writes the pages of an index of hashes again and again.
         connection.execute("PRAGMA cache_size = -10000")
+        # Each checkpoint waits for the disk, and an import would otherwise make one after every few builds.
         connection.execute("PRAGMA wal_autocheckpoint = 4000")
 
     @event.listens_for(engine, "handle_error")

@@ -52,7 +52,9 @@ def _to_judge(connection: Connection, names: Sequence[str]) -> dict[int, list[Re
         last = json.loads(bearing or "{}").get(str(case_id), {"position": 0, "revisions": []})
         values = {"case": case_id, "position": last["position"], "revisions": as_json(last["revisions"]) or "[]"}
         rows = cursor.execute(_TO_JUDGE, values | {"timing": last.get("timing", 0)})
-        found[case_id] = [RevisionToJudge(id_, bool(is_current), bool(is_whole)) for id_, is_current, is_whole, _ in rows]
+        found[case_id] = [
+            RevisionToJudge(id_, bool(is_current), bool(is_whole)) for id_, is_current, is_whole, _ in rows
+        ]
     return found
 
 

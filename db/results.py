@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Integer, Select, case, cast, func, literal, select
+from sqlalchemy import ColumnElement, Connection, Integer, Select, case, cast, func, literal, select
 
 from .cases import is_current_revision
 from .metrics import METRICS, KernelFigures
@@ -27,6 +27,15 @@ class Selection:
     build_ids: Sequence[int] = ()
     current_only: bool = False
     revision_ids: Sequence[int] = ()
+
+    def cases_toolkits_and_archs(self) -> list[ColumnElement[bool]]:
+        """As conditions on the tables `builds` and `revisions`."""
+        wanted = (
+            (revisions.c.case_id, self.case_ids),
+            (builds.c.toolkit_id, self.toolkit_ids),
+            (builds.c.arch, self.archs),
+        )
+        return [column.in_(values) for column, values in wanted if values]
 
 
 def has_builds(connection: Connection) -> bool:

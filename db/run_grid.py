@@ -38,7 +38,7 @@ def load_run(connection: Connection, run_id: int | None = None) -> Row | None:
     return connection.execute(select(runs).order_by(covered.desc(), runs.c.position.desc()).limit(1)).first()
 
 
-def matrix_of(connection: Connection, run: Row) -> Matrix:
+def covered_by(connection: Connection, run: Row) -> Matrix:
     """A run that had no plan, such as an import, covers what it stored."""
     if run.matrix["revision_ids"]:
         return Matrix(**run.matrix)

@@ -2,7 +2,7 @@
 
 from ..common.blocks import Block, Item, ItemList, Paragraph
 from ..common.compilers import NVCC, toolkit_title
-from ..common.text import counted, shortened
+from ..common.text import clip, counted
 from .imports import ImportedBuild, ImportReport
 
 _MOST_DIAGNOSTICS = 10
@@ -46,7 +46,7 @@ def _diagnostics(report: ImportReport) -> list[str]:
     lines = []
     for each in sorted(distinct, key=lambda each: _WORST_FIRST.index(each.level))[:_MOST_DIAGNOSTICS]:
         kind = f"{each.level} {each.code}" if each.code else each.level
-        lines.append(f"{kind}: {shortened(each.message, _LONGEST_MESSAGE)}")
+        lines.append(f"{kind}: {clip(each.message, _LONGEST_MESSAGE)}")
     if len(distinct) > _MOST_DIAGNOSTICS:
         lines.append(f"and {len(distinct) - _MOST_DIAGNOSTICS:,} more, which --format json lists")
     return lines

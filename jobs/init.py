@@ -68,7 +68,8 @@ def draft_project(folder: Path, database: Path | None = None, by_sources: bool =
     if database:
         database = database.absolute()
         return _from_database(folder, database / DATABASE_NAME if database.is_dir() else database)
-    for found in () if by_sources else _databases(folder):
+    databases = [] if by_sources else _databases(folder)
+    for found in databases:
         try:
             return _from_database(folder, found)
         except InputError as error:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...common.blocks import Block, Item, ItemList, Paragraph
-from ...common.text import counted, listed, shortened
+from ...common.text import clip, counted, listed
 from ..findings.causes import Cause
 from .upgrade import Loss, Losses, UpgradeVerdict
 
@@ -118,7 +118,7 @@ def _about_dropping(verdict: UpgradeVerdict) -> list[str]:
 
 
 def _cause_item(cause: Cause) -> Item:
-    return Item(shortened(cause.headline, _LONGEST_LINE), cause.details(_MOST_NAMES))
+    return Item(clip(cause.headline, _LONGEST_LINE), cause.details(_MOST_NAMES))
 
 
 def _loss_items(losses: Losses) -> list[Item]:
@@ -137,7 +137,7 @@ def _cut(items: Sequence[Item], total: int, noun: str) -> list[Item]:
 
 def _unchecked(verdict: UpgradeVerdict) -> list[Item]:
     in_headline = 1 if verdict.outcome == "incomplete" else 0
-    items = [Item(shortened(gap, _LONGEST_LINE)) for gap in verdict.gaps[in_headline:]]
+    items = [Item(clip(gap, _LONGEST_LINE)) for gap in verdict.gaps[in_headline:]]
     items += _cut([Item(reason) for reason in verdict.left_out], len(verdict.left_out), "reason")
     items += [_cause_item(cause) for cause in verdict.never_built[:1]]
-    return items + [Item(shortened(line, _LONGEST_LINE)) for line in limits(verdict)]
+    return items + [Item(clip(line, _LONGEST_LINE)) for line in limits(verdict)]

@@ -25,7 +25,7 @@ from ...db.judged import (
 from ...db.kernels import family_appearances, load_kernels, new_labels, set_histories
 from ...db.recipe import digest
 from ...db.toolkits import load_toolkits
-from .answers import Answers
+from .answers import LaterAnswers
 from .carry_over import Known, carry_over
 from .contexts import Contexts
 from .detect import find
@@ -108,7 +108,7 @@ def _judge(connection: Connection, name: str) -> dict[int, Known]:
             find(case, revision, load_revision(connection, revision.id, toolkits, kernels, contexts), kernels, contexts)
             for revision in to_judge[case.id]
         ]
-        found[case.id] = carry_over(revisions, Answers(connection, kernels, contexts))
+        found[case.id] = carry_over(revisions, LaterAnswers(connection, kernels, contexts))
         add_declared_times(connection, found[case.id].findings)
         apply_triage(connection, found[case.id].findings)
     return found

@@ -17,7 +17,7 @@ from .detect import JudgedRevision
 from .series import outcome_of
 
 
-class Answers:
+class LaterAnswers:
     def __init__(self, connection: Connection, kernels: Mapping[int, StoredKernel], contexts: Contexts) -> None:
         self._connection, self._kernels, self._contexts = connection, kernels, contexts
 

@@ -8,7 +8,7 @@ from ...common.arch import arch_order
 from ...common.versions import version_order
 from ...db.finding_record import Finding, RegressedArch
 from ..rules import Severity
-from .answers import Answers
+from .answers import LaterAnswers
 from .detect import JudgedRevision
 
 
@@ -18,7 +18,7 @@ class Known(NamedTuple):
     """The revisions without which the findings would be others. The rest need never be judged again."""
 
 
-def carry_over(revisions: Sequence[JudgedRevision], answers: Answers) -> Known:
+def carry_over(revisions: Sequence[JudgedRevision], answers: LaterAnswers) -> Known:
     """`revisions` begin with the latest, which is the current one unless the case was removed."""
     if not revisions or not revisions[0].is_current:
         earliest_first = (finding for revision in reversed(revisions) for finding in revision.findings.values())

@@ -53,8 +53,9 @@ def _of_revision(
     toolkits = [build.toolkit for build in revision.builds.values()]
     still_built = next((toolkit.archs for toolkit in reversed(toolkits) if toolkit.archs), None)
     findings: dict[str, Finding] = {}
+    directions = (False,) if serious_only else (False, True)
     for subject in subjects:
-        for improvement in (False,) if serious_only else (False, True):
+        for improvement in directions:
             if occurrences := _occurrences(subject, improvement, serious_only, still_built):
                 finding = write_finding(case, revision, subject, occurrences, improvement)
                 # Several modules share their case's one finding about constant memory.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from ...common.blocks import Block, Item, ItemList, Paragraph, Table
-from ...common.text import shortened
+from ...common.text import clip
 from ...db.commits import commit_label
 from ...db.metrics import TITLES
 from ..findings.wording import gap_reason, subject_label
@@ -44,7 +44,7 @@ def _series_blocks(series: Sequence[Cell], metrics: Sequence[str], every_commit:
         commit = commit_label(first["commit"], first["dirty"])
         commits = f"{commit} and {len(same_source):,} more" if same_source else commit
         rows.append([commits, first["time"][:10], first["revision"][:8], *(figure(first, name) for name in metrics)])
-        items.append(Item(shortened(first["subject"], _LONGEST_SUBJECT), _change(first), label=commit))
+        items.append(Item(clip(first["subject"], _LONGEST_SUBJECT), _change(first), label=commit))
     title = f"Under {toolkit_heading(series[0])} on {series[0]['arch']}"
     header = ["commit", "date", "revision", *(TITLES[name].partition(",")[0] for name in metrics)]
     return [Table(title, header, rows, key_columns=3), ItemList("", items)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import ColumnElement, Connection, Row, or_, select
+from sqlalchemy import Connection, Row, or_, select
 
 from ...db.builds import StoredBuild, load_builds
 from ...db.cases import LATEST_FIRST, is_current_revision
@@ -36,20 +36,12 @@ def kernels_with_frames(connection: Connection, selection: Selection) -> Sequenc
     """The history and revision of each, in the present sources."""
     has_frame = or_(*(measurements.c[name] > 0 for name in ("stack", "cumulative_stack", "callee_stack")))
     query = select(kernels.c.history, builds.c.revision_id).select_from(_MEASURED.join(revisions)).distinct()
-    return connection.execute(query.where(has_frame, is_current_revision(), *_conditions(selection))).all()
+    return connection.execute(
+        query.where(has_frame, is_current_revision(), *selection.cases_toolkits_and_archs())
+    ).all()
 
 
 def builds_of(connection: Connection, revision_ids: Iterable[int], selection: Selection) -> list[StoredBuild]:
     """Oldest toolkit first."""
     of_revisions = builds.c.revision_id.in_(revision_ids)
-    return load_builds(connection, load_toolkits(connection), of_revisions, *_conditions(selection))
-
-
-def _conditions(selection: Selection) -> list[ColumnElement[bool]]:
-    """Its conditions on the tables `builds` and `revisions`."""
-    wanted = (
-        (revisions.c.case_id, selection.case_ids),
-        (builds.c.toolkit_id, selection.toolkit_ids),
-        (builds.c.arch, selection.archs),
-    )
-    return [column.in_(values) for column, values in wanted if values]
+    return load_builds(connection, load_toolkits(connection), of_revisions, *selection.cases_toolkits_and_archs())

@@ -27,7 +27,7 @@ class _Cost(NamedTuple):
     def describe(self, before: CompileCost, after: CompileCost, context: Context) -> Change:
         old, new = getattr(before, self.figure), getattr(after, self.figure)
         times = max(old, new) / min(old, new)
-        effect = f"{times:.1f} times {'as much' if new > old else 'less'}"
+        effect = f"{times:.1f} times as much" if new > old else f"{1 - 1 / times:.0%} less"
         return Change(f"{self.kind} {self.show(old)} -> {self.show(new)} {self.unit}", (effect,), 1 - 1 / times)
 
 

@@ -46,6 +46,9 @@ class JsonEntry(NamedTuple):
     def text(self) -> str:
         return self.command if isinstance(self.command, str) else " ".join(self.command)
 
+    def words(self, database: Path) -> list[str]:
+        return _split_command(self.command, database) if isinstance(self.command, str) else self.command
+
 
 def read_entries(path: Path, project_folder: Path) -> tuple[list[NvccCommand], Relocate]:
     """Those of nvcc, and what finds here the paths that they name. Raises InputError if there are none."""
@@ -87,8 +90,7 @@ def first_nvcc(path: Path) -> str | None:
     """The compiler as the first command that runs nvcc itself names it."""
     for entry in json_entries(path):
         if "nvcc" in entry.text.lower():
-            words = split_command(entry.command, path) if isinstance(entry.command, str) else entry.command
-            names = (word for word in words if _NVCC.fullmatch(word.rpartition("/")[2]))
+            names = (word for word in entry.words(path) if _NVCC.fullmatch(word.rpartition("/")[2]))
             if nvcc := next((name for name in names if not name.endswith(kokkos.WRAPPER)), None):
                 return nvcc
     return None
@@ -115,7 +117,7 @@ def with_response_files(words: Sequence[str], directory: Path, relocate: Relocat
                     f"the response file {file} is missing, so the flags are unknown. Configure the project again here."
                 )
             text = _content(file).decode("utf-8-sig", "surrogateescape")
-            expanded += with_response_files(split_command(text, file), directory, relocate, depth + 1)
+            expanded += with_response_files(_split_command(text, file), directory, relocate, depth + 1)
     return expanded
 
 
@@ -145,7 +147,7 @@ def json_entries(path: Path) -> Iterator[JsonEntry]:
 
 def _nvcc_words(entry: JsonEntry, path: Path) -> list[str] | None:
     """Past any launcher, as in `ccache nvcc` or `cmake -E env A=1 nvcc`. None if the compiler is another."""
-    words = split_command(entry.command, path) if isinstance(entry.command, str) else entry.command
+    words = entry.words(path)
     for index, word in enumerate(words):
         if _NVCC.fullmatch(name := word.rpartition("/")[2]):
             arguments = _first_command(words[index + 1 :])
@@ -163,7 +165,7 @@ def _is_cuda_by_another_compiler(entry: JsonEntry) -> bool:
     return bool(_CLANG_CUDA.search(entry.text)) or (entry.file.endswith(".cu") and "__CUDACC__" not in entry.text)
 
 
-def split_command(text: str, path: Path) -> list[str]:
+def _split_command(text: str, path: Path) -> list[str]:
     try:
         return shlex.split(text)
     except ValueError as error:

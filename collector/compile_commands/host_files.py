@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..sources.flags import FOR_HOST, HOST_PATHS, MACRO, Flag, passing
 from ..sources.revision import Source, anchored
 from .command import compile_of
-from .entries import json_entries, read_entries, split_command, with_response_files
+from .entries import json_entries, read_entries, with_response_files
 from .moved import Relocate
 
 _SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C")
@@ -36,8 +36,7 @@ def host_files(path: Path, project_folder: Path) -> HostFiles:
         written = Path(os.path.normpath(path.parent / entry.directory))
         directory, file = relocate(written), relocate(Path(os.path.normpath(written / entry.file)))
         if file.suffix in _SUFFIXES and file not in as_cuda and file not in sources and file.is_file():
-            words = split_command(entry.command, path) if isinstance(entry.command, str) else entry.command
-            flags = _syntax_flags(with_response_files(words, directory, relocate), relocate)
+            flags = _syntax_flags(with_response_files(entry.words(path), directory, relocate), relocate)
             sources[file] = Source(file, anchored(flags, directory))
     return HostFiles(list(sources.values()), list(dict.fromkeys(arch for each in compiles for arch in each.archs)))
 

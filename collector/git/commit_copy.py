@@ -40,7 +40,9 @@ class Copy:
 
     def place_of(self, path: Path) -> Path:
         """Where the copy has a path of the user's tree. Any other path stays."""
-        for spelling in () if path.is_relative_to(self.scratch) else (path, path.resolve()):
+        if path.is_relative_to(self.scratch):
+            return path
+        for spelling in (path, path.resolve()):
             if spelling.is_relative_to(self.top):
                 return self.folder / spelling.relative_to(self.top)
         return path

@@ -14,7 +14,9 @@ def ignore_in_git(folder: Path, name: str) -> bool:
         with (folder / ".gitignore").open("a+b") as file:
             file.seek(0)
             line_is_open = file.read()[-1:] not in (b"", b"\n")
-            file.write(b"\n" * line_is_open + f"{name}*\n".encode())
+            if line_is_open:
+                file.write(b"\n")
+            file.write(f"{name}*\n".encode())
     except OSError as error:
         raise WorkError(f"cannot write {folder / '.gitignore'}: {error.strerror}") from None
     return True

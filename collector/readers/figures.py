@@ -107,7 +107,9 @@ class _Origins(dict[Code, _Definition]):
         self.first_module: dict[Code, str] = {}
         definitions: dict[tuple[str, bool], list[_Definition]] = defaultdict(list)
         for reading in objects:
-            for code in reading.cubin.functions if reading.cubin else ():
+            if reading.cubin is None:
+                continue
+            for code in reading.cubin.functions:
                 definitions[code.symbol, code.is_local].append((reading, code))
         for code in cubin.functions:
             if candidates := definitions.get((code.symbol, code.is_local)):

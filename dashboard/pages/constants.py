@@ -99,7 +99,8 @@ def _cases(view: View[Query], rows: list[dict[str, Any]]) -> Any:
         if row["used"] is None:
             return None
         share = row["used"] / CONSTANT_LIMIT
-        bar = html.Span(html.Span(style={"width": f"{min(share, 1):.1%}"}), className="meter" + " full" * (share > 0.9))
+        filled = html.Span(style={"width": f"{min(share, 1):.1%}"})
+        bar = html.Span(filled, className="meter full" if share > 0.9 else "meter")
         return html.Span([bar, percent(share)], className="nowrap")
 
     def case(row: Row) -> Any:

@@ -40,7 +40,7 @@ def render(view: View[Query]) -> list[Any]:
     run = run_grid.load_run(view.connection, view.params.run)
     if run is None:
         raise InputError(f"there is no run {view.params.run} in this database.")
-    matrix, stored = run_grid.matrix_of(view.connection, run), load_toolkits(view.connection)
+    matrix, stored = run_grid.covered_by(view.connection, run), load_toolkits(view.connection)
     counts = run_grid.status_counts(view.connection, matrix)
     rows = run_grid.matrix_rows(view.connection, matrix)
     cases = [row for row in rows if shown_in(view.params.q, f"{row.case}:{row.variant}")]
@@ -77,7 +77,7 @@ def _tiles(view: View[Query], matrix: Matrix, counts: Mapping[str, int]) -> Any:
 
     return ui.stats(
         ("Built", f"{counts.get('ok', 0):,}", f"of {shape}", listed("ok")),
-        ("Failures", html.Span(f"{failed:,}", className="worse" * bool(failed)), kinds, listed("failures")),
+        ("Failures", html.Span(f"{failed:,}", className="worse" if failed else ""), kinds, listed("failures")),
         ("Unsupported", f"{counts.get('unsupported', 0):,}", "never a regression", listed("unsupported")),
         ("Not built", f"{whole - sum(counts.values()):,}", "in the matrix, with no result", None),
     )
@@ -167,7 +167,8 @@ def _runs(view: View[Query], shown: int) -> Any:
         return [row._mapping for row in run_grid.run_page(view.connection, window.offset, window.limit)]
 
     def run(row: Mapping[str, Any]) -> Any:
-        return ui.link(f"Run {row['id']}", links.runs(row["id"]), "row-link" + " chosen" * (row["id"] == shown))
+        style = "row-link chosen" if row["id"] == shown else "row-link"
+        return ui.link(f"Run {row['id']}", links.runs(row["id"]), style)
 
     columns = [
         ui.Column("id", "Run", run, class_name="nowrap"),

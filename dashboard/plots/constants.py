@@ -68,7 +68,7 @@ def _parts(budget: Budget, split: Split) -> Counter[str]:
             parts[share.module] += share.bytes or 0
             continue
         for symbol in share.symbols:
-            parts[symbol.name + " (library)" * symbol.from_library] += symbol.bytes
+            parts[f"{symbol.name} (library)" if symbol.from_library else symbol.name] += symbol.bytes
         parts["(in no symbol)"] += share.unnamed_bytes or 0
     return +parts
 

@@ -24,7 +24,7 @@ def scatter_figure(
 
     def text(point: Point) -> str:
         example = f"{shortened(subject_label(point.example), 60)} on {point.example['arch']}"
-        others = f"and {point.kernels - 1:,} more{' at or near this point' * point.merged}"
+        others = f"and {point.kernels - 1:,} more{' at or near this point' if point.merged else ''}"
         return hover(f"{point.before:,} → {point.after:,}", example, others if point.kernels > 1 else None)
 
     def trace(name: str, symbol: str, colour: str, chosen: list[Point]) -> dict[str, Any]:

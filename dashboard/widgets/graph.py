@@ -1,6 +1,5 @@
 """Plotly figures in the dashboard's theme."""
 
-from collections.abc import Mapping
 from html import escape
 from typing import Any
 
@@ -22,20 +21,14 @@ def plot_text(text: object, longest: int = 80) -> str:
     return escape(clip(str(text), longest), quote=False).replace("%{", "%&#123;")
 
 
-def themed(figure: Any) -> dict[str, Any]:
-    """`figure` is a plotly Figure or, which is much faster, its dictionary."""
-    plain = figure if isinstance(figure, Mapping) else figure.to_plotly_json()
-    return {"data": plain["data"], "layout": {**plain.get("layout", {}), "template": TEMPLATE}}
-
-
-def graph(figure: Any, key: str, label: str, height: int = 320) -> html.Div:
+def graph(figure: dict[str, Any], key: str, label: str, height: int = 320) -> html.Div:
     """A click on a point whose `customdata` is a link, or starts with one, follows it.
 
     `key` is unique on the page, and `label` describes the plot to a screen reader. WebGL traces do not work, as
     they need `eval`.
     """
-    shown = themed(figure)
     # The reader's zoom outlives new results, but not a change of subject.
-    shown["layout"].setdefault("uirevision", clip(label, 300))
+    layout = {"uirevision": clip(label, 300), **figure.get("layout", {}), "template": TEMPLATE}
+    shown = {"data": figure["data"], "layout": layout}
     plot = dcc.Graph({"graph": key}, figure=shown, config=CONFIG, responsive=True, style={"height": height})
     return html.Div(plot, className="graph", role="figure", **attributes(aria_label=clip(label, 300)))

@@ -131,7 +131,7 @@ def _cut(rows: Sequence[Row], window: Window) -> Sequence[Row]:
 def _header(view: View[Any], name: str, column: Column, window: Window) -> html.Th:
     current = window.sort == column.key
     descending = not window.descending if current else column.numeric
-    href = view.url(**{f"{name}-sort": "-" * descending + column.key})
+    href = view.url(**{f"{name}-sort": f"-{column.key}" if descending else column.key})
     label = html.A(column.label, href=href) if column.sortable else column.label
     order = ("descending" if window.descending else "ascending") if current else None
     return html.Th(label, scope="col", **attributes(className=_classes(column), aria_sort=order))

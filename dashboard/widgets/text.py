@@ -7,6 +7,7 @@ from typing import Any
 from dash import html
 
 from ...common.compilers import NVCC, toolkit_title
+from ...common.text import clip
 
 _LONGEST_TOOLTIP = 600
 # 50% -> 12.5%, and not the arrows of C++.
@@ -16,10 +17,6 @@ _ARROW = re.compile(r"(?<=[\d%]) -> (?=\d)")
 def attributes(**values: Any) -> dict[str, Any]:
     """For `data-` and `aria-` attributes, which Python cannot spell. None leaves one out."""
     return {key.replace("_", "-"): value for key, value in values.items() if value is not None}
-
-
-def clip(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def name(text: str, longest: int = 120) -> html.Span:

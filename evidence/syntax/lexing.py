@@ -40,7 +40,8 @@ def blanked(content: bytes, spans: Iterable[Span]) -> bytes:
 
 
 def without_comments(content: bytes) -> bytes:
-    return blanked(content, [*comments(content), (0, len(BOM) * content.startswith(BOM))])
+    mark = [(0, len(BOM))] if content.startswith(BOM) else []
+    return blanked(content, [*mark, *comments(content)])
 
 
 def directives(plain: bytes) -> list[Directive]:

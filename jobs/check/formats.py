@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from ...analysis.compare.upgrade_text import headline, verdict_blocks
 from ...analysis.rules import LAUNCH
 from ...common.blocks import Block, Heading, Item, ItemList, Paragraph, Table, to_markdown, to_terminal
-from ...common.text import counted, shortened, terminal_text
+from ...common.text import clip, counted, terminal_text
 from .report import OF_UPGRADE, Entry, Location, Report
 from .run import Accepted
 from .state import BuildKey
@@ -84,7 +84,7 @@ def markdown(report: Report) -> str:
     blocks += [*_upgrades(report), *_problems(report)]
     for title, entries, rest in _lists(report):
         rows = [(entry.subject, _change(entry), entry.targets, str(entry.location)) for entry in entries]
-        cells = [[shortened(cell, _LONGEST_CELL) for cell in row] for row in rows]
+        cells = [[clip(cell, _LONGEST_CELL) for cell in row] for row in rows]
         blocks += [Heading(title, 4), Table("", ["where", "change", "builds", "source"], cells), *rest]
     text = to_markdown([*blocks, *_notes(report)])
     # The advice holds no text of the user's, and its backticks are meant as Markdown.

@@ -33,7 +33,8 @@ def seen_by_name(connection: Connection, side: Side) -> dict[str, dict[str, Seen
     for case in (case for case in load_cases(connection) if case.id in side.case_ids):
         by_key = seen_launches(connection, case.id, side.revision_ids)
         launches = defaultdict(set)
-        for kernel in load_kernels(connection, case.name).values() if by_key else ():
+        kernels = load_kernels(connection, case.name) if by_key else {}
+        for kernel in kernels.values():
             launches[kernel.brief].add(by_key.get(kernel.key))
         alike = {name: each.pop() for name, each in launches.items() if len(each) == 1}
         found[label_case(case.name, case.variant)] = {name: seen for name, seen in alike.items() if seen}

@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from ...common.blocks import Block, Heading, Item, ItemList, Paragraph, Table
 from ...common.blocks.markdown import table_row
-from ...common.text import counted, one_line, shortened
+from ...common.text import clip, counted, one_line
 from ...db.changes import News
 
 SECTIONS = {
@@ -123,7 +123,7 @@ def _story(change: News, longest_part: int) -> str:
 
 
 def _cut(text: str, most: int) -> str:
-    return shortened(one_line(text), most)
+    return clip(one_line(text), most)
 
 
 def _count_fitting(lines: Iterable[str], most_bytes: int) -> int:

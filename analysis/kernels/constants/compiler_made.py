@@ -35,10 +35,7 @@ def fullest_kernels(connection: Connection, selection: Selection) -> list[Fulles
     query = select(*cases.c["name", "variant"], *builds.c["toolkit_id", "arch"], kernels.c.label, most)
     query = query.select_from(measurements.join(builds).join(revisions).join(cases).join(kernels))
     query = query.where(measurements.c.compiler_constants > 0, is_current_revision()).group_by(builds.c.id)
-    chosen = (cases.c.id, selection.case_ids), (builds.c.toolkit_id, selection.toolkit_ids)
-    for column, wanted in (*chosen, (builds.c.arch, selection.archs)):
-        if wanted:
-            query = query.where(column.in_(wanted))
+    query = query.where(*selection.cases_toolkits_and_archs())
     toolkits = load_toolkits(connection)
     found = [
         FullestKernel(row.name, row.variant, toolkits[row.toolkit_id], row.arch, row.label, row.most)

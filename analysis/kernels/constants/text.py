@@ -82,7 +82,8 @@ def _trouble(budget: Budget) -> str:
     does = "links" if budget.separate else "builds"
     if budget.built_by:
         return f"{text} It {does} under {', '.join(budget.built_by)}."
-    return f"{text} It {does} under no toolkit that was measured{' on all these archs' * (len(budget.archs) > 1)}."
+    where = " on all these archs" if len(budget.archs) > 1 else ""
+    return f"{text} It {does} under no toolkit that was measured{where}."
 
 
 def _rows(layouts: Sequence[Sequence[Share]]) -> list[list[object]]:
@@ -91,9 +92,11 @@ def _rows(layouts: Sequence[Sequence[Share]]) -> list[list[object]]:
         shares = [next((share for share in layout if share.module == module), None) for layout in layouts]
         sizes: list[Counter[tuple[str, str]]] = [Counter() for _ in shares]
         for size, share in zip(sizes, shares, strict=True):
-            for symbol in share.symbols if share else ():
+            if share is None:
+                continue
+            for symbol in share.symbols:
                 size[symbol.name, "library" if symbol.from_library else "own"] += symbol.bytes
-            if share and share.unnamed_bytes:
+            if share.unnamed_bytes:
                 size["(in no symbol)", ""] = share.unnamed_bytes
         rows.append([module, "(all)", "", *(share and share.bytes for share in shares)])
         # A symbol that a module's list lacks takes no bytes, but only if there is a list.

@@ -9,7 +9,7 @@ from ....db.recipe import Recipe, digest
 from ....db.same_text import KnownTexts
 from ...compilers import Toolkit
 from .citations import cited_in, preprocessor_lines
-from .sources import Sources
+from .sources import SourceKeys
 from .text import Text, setup_key
 
 
@@ -18,7 +18,7 @@ class Keys:
 
     def __init__(self, recipe: Recipe, toolkit: Toolkit, arch: str, folder: Path) -> None:
         self._recipe, self._setup = recipe, setup_key(recipe, toolkit, arch)
-        self._sources = Sources(recipe, folder)
+        self._sources = SourceKeys(recipe, folder)
 
     def may_be_among(self, known: KnownTexts) -> bool:
         return any(key.startswith(self._setup) for key in known)

@@ -41,7 +41,7 @@ def _may_name_a_line(code: bytes) -> bool:
     return bool(_MACRO_OF_A_LINE.search(code) or NEEDS_ITS_LINES.search(code))
 
 
-class Sources:
+class SourceKeys:
     def __init__(self, recipe: Recipe, folder: Path) -> None:
         self._recipe = recipe
         self._files = {

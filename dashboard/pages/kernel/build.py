@@ -9,6 +9,7 @@ from ....analysis.findings.lanes import Point
 from ....analysis.findings.wording import gap_reason
 from ....analysis.kernels import lines_text
 from ....analysis.kernels.annotated import SourceLine, annotated_source
+from ....analysis.kernels.grid_text import toolkit_heading
 from ....analysis.kernels.history import KernelHistory
 from ....analysis.kernels.show import Cell
 from ....analysis.kernels.steps import figure_of, figures_at, points_before
@@ -57,7 +58,7 @@ def _occupancy(kernel: KernelHistory, points: Sequence[Point], focus: Cell) -> A
     if demand is None or arch not in LIMITS:
         why = "the registers are unknown" if demand is None else f"the limits of {arch} are not known"
         return ui.card("Occupancy by block size", about=f"It cannot be worked out: {why}.")
-    demands = {_toolkit_of(focus): demand}
+    demands = {toolkit_heading(focus): demand}
     for earlier in points_before(points, focus["build"]):
         other = demand_of(figures_at(earlier), context)
         if other and figure_of(figures_at(earlier), "occupancy", context) != focus["occupancy"]:
@@ -74,7 +75,7 @@ def _occupancy(kernel: KernelHistory, points: Sequence[Point], focus: Cell) -> A
         ("Next step", lines_text.next_step_text(focus)),
         ("Stack", reserve and " ".join(lines_text.reserve_sentences(reserve))),
     ]
-    label = f"Occupancy by block size under {_toolkit_of(focus)} on {arch}"
+    label = f"Occupancy by block size under {toolkit_heading(focus)} on {arch}"
     plot = ui.graph(
         occupancy_figure(arch, demands, context.block_size, context.block_size_was_seen), "occupancy", label, 280
     )
@@ -164,7 +165,3 @@ def _pressure(report: LineReport) -> Any:
 
 def _place(chain: Any) -> Any:
     return ui.name(lines_text.place(chain, 0), 100)
-
-
-def _toolkit_of(cell: Cell) -> str:
-    return toolkit_title(cell["toolkit_label"], cell["compiler"], brief=True)
