@@ -120,11 +120,15 @@ def _lines(placed: Placed, names: Sequence[str], by: str, metric: str, link: Lin
             sources_at[place].add(_Source.of(cell))
 
     def line_of(source: _Source, points: Placed) -> Iterator[tuple[int, Cell | None]]:
-        """None breaks the line, at a place where this source should have had a figure."""
+        """None breaks the line, as at a place where this source should have had a figure."""
+        previous = None
         for place, cell in points:
             if cell.get(metric) is not None:
                 if _Source.of(cell) == source:
+                    if previous and _are_two_toolkits_of_one_version(previous, cell):
+                        yield place, None
                     yield place, cell
+                    previous = cell
             elif cell["gap"] == "not built" and sources_at[place]:
                 if source in sources_at[place]:
                     yield place, None
@@ -168,6 +172,11 @@ def _lines(placed: Placed, names: Sequence[str], by: str, metric: str, link: Lin
                 trace["customdata"] = [cell and link(cell) for _, cell in line]
             traces.append(trace)
     return [*traces, *keys.values()]
+
+
+def _are_two_toolkits_of_one_version(one: Cell, other: Cell) -> bool:
+    """They have no order, so a line between them would draw a step that is none."""
+    return one["version"] == other["version"] and one["toolkit_label"] != other["toolkit_label"]
 
 
 def _look(source: _Source) -> _Look:

@@ -58,6 +58,13 @@ def test_nvrtc_and_imported_points_are_marked_and_joined_only_to_their_like(hist
     assert trace(figure, "imported")["marker"]["symbol"] == "circle-open-dot"
 
 
+def test_no_line_joins_two_toolkits_of_one_version(history):
+    one, other = (toolkit_record("12.4", host_compiler=host) for host in ("gcc 11", "gcc 13"))
+    history.add([(toolkit_record("12.0"), 32), (one, 32), (other, 128)])
+    ((_, points),) = lines(history_figure(stored(history)))
+    assert [y is None for _, y in points] == [False, False, True, False]
+
+
 def test_a_gap_breaks_the_line_and_gives_its_reason(history):
     failed, lacking = BuildResult("failed", "ptxas fatal"), BuildResult("unsupported", "needs cccl")
     history.add({"12.0": 40, "12.1": failed, "12.2": lacking, "12.3": built(kernel("other")), "12.4": 41})
