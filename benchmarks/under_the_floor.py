@@ -20,7 +20,8 @@ from tabulate import tabulate
 
 _HEAD = re.compile(r"^(?://|\.version|\.target).*\n", re.MULTILINE)
 _TIMES = """SELECT cpu_seconds, coalesce((SELECT avg(cpu_seconds) FROM (SELECT cpu_seconds FROM builds earlier
-        WHERE earlier.revision_id = b.revision_id AND earlier.toolkit_id != b.toolkit_id AND status = 'ok'
+        WHERE earlier.revision_id = b.revision_id AND earlier.toolkit_id != b.toolkit_id
+        AND status IN ('ok', 'failed', 'crashed')
         ORDER BY id DESC LIMIT 20)), 0)
     FROM builds b WHERE command IS NOT NULL
     AND toolkit_id = (SELECT id FROM toolkits WHERE compiler = 'nvcc' ORDER BY version DESC) ORDER BY revision_id, id"""

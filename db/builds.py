@@ -34,8 +34,10 @@ _STORED_BUILDS = select(
 _INSERT_BUILD = builds.insert()
 _INSERT_MODULES = modules.insert()
 _USUAL_SECONDS = text(
-    """SELECT avg(compile_seconds) FROM (SELECT compile_seconds FROM builds WHERE status = 'ok' AND revision_id IN
-    (SELECT id FROM revisions WHERE case_id = :case ORDER BY position DESC LIMIT 3) ORDER BY id DESC LIMIT 20)"""
+    """SELECT avg(compile_seconds) FROM (SELECT compile_seconds FROM builds
+    WHERE status IN ('ok', 'failed', 'crashed')
+    AND revision_id IN (SELECT id FROM revisions WHERE case_id = :case ORDER BY position DESC LIMIT 3)
+    ORDER BY id DESC LIMIT 20)"""
 )
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from made_up import built, kernel
 from ptxwatch.collector.build.order import starting_order
-from ptxwatch.db.builds import usual_seconds
+from ptxwatch.db.builds import BuildResult, usual_seconds
 
 
 def test_with_no_times_known_or_one_worker_the_order_stays():
@@ -27,3 +27,9 @@ def test_an_edited_case_is_expected_to_take_as_long_as_before(history):
     history.add(timed).add({}, revision="edited").add({}, case="new")
     with history.database.read() as connection:
         assert [usual_seconds(connection, case_id) for case_id in (1, 2)] == [5, 0]
+
+
+def test_a_case_that_crashes_late_is_expected_to_take_that_long(history):
+    history.add({"12.0": BuildResult("crashed", "died", compile_seconds=10)})
+    with history.database.read() as connection:
+        assert usual_seconds(connection, 1) == 10
