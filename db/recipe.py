@@ -54,6 +54,10 @@ class Recipe:
     def optimizes_at_link(self) -> bool:
         return any("-dlto" in unit.flags for unit in self.units)
 
+    @property
+    def flags_of_all_units(self) -> list[str]:
+        return [flag for unit in self.units for flag in unit.flags]
+
     def path_of(self, unit: Unit) -> str:
         """The unit's source as `files` names it."""
         return self.place_of(unit.source)

@@ -99,11 +99,8 @@ def result_rows(
     connection: Connection, selection: Selection, stored_toolkits: Mapping[int, StoredToolkit]
 ) -> Iterator[dict[str, Any]]:
     """A build with no kernels gives one row, whose kernel is None."""
-    query = _all_results()
+    query = _all_results().where(*selection.cases_toolkits_and_archs())
     for column, wanted in (
-        (cases.c.id, selection.case_ids),
-        (builds.c.toolkit_id, selection.toolkit_ids),
-        (builds.c.arch, selection.archs),
         (kernels.c.history, selection.histories),
         (builds.c.id, selection.build_ids),
         (builds.c.revision_id, selection.revision_ids),

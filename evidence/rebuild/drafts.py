@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ...collector.sources.snapshot import write_files
 from ...collector.toolkits import Toolkit
-from ...db.recipe import Recipe
 from ..syntax.lexing import BOM, conditionals, directives, without_comments
 from ..syntax.source import Live
 from .edits import Edit, Files, edited
@@ -24,10 +23,6 @@ def files_of(session: RebuildSession) -> dict[str, bytes]:
     return {name: stored.contents[key] for name, key in stored.recipe.files.items()}
 
 
-def flags_of(recipe: Recipe) -> list[str]:
-    return [flag for unit in recipe.units for flag in unit.flags]
-
-
 def build_draft(
     session: RebuildSession,
     toolkit: Toolkit,
@@ -40,7 +35,7 @@ def build_draft(
     """Modules whose source is not among `files` are left out."""
     stored = session.regression.bad
     units = [unit for unit in stored.recipe.units if stored.recipe.path_of(unit) in files]
-    if with_warnings and not any("Werror" in flag for flag in flags_of(stored.recipe)):
+    if with_warnings and not any("Werror" in flag for flag in stored.recipe.flags_of_all_units):
         units = [replace(unit, flags=tuple(flag for flag in unit.flags if flag not in NO_WARNINGS)) for unit in units]
     recipe = replace(stored.recipe, units=tuple(units), files={name: name for name in files})
     with tempfile.TemporaryDirectory(dir=session.runner.scratch, ignore_cleanup_errors=True) as folder:

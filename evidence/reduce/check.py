@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
-from ..rebuild.drafts import NO_WARNINGS, build_draft, flags_of
+from ..rebuild.drafts import NO_WARNINGS, build_draft
 from ..rebuild.edits import Files
 from ..rebuild.loss import greatest_rises, rises
 from ..rebuild.observation import Observation
@@ -34,7 +34,7 @@ class OutOfTime(Exception):
 class Check:
     def __init__(self, session: RebuildSession, original: Files, deadline: float) -> None:
         self._session, self._deadline = session, deadline
-        self._flags = flags_of(session.regression.bad.recipe)
+        self._flags = session.regression.bad.recipe.flags_of_all_units
         self._good, self._bad = session.good, session.bad
         self._silent = silent_hazards(Program(original, self._flags))
         self._warned: dict[str, Counter[str]] = {}

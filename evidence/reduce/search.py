@@ -8,7 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from ...collector.names import kernel_name
 from ...common.errors import WorkError
-from ..rebuild.drafts import files_of, flags_of, live_parts
+from ..rebuild.drafts import files_of, live_parts
 from ..rebuild.edits import Files
 from ..rebuild.session import RebuildSession
 from ..syntax.lexing import code_lines
@@ -112,7 +112,7 @@ class _Search:
         return module_cuts(self._files, self._modules, next(iter(needed), None))
 
     def _program(self) -> Program:
-        return Program(self._files, flags_of(self._session.regression.bad.recipe))
+        return Program(self._files, self._session.regression.bad.recipe.flags_of_all_units)
 
     def _try(self, cuts: Iterable[Cut], until: float | None = None, small_enough: float = 0) -> None:
         """Takes each cut that passes the check on top of those taken before it. All refer to the present files."""

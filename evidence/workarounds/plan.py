@@ -12,7 +12,7 @@ from ...collector.names import kernel_name
 from ...collector.toolkits import Toolkit
 from ...common.arch import MAX_BLOCK_SIZE, MAX_REGISTERS
 from ...common.versions import version_order
-from ..rebuild.drafts import files_of, flags_of, live_parts
+from ..rebuild.drafts import files_of, live_parts
 from ..rebuild.session import RebuildSession
 from ..syntax.definitions import Definition, definitions, reach
 from ..syntax.lexing import words
@@ -49,7 +49,7 @@ def plan(session: RebuildSession, other_toolkits: Sequence[Toolkit]) -> Workarou
     files = files_of(session)
     # A compiler that dies or hangs may not get to the end of the source.
     live = live_parts(session, [(session.bad if bad.status == "ok" else session.good).toolkit], files)
-    program = Program(files, flags_of(regression.bad.recipe), live)
+    program = Program(files, regression.bad.recipe.flags_of_all_units, live)
     found, notes = definitions(program), []
     if regression.bad.recipe.outside:
         notes.append("Headers whose absolute path a macro makes were not changed.")

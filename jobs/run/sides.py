@@ -76,8 +76,8 @@ def _is_own_share(prepared: PreparedRun, place: Place) -> bool:
 
 def _open_findings(connection: Connection, prepared: PreparedRun) -> Iterator[tuple[Case, Finding]]:
     """Each with its case or, if the project has lost that, with each new case that may be the same by another name."""
-    serious = [each for each in load_findings(connection) if each.status == "open"]
-    if not serious:
+    still_open = [each for each in load_findings(connection) if each.status == "open"]
+    if not still_open:
         return
     own = {(case.name, case.variant): (case, frozen) for case, frozen in prepared.cases if not case.is_experiment}
     present = present_cases(connection)
@@ -86,7 +86,7 @@ def _open_findings(connection: Connection, prepared: PreparedRun) -> Iterator[tu
     of_project = set()
     if path := prepared.scope.project_file:
         of_project = set(connection.scalars(select(cases.c.id).filter_by(project=stored_path(connection, path))))
-    for finding in serious:
+    for finding in still_open:
         if finding.kind in _NEEDING_MORE_THAN_A_BUILD:
             continue
         if (finding.case, finding.variant) in own:

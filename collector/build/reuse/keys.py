@@ -55,7 +55,7 @@ class Keys:
 
     def _keyed(self, result: BuildResult, text: Text, cited: tuple[CitedLine, ...]) -> BuildResult:
         # The preprocessor quotes comments in its messages, and can be told to refuse some, such as a `/*` in another.
-        is_strict = any("Werror" in flag for unit in self._recipe.units for flag in unit.flags)
+        is_strict = any("Werror" in flag for flag in self._recipe.flags_of_all_units)
         if is_strict or preprocessor_lines(result.log or ""):
             return replace(result, text_key=text.key(), cited_lines=cited)
         key, cited = self._sources.identify(self._sources.pinned(text.files_showing_lines()), cited)

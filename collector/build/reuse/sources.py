@@ -52,7 +52,7 @@ class SourceKeys:
 
     def pinned(self, showing_lines: Collection[str] | None) -> set[str]:
         """`showing_lines` are the files whose preprocessed text may hold a line's number. None if that is unknown."""
-        flags = " ".join(flag for unit in self._recipe.units for flag in unit.flags)
+        flags = " ".join(self._recipe.flags_of_all_units)
         naming = {name for name, file in self._files.items() if file.may_name_a_line}
         any_names = bool(naming) or _may_name_a_line(flags.encode())
         if keeps_lines(self._recipe) or (showing_lines is None and any_names):

@@ -37,7 +37,7 @@ def setup_key(recipe: Recipe, toolkit: Toolkit, arch: str) -> str:
 
 
 def keeps_lines(recipe: Recipe) -> bool:
-    return any(flag in _FLAGS_THAT_KEEP_LINES for unit in recipe.units for flag in unit.flags)
+    return not _FLAGS_THAT_KEEP_LINES.isdisjoint(recipe.flags_of_all_units)
 
 
 class Text:
